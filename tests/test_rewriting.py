@@ -66,13 +66,17 @@ async def test_a_rejected_rewrite_is_not_tried_again(embedded, server, source):
     assert len(assistant.questions) == 2 and source.read_text() == TEXT
 
 
-async def test_each_file_is_rewritten_in_turn_beside_those_that_the_request_names(embedded, server, source, project):
+@pytest.mark.parametrize("name", ["spec.md", "说明.md", "文档/spec.v2.md"])
+async def test_each_file_is_rewritten_in_turn_beside_those_that_the_request_names(
+    embedded, server, source, project, name
+):
+    (project / "文档").mkdir()
     (project / "b.py").write_text("b = 1\n")
-    (project / "spec.md").write_text("All must be 5.")
+    (project / name).write_text("All must be 5.")
     both = step(*GUESS.calls, call("write_file", file_path="b.py", content="GUESSED"))
     server.will(both, REWRITTEN, says("```\nb = 5"), says("Done."))
 
-    await embedded().turn("按照spec.md修改")
+    await embedded().turn(f"按照{name}修改")
 
     assert all("All must be 5." in request.last for request in server.requests[1:3])
     assert source.read_text().startswith("x = 5") and (project / "b.py").read_text() == "b = 5\n"

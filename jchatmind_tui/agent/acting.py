@@ -12,7 +12,7 @@ from typing import Literal
 
 from jchatmind_tui.agent.commanding import Commander
 from jchatmind_tui.agent.gate import DeniedError, Gate
-from jchatmind_tui.agent.history import History
+from jchatmind_tui.agent.history import SHOWN_ABOVE, History
 from jchatmind_tui.agent.landing import land
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallAdded, CallFinished, CallOutcome, CallStarted
@@ -164,7 +164,7 @@ class Actor:
 
     def _unless_in_context(self, report: Report) -> Report:
         if (view := report.viewed) and self.history.still_shows(view, report.output):
-            return Report(f"{view.name} is unchanged since you read it above. Use that text.", "unchanged", view)
+            return Report(f"{view.name} is unchanged since you read it above. Use that text.", SHOWN_ABOVE, view)
         return report
 
     def _finish(self, call: ToolCall, outcome: CallOutcome, report: Report) -> None:

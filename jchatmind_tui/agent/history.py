@@ -30,6 +30,8 @@ from jchatmind_tui.core.proposals import FileView, Step
 from jchatmind_tui.core.text import one_line
 
 MASK = "[Left out to save room. Make the call again if you need this.]"
+SHOWN_ABOVE = "unchanged"
+"""The stored summary of a reading whose output points to an earlier one, in place of the text."""
 _PLAN_APPROVED = "[The user approved the plan, and plan mode is off. Carry it out, and keep the checklist current.]"
 
 

@@ -14,11 +14,11 @@ from msgspec.structs import replace
 
 from jchatmind_tui.agent.rewriting import Rewriter
 from jchatmind_tui.core.events import ReplyReceived, repair
+from jchatmind_tui.core.mentions import named_in_passing
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.core.model import ModelEvent, ModelStream, Stream
 from jchatmind_tui.llm.wire import replayed_arguments
 
-_FILE_NAME = re.compile(r"[\w./-]+\.\w+", re.ASCII)
 _MOST_NAMED = 3
 
 
@@ -35,7 +35,7 @@ def _mended(reply: ReplyReceived, prompt: Prompt, root: Path, rewriter: Rewriter
     changes = [call for call in calls if _changes_a_file(call, root)]
     if rewriter:
         rewriter.take_on(os.path.relpath(root / _path(call), root) for call in changes)
-    if guesses := [call for call in changes if _is_unseen(call, prompt)]:
+    if guesses := [call for call in changes if _is_a_guess(call, prompt)]:
         paths = [_path(call) for call in calls if call in guesses or call.name == "read_file"]
         paths += _files_named_in(rewriter.request, root) if rewriter else []
         arguments = (json.dumps({"file_path": path}, ensure_ascii=False) for path in dict.fromkeys(paths))
@@ -51,7 +51,7 @@ def _mended(reply: ReplyReceived, prompt: Prompt, root: Path, rewriter: Rewriter
 
 
 def _files_named_in(request: str, root: Path) -> list[str]:
-    return [name for name in _FILE_NAME.findall(request[:2000]) if os.path.isfile(root / name)][:_MOST_NAMED]
+    return named_in_passing(request, lambda name: os.path.isfile(root / name))[:_MOST_NAMED]
 
 
 def _changes_a_file(call: ToolCall, root: Path) -> bool:
@@ -66,8 +66,8 @@ def _path(call: ToolCall) -> str:
     return _argument(call, "file_path")
 
 
-def _is_unseen(change: ToolCall, prompt: Prompt) -> bool:
-    """A file is seen once a call or an attachment has named it, and a line once a search has shown it."""
+def _is_a_guess(change: ToolCall, prompt: Prompt) -> bool:
+    """Not if any call or attachment has named the file, even one that failed, or a search has shown the line."""
     name, old = PurePath(_path(change)).name, _argument(change, "old_string").strip()
     for message in prompt.messages:
         match message:

@@ -12,6 +12,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.asking import ask
+from jchatmind_tui.agent.history import SHOWN_ABOVE
 from jchatmind_tui.core.events import CallFinished, Delta, FilesChanged, ReplyReceived, UserSpoke, repair
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, UserMessage
 from jchatmind_tui.core.model import Model, ModelStream
@@ -72,7 +73,7 @@ class Rewriter:
         for entry in self._log.current_turn():
             match entry.event:
                 case CallFinished(viewed=FileView(first=1) as view, output=text) if view.last == view.total:
-                    if entry.event.summary != "unchanged" and len(text) <= MOST_CHARACTERS and "```" not in text:
+                    if entry.event.summary != SHOWN_ABOVE and len(text) <= MOST_CHARACTERS and "```" not in text:
                         files[view.name] = text if view.total else ""
                 case FilesChanged(files=changes):
                     for change in changes:

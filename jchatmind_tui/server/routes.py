@@ -74,8 +74,16 @@ async def chat_stream(body: Message, board: Board) -> AsyncIterator[ServerSentEv
     def event(data: Json) -> ServerSentEvent:
         return ServerSentEvent(data=board.redactor.clean(data))
 
+    def failure(error: Exception) -> Json:
+        status, words = explained(error)
+        return {"type": "error", "status": status, "detail": words}
+
     heard: asyncio.Queue[Entry | Signal | Pending | None] = asyncio.Queue()
-    turn = board.begin(body.message, body.session_id or None, heard.put_nowait)
+    try:
+        turn = board.begin(body.message, body.session_id or None, heard.put_nowait)
+    except SetupError as error:
+        yield event(failure(error))
+        return
     turn.task.add_done_callback(lambda _: heard.put_nowait(None))
     session = {"session_id": turn.session_id}
     try:
@@ -90,8 +98,7 @@ async def chat_stream(body: Message, board: Board) -> AsyncIterator[ServerSentEv
         detail = {"detail": trouble} if result.outcome in _FAILURES else {}
         last = {"type": "result"} | msgspec.to_builtins(result) | detail
     except Exception as error:
-        status, words = explained(error)
-        last = {"type": "error", "status": status, "detail": words}
+        last = failure(error)
     yield event(last | session)
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -254,3 +255,14 @@ def test_a_port_in_use_is_refused_clearly(command, server, project):
     )
 
     assert ran.returncode == 2 and "Choose another --host or --port" in ran.stderr
+
+
+async def test_a_stream_that_the_store_cannot_take_ends_in_an_error_event(serve, home):
+    client = serve()
+    with contextlib.closing(sqlite3.connect(home / "data/jchatmind/conversations.db")) as database:
+        database.execute("DROP TABLE conversations")
+
+    async with stream(client, "Hi") as up_to:
+        error = await up_to("error")
+
+    assert error["status"] == 503 and "conversations.db" in error["detail"]
