@@ -1,0 +1,1 @@
+"""This program against pi and Codex, each in a pseudo-terminal and measured from outside."""
