@@ -1,20 +1,23 @@
 """`undo`: takes back the last turn that changed this folder, whichever conversation it was in."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
+from jchatmind_tui.agent.ending import recover, unfinished_agents
 from jchatmind_tui.agent.undoing import Restoration, Timeline
-from jchatmind_tui.core.events import Noticed
+from jchatmind_tui.core.events import Entry, Noticed
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import describe_change, describe_notice
 from jchatmind_tui.store.catalogue import Listing, listings, open_database
-from jchatmind_tui.store.conversation import Conversation, load_entries
+from jchatmind_tui.store.conversation import Conversation, InUseError, load_entries
 from jchatmind_tui.store.database import Database
+from jchatmind_tui.workspace.commands.placeholders import remove_placeholders
 
 
 def run(root: Path) -> int:
+    remove_placeholders(root)
     with closing(open_database()) as database:
         if not (listing := _last_to_change(database, root)):
             click.echo("There is nothing to undo in this folder.", err=True)
@@ -36,7 +39,16 @@ def _last_to_change(database: Database, root: Path) -> Listing | None:
     for listing in listings(database, root):
         if listing.updated < latest:
             break
-        records = Timeline(load_entries(database, listing.id)).in_effect
+        records = Timeline(_recovered(database, listing)).in_effect
         if records and records[-1].time > latest:
             found, latest = listing, records[-1].time
     return found
+
+
+def _recovered(database: Database, listing: Listing) -> list[Entry]:
+    """With the changes of a command that a crash cut short."""
+    if unfinished_agents(entries := load_entries(database, listing.id)):
+        with suppress(InUseError), closing(Conversation(database, listing)) as log:
+            recover(log)
+            return log.entries
+    return entries

@@ -9,7 +9,20 @@ from tests.support.server import ScriptedServer
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("seeded")
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Run the fault and property tests at their full length.")
+
+
+def pytest_configure(config):
+    settings.load_profile("long" if config.getoption("long") else "seeded")
+
+
+def pytest_generate_tests(metafunc):
+    if seeds := metafunc.definition.get_closest_marker("seeds"):
+        metafunc.parametrize("seed", range(seeds.kwargs["long" if metafunc.config.getoption("long") else "quick"]))
 
 
 @pytest.fixture(autouse=True)

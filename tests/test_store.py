@@ -160,11 +160,3 @@ def test_a_store_from_a_newer_version_is_refused(database):
 
     with pytest.raises(SetupError, match="newer"):
         open_database()
-
-
-def test_a_damaged_store_is_named_with_what_to_do():
-    data_folder().mkdir(parents=True)
-    (data_folder() / "conversations.db").write_text("not a database" * 100)
-
-    with pytest.raises(SetupError, match=r"conversations\.db.*move it aside"):
-        open_database()

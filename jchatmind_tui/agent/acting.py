@@ -108,7 +108,7 @@ class Actor:
         else:
             shown = json.dumps(arguments, ensure_ascii=False, indent=2, default=str)
             await self.gate.admit(OutsideCall(call.name, shown, tool.source), [call])
-            report = await self.commander.track(call.id, lambda: self._propose(call))
+            report = await self.commander.watcher.during(call.id, lambda: self._propose(call))
         assert isinstance(report, Report)
         return Report(self.commander.limits.fitted(report.output) or "Done, with no output.", report.summary)
 

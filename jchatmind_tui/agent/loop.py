@@ -1,6 +1,7 @@
 """Think, act, observe. The loop knows no wire format, no screen and no particular tool."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
@@ -14,7 +15,7 @@ from jchatmind_tui.agent.budget import Budget
 from jchatmind_tui.agent.checking import sent_back_by_check
 from jchatmind_tui.agent.context import Context, TooLongError
 from jchatmind_tui.agent.corrections import correction
-from jchatmind_tui.agent.ending import end_turn
+from jchatmind_tui.agent.ending import end_turn, recover
 from jchatmind_tui.agent.history import History
 from jchatmind_tui.agent.policy import PLAN_MODE
 from jchatmind_tui.agent.report import TurnReport
@@ -77,6 +78,8 @@ class Agent:
         await self._turn(run)
 
     async def _turn(self, work: Callable[[], Awaitable[TurnOutcome]]) -> TurnOutcome:
+        if not self.log.is_delegate:
+            recover(self.log.conversation)
         self.log.record(TurnStarted(self.actor.gate.policy.mode))
         outcome: TurnOutcome = "failed"
         try:
@@ -90,7 +93,7 @@ class Agent:
             outcome = "interrupted"
             raise
         finally:
-            end_turn(self.log, self.history, outcome)
+            end_turn(self.log, self.history, outcome, crashed=isinstance(sys.exception(), Exception))
         return outcome
 
     async def warm_up(self) -> None:

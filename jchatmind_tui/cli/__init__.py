@@ -48,6 +48,13 @@ class _ChatByDefault(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:
+            from jchatmind_tui.config.crashes import logged
+
+            click.echo(visible(logged(error)), err=True)
+            ctx.exit(1)
 
 
 @click.group(cls=_ChatByDefault, context_settings={"help_option_names": ["-h", "--help"]})

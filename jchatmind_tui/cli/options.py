@@ -9,7 +9,18 @@ from typing import Any
 import click
 from click import Choice, option
 
-FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+from jchatmind_tui.core.errors import SetupError
+
+
+class _Folder(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(value, param, ctx)
+        except FileNotFoundError:
+            raise SetupError("The current folder has been deleted. Change to another, and start again.") from None
+
+
+FOLDER = _Folder(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 _POSITIVE = click.IntRange(min=1)
 _PROTOCOLS = ["auto", "native", "react", "json", "tagged"]
 

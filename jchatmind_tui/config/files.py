@@ -1,5 +1,6 @@
 """Reading and writing the files that hold settings."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -38,12 +39,25 @@ def read_toml(path: Path) -> Json:
         raise SetupError(f"{path} is not valid TOML: {error}. Correct it and start again.") from error
 
 
-def validated(values: Any, shape: type[T], source: object) -> T:
+def validated(values: Any, shape: type[T], source: str | Path) -> T:
+    """If they came from a file, an error names its line."""
     try:
         return msgspec.convert(values, shape, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("$.", "")
+        if isinstance(source, Path):
+            keys = re.findall(r"[\w-]+", problem.partition(" - at ")[2]) + re.findall("unknown field `(.*?)`", problem)
+            source = f"{source}, line {line_of(read_text(source), *keys)}"
         raise SetupError(f"{source}: {problem}. Correct it and start again.") from error
+
+
+def line_of(text: str, *keys: str) -> int:
+    """Where TOML or JSON has the last of these keys, each of which is inside the one before."""
+    position = 0
+    for key in keys:
+        written = re.compile(rf"""^[^#\n]*?(?<![\w-]){re.escape(key)}["']?\s*[=:.\]]""", re.MULTILINE)
+        position = found.start() if (found := written.search(text, position)) else position
+    return text.count("\n", 0, position) + 1
 
 
 def update_toml(path: Path, values: Json) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from jchatmind_tui.config.files import read_text, validated
+from jchatmind_tui.config.files import line_of, read_text, validated
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
 
@@ -105,12 +105,7 @@ def read_servers(path: Path) -> dict[str, Json]:
         raise SetupError(f"{path}, line {error.lineno}: {error.msg}. Correct the JSON and start again.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         shape = '{"mcpServers": {"NAME": {…}}}'
-        raise SetupError(f"{path}, line {_line_of('mcpServers', text)}: {error}. Write it as {shape}.") from error
+        raise SetupError(f"{path}, line {line_of(text, 'mcpServers')}: {error}. Write it as {shape}.") from error
     for name, values in entries.items():
-        server_config(values, f"{path}, line {_line_of(name, text)}, server {name}")
+        server_config(values, f"{path}, line {line_of(text, 'mcpServers', name)}, server {name}")
     return {name: values for name, values in entries.items() if isinstance(values, dict)}
-
-
-def _line_of(key: str, text: str) -> int:
-    found = re.search(rf'"{re.escape(key)}"\s*:', text)
-    return text.count("\n", 0, found.start() if found else 0) + 1

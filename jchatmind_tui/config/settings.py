@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -110,7 +110,6 @@ def save_user_settings(values: Json) -> None:
 def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_project: bool) -> list[Layer]:
     """The layers that set something, strongest first."""
     dotenv = _read_dotenv(root / ".env") if with_project else {}
-    project = read_toml(root / PROJECT_CONFIG) if with_project else {}
     user = read_toml(user_config())
     by_project = validated(user, Settings, user_config()).projects
     for_this = [values for path, values in by_project.items() if Path(os.path.expanduser(path)).resolve() == root]
@@ -124,8 +123,7 @@ def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_proj
     layers = [
         Layer("the command line", flags),
         *variables("JCHAT_"),
-        Layer(PROJECT_CONFIG, {k: v for k, v in project.items() if k not in _USERS_ALONE}, in_project=True),
-        *([_mcp_layer(root)] if with_project else []),
+        *(_project_layer(root, *file) for file in _PROJECT_FILES.items() if with_project),
         *(Layer(str(user_config()), values) for values in (*for_this, user)),
     ]
     if not any(layer.names_a_model for layer in layers):
@@ -160,12 +158,24 @@ def servers_of(layers: list[Layer]) -> dict[str, Json]:
     return servers
 
 
-def _mcp_layer(root: Path) -> Layer:
+def _project_layer(root: Path, name: str, read: Callable[[Path], Json]) -> Layer:
     try:
-        servers = read_servers(root / MCP_FILE)
+        return Layer(name, read(root / name), in_project=True)
     except SetupError as error:
-        return Layer(MCP_FILE, {}, in_project=True, fault=str(error))
-    return Layer(MCP_FILE, {"mcp_servers": servers} if servers else {}, in_project=True)
+        return Layer(name, {}, in_project=True, fault=str(error))
+
+
+def _read_project_config(path: Path) -> Json:
+    values = {name: value for name, value in read_toml(path).items() if name not in _USERS_ALONE}
+    validated(values, Settings, path)
+    return values
+
+
+def _read_mcp_file(path: Path) -> Json:
+    return {"mcp_servers": servers} if (servers := read_servers(path)) else {}
+
+
+_PROJECT_FILES = {PROJECT_CONFIG: _read_project_config, MCP_FILE: _read_mcp_file}
 
 
 def _with_profile(layer: Layer, profiles: Json) -> Json:

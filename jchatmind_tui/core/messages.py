@@ -13,6 +13,13 @@ class Value(Struct, frozen=True, omit_defaults=True):
     """Immutable, and ready for JSON."""
 
 
+def dig(payload: Any, *path: str) -> Any:
+    """A nested field, any level of which may be absent or null."""
+    for name in path:
+        payload = payload.get(name) if isinstance(payload, dict) else None
+    return payload
+
+
 def new_call_id() -> str:
     # Nine alphanumerics is the one shape that every provider accepts.
     return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))

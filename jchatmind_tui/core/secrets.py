@@ -1,7 +1,7 @@
 """Keeping the user's API keys out of the conversation."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from jchatmind_tui.core.text import well_formed
 
@@ -11,6 +11,9 @@ _SHORTEST_KEY = 12
 
 
 class Redactor:
+    every_key: ClassVar[set[str]] = set()
+    """Of this process, for a crash, which comes with no conversation at hand."""
+
     def __init__(self, keys: Iterable[str]) -> None:
         self._keys: list[str] = []
         self.add(keys)
@@ -18,6 +21,7 @@ class Redactor:
     def add(self, keys: Iterable[str]) -> None:
         real = {key for key in (*self._keys, *keys) if len(key) >= _SHORTEST_KEY}
         self._keys = sorted(real, key=len, reverse=True)
+        self.every_key.update(real)
 
     def clean(self, value: Any) -> Any:
         """`value`, which is JSON data, with no key and no lone surrogate in any of its strings."""

@@ -76,5 +76,5 @@ def _read(text: str, reader: Callable[[Json], None]) -> None:
         if first.get("error") or first.get("object") == "error":
             raise fault_from(text, None)
         reader(payload)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise FaultError("malformed", f"Not a model's response: {one_line(text, 200)}") from error

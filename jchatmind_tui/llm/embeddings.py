@@ -6,8 +6,8 @@ import httpx
 import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.llm.faults import FaultError, fault_from
-from jchatmind_tui.llm.network import client_for, failure_from
+from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.network import client_for, failure_from, fetched
 from jchatmind_tui.llm.wire import bearer
 
 _STALL_SECONDS = 120
@@ -53,11 +53,9 @@ class Embedder:
     async def _request(self, texts: Sequence[str]) -> list[list[float]]:
         endpoint = self._endpoint
         body = {"model": endpoint.model, "input": texts}
-        response = await self._http.post(endpoint.url("/embeddings"), json=body, headers=bearer(endpoint))
-        if not response.is_success:
-            raise fault_from(response.text or response.reason_phrase, response.status_code)
+        reply = await fetched(self._http, "POST", endpoint.url("/embeddings"), json=body, headers=bearer(endpoint))
         try:
-            data = msgspec.json.decode(response.content, type=_Response).data
+            data = msgspec.json.decode(reply, type=_Response).data
         except msgspec.DecodeError as error:
             raise FaultError("malformed", f"The reply is no list of embeddings ({error}).") from None
         vectors = [item.embedding for item in sorted(data, key=lambda item: item.index)]

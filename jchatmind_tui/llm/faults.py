@@ -8,8 +8,8 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from jchatmind_tui.core.events import FailureKind
+from jchatmind_tui.core.messages import dig
 from jchatmind_tui.core.text import one_line, well_formed
-from jchatmind_tui.llm.wire import dig
 
 # In order: a bad call quotes the model, which may have written anything; an exhausted quota often
 # comes as a rate limit; and a rate limit may speak of tokens.

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import ssl
 import urllib.request
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,8 +13,9 @@ from jchatmind_tui import __version__
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.faults import FaultError, fault_from
 
+MOST_DOCUMENT_BYTES = 16 << 20
 _CONNECT_SECONDS = 10
 _SHORTEST_KEY = 8
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
@@ -59,6 +61,19 @@ def client_for(url: str, ca_bundle: str = "", stall_seconds: float = 180) -> htt
         raise SetupError(
             f"{variable} is no proxy address. Write it like http://host:8080 or socks5://host:1080"
         ) from None
+
+
+async def fetched(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> bytes:
+    """The body of a response that is not streamed. Raises `FaultError` or an httpx error."""
+    async with http.stream(method, url, **options) as response:
+        body = bytearray()
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MOST_DOCUMENT_BYTES:
+                raise FaultError("too_long", f"The response passed the limit of {MOST_DOCUMENT_BYTES >> 20} MB.")
+    if not response.is_success:
+        raise fault_from(body.decode(errors="replace") or response.reason_phrase, response.status_code)
+    return bytes(body)
 
 
 def failure_from(error: FaultError | httpx.HTTPError, endpoint: Endpoint) -> RequestFailed:

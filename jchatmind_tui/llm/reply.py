@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, field
 
+import msgspec
+
 from jchatmind_tui.core.events import Delta
 from jchatmind_tui.core.messages import AssistantMessage, Json, Reasoning, ToolCall, Usage
 from jchatmind_tui.core.text import well_formed
+from jchatmind_tui.llm.faults import FaultError
 from jchatmind_tui.llm.thinking import ThinkSplitter, split_at_lone_closer
 
 LENGTH = "length"
+MOST_CHARACTERS = 2_000_000
+MOST_CALLS = 1000
 
 
 @dataclass
@@ -32,6 +37,7 @@ class ReplyBuilder:
         self._splitter = ThinkSplitter()
         self._said: dict[str, list[str]] = {"text": [], "reasoning": [], "call": []}
         self._fresh: list[Delta] = []
+        self._characters = 0
 
     def add_text(self, text: str) -> None:
         self._add(self._splitter.feed(text))
@@ -41,17 +47,19 @@ class ReplyBuilder:
         self._add([Delta("reasoning", text)])
 
     def open_call(self) -> OpenCall:
+        if len(self.calls) == MOST_CALLS:
+            raise FaultError("too_long", f"The reply passed the limit of {MOST_CALLS:,} calls.")
         self.calls.append(OpenCall())
         return self.calls[-1]
 
     def add_arguments(self, call: OpenCall, text: str) -> None:
         call.arguments.append(text)
-        self._add([Delta("call", text, call.name)])
+        self._add([Delta("call", text, str(call.name))])
 
     def finish(self, reason: str = "") -> None:
         self.complete = True
         if reason and self.finish_reason != LENGTH:
-            self.finish_reason = reason
+            self.finish_reason = str(reason)
 
     def close(self, reason: str = "") -> None:
         self.finish(reason)
@@ -62,6 +70,13 @@ class ReplyBuilder:
         return fresh
 
     def message(self, origin: str) -> AssistantMessage:
+        """The readers pass on what the server sent, so here it is first held to its types."""
+        try:
+            return msgspec.convert(msgspec.to_builtins(self._assembled(origin)), AssistantMessage)
+        except (TypeError, AttributeError, msgspec.ValidationError) as error:
+            raise FaultError("malformed", f"A part of the reply has the wrong type ({error}).") from error
+
+    def _assembled(self, origin: str) -> AssistantMessage:
         self._add(self._splitter.finish())
         text, thought = (well_formed("".join(self._said[channel])) for channel in ("text", "reasoning"))
         if not thought:
@@ -73,7 +88,12 @@ class ReplyBuilder:
     def _add(self, deltas: list[Delta]) -> None:
         self._fresh += deltas
         for delta in deltas:
+            if not isinstance(delta.text, str):
+                raise TypeError(delta.text)
             self._said[delta.channel].append(delta.text)
+            self._characters += len(delta.text)
+        if self._characters > MOST_CHARACTERS:
+            raise FaultError("too_long", f"The reply passed the limit of {MOST_CHARACTERS:,} characters.")
 
     def _finished_calls(self) -> tuple[ToolCall, ...]:
         calls: list[ToolCall] = []

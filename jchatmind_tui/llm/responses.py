@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, Usage, UserMessage
+from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, Usage, UserMessage, dig
 from jchatmind_tui.llm.faults import fault_from
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 from jchatmind_tui.llm.wire import (
@@ -13,7 +13,6 @@ from jchatmind_tui.llm.wire import (
     alternating,
     bearer,
     call_ids,
-    dig,
     in_original_order,
     replayed_arguments,
     replayed_name,

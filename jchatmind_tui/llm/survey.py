@@ -1,6 +1,7 @@
 """Asking a server what it has, without running a model."""
 
 import asyncio
+import json
 from typing import Any
 from urllib.parse import urljoin
 
@@ -8,10 +9,10 @@ import httpx
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.presets import presets
-from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.messages import Json, dig
 from jchatmind_tui.core.model import ModelFacts
-from jchatmind_tui.llm.faults import FaultError, fault_from
-from jchatmind_tui.llm.wire import dig
+from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.network import fetched
 
 _SURVEY_SECONDS = 3
 _LISTING_SECONDS = 20
@@ -20,11 +21,9 @@ _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_inpu
 
 async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> list[str]:
     """Raises `FaultError` or an httpx error."""
-    response = await http.get(endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
-    if not response.is_success:
-        raise fault_from(response.text or response.reason_phrase, response.status_code)
+    body = await fetched(http, "GET", endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
     try:
-        return [str(model["id"]).removeprefix("models/") for model in _listed(response.json(), "data")]
+        return [str(model["id"]).removeprefix("models/") for model in _listed(json.loads(body), "data")]
     except (ValueError, LookupError):
         raise FaultError("malformed", "That is no list of models.") from None
 
@@ -35,8 +34,8 @@ async def survey(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str,
     async def get(url: str) -> Any:
         try:
             async with asyncio.timeout(_SURVEY_SECONDS):
-                return (await http.get(url, headers=headers)).raise_for_status().json()
-        except (TimeoutError, httpx.HTTPError, ValueError):
+                return json.loads(await fetched(http, "GET", url, headers=headers))
+        except (TimeoutError, FaultError, httpx.HTTPError, ValueError):
             return None
 
     listed = _named(_listed(await get(endpoint.url("/models")), "data"), endpoint.model)

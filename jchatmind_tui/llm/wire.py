@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -109,10 +109,3 @@ def result_text(result: ToolResult) -> str:
 
 def without_none(values: Json) -> Json:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def dig(payload: Any, *path: str) -> Any:
-    """A nested field, any level of which may be absent or null."""
-    for name in path:
-        payload = payload.get(name) if isinstance(payload, dict) else None
-    return payload

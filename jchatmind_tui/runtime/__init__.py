@@ -26,6 +26,7 @@ from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.store.catalogue import Choice, choose, open_database
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.commands.placeholders import remove_placeholders
 from jchatmind_tui.workspace.commands.sandbox import Grants, Sandbox
 
 # The seconds that MCP servers may hold up the first request. Without a screen there may be no second.
@@ -46,6 +47,7 @@ class Runtime:
         self._database = database = open_database()
         keys = [*_keys(settings), *models.keys, *self.extensions.servers.secrets]
         self.log = log = Conversation(database, choose(database, root, choice), keys)
+        remove_placeholders(root)
         recover(log)
         self.background = Background(boundary, database, self._tell, is_personal=not scratch)
         self._retriever = Retriever(

@@ -12,6 +12,7 @@ from jchatmind_tui.agent.gate import Gate
 from jchatmind_tui.agent.loop import Agent
 from jchatmind_tui.agent.policy import Policy
 from jchatmind_tui.agent.prompt import Role
+from jchatmind_tui.agent.watching import Watcher
 from jchatmind_tui.agent.window import Window
 from jchatmind_tui.core.events import Entry
 from jchatmind_tui.core.proposals import Approver
@@ -63,7 +64,7 @@ class Assembly:
             summariser.model if summariser else None,
         )
         gate = Gate(self.policy, self.approve, log, self._asking)
-        commander = Commander(boundary, self.sandbox, self._tracker, limits, log)
+        commander = Commander(boundary, self.sandbox, Watcher(boundary, self._tracker, log), limits, log)
         actor = Actor(toolbox, workspace, gate, commander, memory, log, context.history)
         briefer = Briefer(self.background, limits, log, context.history)
         main = self.services.settings

@@ -1,14 +1,17 @@
 """Finding conversations."""
 
+import logging
 import secrets
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.config.folders import data_folder
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.store.database import Database
+from jchatmind_tui.store.database import DamagedError, Database
 
+_LOG = logging.getLogger(__name__)
 _SELECT = "SELECT id, folder, name, title, updated FROM conversations"
 _LINES = """
     WITH RECURSIVE line (conversation, id) AS (
@@ -36,8 +39,13 @@ class Choice(NamedTuple):
     name: str | None = None
 
 
-def open_database() -> Database:
-    return Database(data_folder() / "conversations.db")
+def open_database(warn: Callable[[str], None] = _LOG.warning) -> Database:
+    path = data_folder() / "conversations.db"
+    try:
+        return Database(path)
+    except DamagedError as damage:
+        warn(str(damage))
+        return Database(path)
 
 
 def listings(database: Database, folder: Path | None = None) -> list[Listing]:

@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from jchatmind_tui.core.events import StoredChange, StoredState
@@ -41,7 +42,8 @@ class Contents:
         if stored is None:
             return None
         for (compressed,) in self._database.query("SELECT compressed FROM contents WHERE digest = ?", stored.digest):
-            return FileState(zlib.decompress(compressed), stored.mode)
+            with suppress(zlib.error):
+                return FileState(zlib.decompress(compressed), stored.mode)
         raise ContentGoneError
 
     def fetch_change(self, change: StoredChange) -> FileChange:

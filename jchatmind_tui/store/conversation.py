@@ -4,6 +4,7 @@ import fcntl
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import IO
 
 import msgspec
@@ -39,8 +40,8 @@ class InUseError(StoreError):
 class Conversation:
     def __init__(self, database: Database, listing: Listing, keys: Iterable[str] = ()) -> None:
         """Takes the conversation's lock, which `close` or the end of the process gives back."""
-        self.id, self._listing, self._database = listing.id, listing, database
-        self.redactor = Redactor(keys)
+        self.id, self._database = listing.id, database
+        self.folder, self.redactor = Path(listing.folder), Redactor(keys)
         self._listeners: list[Listener] = []
         self._strands: dict[str, Strand] = {}
         self._lock = lock(database, listing.id)
@@ -61,8 +62,7 @@ class Conversation:
 
     def record(self, event: Event, agent: str = MAIN_AGENT) -> Entry:
         """Commit an event, then announce it."""
-        body = msgspec.json.encode(self.redactor.clean(msgspec.to_builtins(event))).decode()
-        event = _DECODER.decode(body)
+        body, event = as_stored(event, self.redactor)
         last = self.entries[-1] if self.entries else None
         parent_id, now = last.id if last else None, time.time()
         turn = (last.turn if last else 0) + (isinstance(event, TurnStarted) and agent == MAIN_AGENT)
@@ -78,7 +78,7 @@ class Conversation:
                 ON CONFLICT (id) DO UPDATE SET head = excluded.head, updated = excluded.updated,
                     title = coalesce(nullif(title, ''), excluded.title)
                 """,
-                (self.id, self._listing.folder, title, entry_id, now),
+                (self.id, str(self.folder), title, entry_id, now),
             )
         entry = Entry(entry_id, parent_id, turn, agent, now, event)
         self.entries.append(entry)
@@ -95,6 +95,10 @@ class Conversation:
     def current_turn(self) -> list[Entry]:
         turn = self.entries[-1].turn if self.entries else 0
         return self.entries[bisect_left(self.entries, turn, key=lambda entry: entry.turn) :] if turn else []
+
+    def own_file(self, suffix: str) -> Path:
+        """A place that only the holder of the lock uses."""
+        return Path(self._lock.name + suffix)
 
     def close(self) -> None:
         self._lock.close()
@@ -134,6 +138,12 @@ class Strand:
         return self.entries if self.is_delegate else self.conversation.current_turn()
 
 
+def as_stored(event: Event, redactor: Redactor) -> tuple[str, Event]:
+    """Its JSON, and the event as it will be read back."""
+    body = msgspec.json.encode(redactor.clean(msgspec.to_builtins(event))).decode()
+    return body, _DECODER.decode(body)
+
+
 def _title_in(event: Event) -> str:
     if isinstance(event, CallAdded):
         return f"!{call_subject(event.call)}"
@@ -142,8 +152,9 @@ def _title_in(event: Event) -> str:
 
 def lock(database: Database, conversation_id: str) -> IO[str]:
     folder = database.path.with_name("locks")
-    folder.mkdir(exist_ok=True)
-    file = (folder / conversation_id).open("w")
+    with database.explaining_errors():
+        folder.mkdir(exist_ok=True)
+        file = (folder / conversation_id).open("w")
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -171,5 +182,7 @@ def load_entries(database: Database, conversation_id: str) -> list[Entry]:
         return [
             Entry(id_, parent, turn, agent, at, _DECODER.decode(body)) for id_, parent, turn, agent, at, body in rows
         ]
-    except msgspec.DecodeError as error:
+    except msgspec.ValidationError as error:
         raise StoreError(f"Conversation {conversation_id} needs a newer jchatmind-tui ({error}).") from error
+    except msgspec.DecodeError as error:
+        raise StoreError(f"Conversation {conversation_id} is damaged ({error}). Start a new one.") from error

@@ -2,9 +2,11 @@
 
 import fcntl
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -60,56 +62,84 @@ MIGRATIONS = (
     """,
 )
 _BUSY_SECONDS = 10
+_WHEN_LOCKED = "Another program holds it. Close that, and try again."
+_WHEN_UNWRITABLE = "Check that its disk has room and can be written to. XDG_DATA_HOME chooses another place."
 
 
 class StoreError(SetupError):
     """The conversation cannot be read or saved."""
 
 
+class DamagedError(StoreError):
+    """The file has been set aside, so opening the store again gives an empty one."""
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._turns = threading.RLock()
-        with self._explained():
+        with self.explaining_errors():
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            path.touch(mode=0o600)
-            self._connection = sqlite3.connect(
-                path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
-            )
-        self._migrate()
+            # Two processes that switch a new database to WAL at once get "locked", with no waiting.
+            with path.with_suffix(".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                self._connect()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._turns, self._explained(), self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
-            yield self._connection
+        with self._turns, self.explaining_errors():
+            if not self._is_in_place():
+                raise StoreError(f"{self.path} has been moved or deleted, so nothing can be saved. Start again.")
+            with self._connection:
+                self._connection.execute("BEGIN IMMEDIATE")
+                yield self._connection
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with self._turns, self._explained():
+        with self._turns, self.explaining_errors():
             return self._connection.execute(sql, parameters).fetchall()
 
     def close(self) -> None:
         with self._turns:
             self._connection.close()
 
-    def _migrate(self) -> None:
-        # Two processes that switch a new database to WAL at once get "locked", with no waiting.
-        with self._explained(), self.path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            ((version,),) = self.query("PRAGMA user_version")
-            if version > len(MIGRATIONS):
-                raise StoreError(f"{self.path} was written by a newer jchatmind-tui. Upgrade to open it.")
-            self.query("PRAGMA journal_mode = WAL")
-            self.query("PRAGMA synchronous = NORMAL")
-            for number, script in enumerate(MIGRATIONS[version:], version + 1):
-                self._connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
-
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explaining_errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
-            raise StoreError(
-                f"Cannot use the conversation store {self.path}: {error}. Check its disk and permissions; "
-                "if it is damaged, move it aside. XDG_DATA_HOME chooses another place."
-            ) from error
+            # The low byte is the kind, and the rest is detail.
+            kind = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if kind in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) and self._is_in_place():
+                raise self._set_aside(error) from error
+            advice = _WHEN_LOCKED if kind == sqlite3.SQLITE_BUSY else _WHEN_UNWRITABLE
+            cause = getattr(error, "strerror", None) or error
+            raise StoreError(f"Cannot use the conversation store {self.path}: {cause}. {advice}") from error
+
+    def _connect(self) -> None:
+        self.path.touch(mode=0o600)
+        self._inode = self.path.stat().st_ino
+        self._connection = sqlite3.connect(
+            self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        ((version,),) = self.query("PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise StoreError(f"{self.path} was written by a newer jchatmind-tui. Upgrade to open it.")
+        self.query("PRAGMA journal_mode = WAL")
+        self.query("PRAGMA synchronous = NORMAL")
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            self._connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        self.query("SELECT count(*) FROM conversations")
+
+    def _is_in_place(self) -> bool:
+        return self.path.exists() and self.path.stat().st_ino == self._inode
+
+    def _set_aside(self, cause: Exception) -> DamagedError:
+        """Before it is closed, since closing would write the journal into it."""
+        with self.explaining_errors():
+            folder = Path(tempfile.mkdtemp(prefix=f"damaged-{date.today()}-", dir=self.path.parent))
+            for file in sorted(self.path.parent.glob(f"{self.path.name}*"), reverse=True):
+                file.rename(folder / file.name)
+        return DamagedError(
+            f"The conversation store was damaged ({cause}). It has been set aside, as it was, in {folder}; "
+            "sqlite3's .recover may save most of it. Each start now uses a new one."
+        )

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events
 from textual.binding import Binding, BindingType
 
+from jchatmind_tui.config.crashes import logged
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.commands import parse_command
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.core.secrets import Redactor
+from jchatmind_tui.core.text import visible
 from jchatmind_tui.store.catalogue import Choice, open_database
 from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.tui import startup
@@ -43,7 +45,9 @@ class ChatApp(BaseApp):
     def __init__(self, launch: Launch, choice: Choice, prompt: str = "") -> None:
         super().__init__(launch)
         self._choice, self._first_prompt = choice, prompt
-        self.database = open_database()
+        self._warnings: list[str] = []
+        self.database = open_database(self._warnings.append)
+        self._keys, self.unsaved_draft = Redactor([self.settings.api_key]), ""
         self._drafts = Drafts(self.database, launch.root)
         self.session = Session(self._show_activity, self._show_error)
         self._last_answer_key = self._last_ctrl_c = float("-inf")
@@ -75,8 +79,9 @@ class ChatApp(BaseApp):
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     async def on_unmount(self) -> None:
-        if draft := "\n".join([*self.session.take_undelivered(), self.main.composer.whole_text]).strip():
-            self._remember(draft, sent=False)
+        draft = "\n".join([*self.session.take_undelivered(), self.main.composer.whole_text]).strip()
+        if draft and not self._remember(draft, sent=False):
+            self.unsaved_draft = draft
         await self.session.aclose()
         self.database.close()
 
@@ -154,6 +159,8 @@ class ChatApp(BaseApp):
     async def _start(self) -> None:
         launch = self.launch
         try:
+            for warning in self._warnings:
+                self.main.conversation.remark(warning)
             self.main.composer.sent = self._drafts.sent()
             self.main.composer.put_back(self._drafts.take_drafts())
             if self._first_prompt:
@@ -178,12 +185,14 @@ class ChatApp(BaseApp):
             agent = self.idle_runtime.agent
             self.session.carry_on(first=lambda: agent.run_for_user(typed[1:].strip()))
 
-    def _remember(self, text: str, *, sent: bool = True) -> None:
-        keys = self.session.runtime.log.redactor if self.session.runtime else Redactor([self.settings.api_key])
+    def _remember(self, text: str, *, sent: bool = True) -> bool:
+        keys = self.session.runtime.log.redactor if self.session.runtime else self._keys
         # If the store is failing, the turn will say so.
         with contextlib.suppress(SetupError):
             self._drafts.remember(keys.clean(text), sent=sent)
             self.main.composer.sent = self._drafts.sent()
+            return True
+        return False
 
     def _show_activity(self) -> None:
         if runtime := self.session.runtime:
@@ -195,8 +204,7 @@ class ChatApp(BaseApp):
         self.main.show_activity(busy=self.session.is_busy, queue=self.session.inbox)
 
     def _show_error(self, error: Exception) -> None:
-        known = isinstance(error, SetupError)
-        self.main.conversation.remark(str(error) if known else f"An internal error ended the turn: {error!r}")
+        self.main.conversation.remark(str(error) if isinstance(error, SetupError) else logged(error))
 
 
 def run_app(launch: Launch, choice: Choice, prompt: str) -> int:
@@ -204,6 +212,10 @@ def run_app(launch: Launch, choice: Choice, prompt: str) -> int:
     gc.freeze()
     gc.set_threshold(20_000, 20, 100)
     app = ChatApp(launch, choice, prompt)
-    if error := app.run():
-        raise error
+    try:
+        app.run_to_the_end()
+    finally:
+        if app.unsaved_draft:
+            with contextlib.suppress(OSError):
+                print(tr("Your draft could not be saved:"), visible(app.unsaved_draft), sep="\n")
     return app.return_code or 0

@@ -13,6 +13,7 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.tui.actions import BY_NAME, Action, Keymap
 from jchatmind_tui.tui.dialogs import Dialog
+from jchatmind_tui.tui.driver import TolerantDriver
 from jchatmind_tui.tui.language import speak, tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace import TracePane
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class BaseApp(App[SetupError]):
+class BaseApp(App[Exception]):
     CSS_PATH = "app.tcss"
     TITLE = "jchatmind"
     ENABLE_COMMAND_PALETTE = False
@@ -35,18 +36,25 @@ class BaseApp(App[SetupError]):
     def __init__(self, launch: Launch) -> None:
         # Textual takes NO_COLOR out of the environment, and would answer it with shades of grey.
         self._is_colourless = bool(launch.environment.get("NO_COLOR"))
-        super().__init__(ansi_color=self._is_colourless or None)
+        super().__init__(TolerantDriver, ansi_color=self._is_colourless or None)
         self.launch, self.settings = launch, launch.settings()
         speak(self.settings.language, launch.environment)
         self.keymap = Keymap(self.settings.keys)
         for action in self.ACTIONS:
             self._bindings.bind(self.keymap.keys[action.name], f"run({action.name!r})", priority=True)
+        if "ctrl+z" not in self.keymap.keys.values():
+            self._bindings.bind("ctrl+z", "suspend_process", priority=True)
         self.use_theme(self.settings.theme)
         self.main = MainScreen(launch.root, self.keymap, is_live=self.IS_LIVE)
 
     @property
     def transcript(self) -> "Transcript":
         raise NotImplementedError
+
+    def run_to_the_end(self) -> None:
+        """Whatever error ended it is raised once the terminal is restored."""
+        if error := self.run():
+            raise error
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -93,6 +101,14 @@ class BaseApp(App[SetupError]):
         from jchatmind_tui.tui.inspector import inspector
 
         self.push_screen(inspector(event.row, self.transcript))
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual's own report shows the values of variables, and so keys."""
+        if self.is_headless:
+            super()._handle_exception(error)
+        else:
+            self._return_value = self._return_value or getattr(error, "error", error)  # A worker's comes wrapped.
+            self._close_messages_no_wait()
 
     async def _finish(self, waiting: Awaitable[object]) -> None:
         with self.showing_errors():

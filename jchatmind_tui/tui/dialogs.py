@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from rich.cells import cell_len
 from textual import events
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -36,6 +37,10 @@ class Dialog(ModalScreen[T | None]):
     def __init__(self, title: str, keys: str) -> None:
         super().__init__()
         self._title, self._keys = title, keys
+
+    def dismiss(self, result: T | None = None) -> AwaitComplete:
+        """Keys that were on their way as it closed must not close what lay under it."""
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete.nothing()
 
     def framed(self, widget: Widget) -> Widget:
         widget.add_class("dialog")

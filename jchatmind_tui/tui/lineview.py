@@ -108,7 +108,7 @@ class LineView(Widget):
 
     @property
     def has_more_below(self) -> bool:
-        return bool(self.places) and self.places[-1] != self._last_place()
+        return bool(self.places and self.blocks) and self.places[-1] != self._last_place()
 
     def _strips(self, index: int) -> list[Strip]:
         return self.blocks[index].strips(max(1, self.size.width - 1), self.palette)

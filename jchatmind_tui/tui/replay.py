@@ -71,4 +71,4 @@ def run_replay(launch: Launch, source: str) -> None:
             transcript = stored_transcript(cleanup.enter_context(closing(open_database())), launch.root, source)
         if not transcript.entries:
             raise SetupError(f"{source} holds no events, so there is nothing to replay.")
-        ReplayApp(launch, transcript).run()
+        ReplayApp(launch, transcript).run_to_the_end()

@@ -8,7 +8,7 @@ import msgspec
 from rich.style import Style
 from textual.theme import Theme
 
-from jchatmind_tui.config.files import read_text, read_toml, validated
+from jchatmind_tui.config.files import line_of, read_text, read_toml, validated
 from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.core.errors import SetupError
 
@@ -126,13 +126,14 @@ def load_palette(name: str) -> Palette:
 
 
 @lru_cache(32)
-def _palette(path: Path, _text: str) -> Palette:
+def _palette(path: Path, text: str) -> Palette:
     """The same object for as long as the file is the same, since drawn blocks are kept by palette."""
     file = validated(read_toml(path), _ThemeFile, path)
     for table in ("colors", "code"):
         for role, colour in msgspec.structs.asdict(getattr(file, table)).items():
             if not _COLOUR.fullmatch(colour):
                 raise SetupError(
-                    f"{path}: {table}.{role} is {colour!r}. Write it like #7fb4ff, or as a name like blue."
+                    f"{path}, line {line_of(text, table, role)}: {table}.{role} is {colour!r}. "
+                    "Write it like #7fb4ff, or as a name like blue."
                 )
     return Palette(path.stem, file)

@@ -85,6 +85,8 @@ class Boundary:
         return os.path.islink(link) and path.is_relative_to(os.path.realpath(link))
 
     def _absolute(self, written: str) -> Path:
+        if not os.path.isdir(self.root):
+            raise ToolError("The project folder has been moved or deleted. Nothing was done. Tell the user.")
         if "\0" in written or len(written) > _MOST_PATH_CHARACTERS:
             raise ToolError("That is not a valid path. Give one relative to the project folder.")
         return self.root / (os.path.expanduser(written) if written.partition("/")[0] == "~" else written)

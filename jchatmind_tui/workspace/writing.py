@@ -12,6 +12,8 @@ from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.files import read_state
 
+_DRAFT = ".jchatmind-{}.tmp"
+
 
 def apply(boundary: Boundary, changes: Sequence[FileChange], on_commit: Callable[[], object]) -> None:
     """Write every new version beside its file, call `on_commit`, and only then swap them in.
@@ -34,6 +36,17 @@ def apply(boundary: Boundary, changes: Sequence[FileChange], on_commit: Callable
         undo.pop_all()
 
 
+def remove_drafts(folder: Path) -> None:
+    """Those that a crash left."""
+    for draft in folder.glob(_DRAFT.format("[0-9a-f]" * 8)):
+        _quietly(draft.unlink)
+
+
+def _place_for_a_draft(path: Path) -> Path:
+    """New folders wait for the commit, so that undo knows of every one."""
+    return next(parent for parent in path.parents if parent.exists())
+
+
 def _check(boundary: Boundary, change: FileChange) -> None:
     folder = change.path.parent
     boundary.check_writable(change.path)
@@ -47,10 +60,7 @@ def _check(boundary: Boundary, change: FileChange) -> None:
 
 
 def _draft(path: Path, state: FileState, undo: contextlib.ExitStack) -> Path:
-    for folder in reversed([parent for parent in path.parents if not parent.exists()]):
-        folder.mkdir()
-        undo.callback(_quietly, folder.rmdir)
-    draft = path.with_name(f".jchatmind-{secrets.token_hex(4)}.tmp")
+    draft = _place_for_a_draft(path) / _DRAFT.format(secrets.token_hex(4))
     undo.callback(_quietly, draft.unlink)
     if state.is_link:
         draft.symlink_to(os.fsdecode(state.data))
@@ -72,6 +82,7 @@ def _swap(changes: Sequence[FileChange], drafts: dict[Path, Path]) -> None:
     for change in sorted(changes, key=lambda change: change.after is None):
         try:
             if change.after:
+                change.path.parent.mkdir(parents=True, exist_ok=True)
                 drafts[change.path].replace(change.path)
             else:
                 change.path.unlink()

@@ -24,8 +24,8 @@ def app(server, project):
 def terminal(server, project):
     opened = []
 
-    def open_terminal(*arguments):
-        opened.append(Terminal(["--base-url", server.url, "-m", "scripted", *arguments], project))
+    def open_terminal(*arguments, **options):
+        opened.append(Terminal(["--base-url", server.url, "-m", "scripted", *arguments], project, **options))
         opened[-1].sees("scripted")
         return opened[-1]
 

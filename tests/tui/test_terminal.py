@@ -9,8 +9,6 @@ from jchatmind_tui.tui.app import QUIET_SECONDS
 from tests.support.script import calls, says
 from tests.support.terminal import CTRL_C, CTRL_Y, ESC
 
-LEAVE_FULL_SCREEN = b"\x1b[?1049l"
-
 
 def test_a_held_key_answers_once(terminal, server, project):
     server.will(*(calls("write_file", file_path=name, content="x") for name in ("first", "second")), says("Both."))
@@ -73,5 +71,5 @@ def test_leaving_in_mid_stream_restores_the_terminal_and_keeps_the_reply(termina
     app.sees("Half said")
     leave(app)
 
-    assert app.exit_status() == 0 and LEAVE_FULL_SCREEN in app.raw
+    assert app.exit_status() == 0 and app.is_restored
     terminal("-c").sees("Half said")

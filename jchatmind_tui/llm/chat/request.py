@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, ToolSpec, UserMessage
+from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, ToolSpec, UserMessage, dig
 from jchatmind_tui.llm.wire import (
     alternating,
     call_ids,
-    dig,
     replayed_arguments,
     replayed_name,
     result_text,

@@ -3,9 +3,8 @@
 import json
 from typing import Any
 
-from jchatmind_tui.core.messages import Json, Usage
+from jchatmind_tui.core.messages import Json, Usage, dig
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
-from jchatmind_tui.llm.wire import dig
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
 _OUTPUT_LIMITS = {

@@ -17,7 +17,9 @@ TYPING = {
     "!": "Run a command yourself; the model sees the output",
     "↑ ↓": "Earlier messages",
     "Ctrl+U": "Clear the line",
+    "Ctrl+_": "Undo typing",
     "Ctrl+C": "Copy the selection, or clear and interrupt",
+    "Ctrl+Z": "Back to the shell; fg returns",
 }
 GROUPS = {
     "turn": "Working",

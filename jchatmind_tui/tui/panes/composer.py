@@ -72,6 +72,8 @@ class Composer(TextArea):
             self.replace("\n", *self.selection, maintain_selection_offset=False)
         elif key == "ctrl+u":
             self.action_delete_to_start_of_line()
+        elif key == "ctrl+underscore":
+            self.undo()
         elif key == "backspace":
             self._delete_left()
         elif key == "up" and self.navigator.is_first_wrapped_line(self.cursor_location):

@@ -6,23 +6,23 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.config.folders import PROJECT_FOLDER, cache_folder
+from jchatmind_tui.config.folders import cache_folder
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.commands.guarded import guarded_paths
+from jchatmind_tui.workspace.commands.placeholders import NEVER_WRITTEN
 from jchatmind_tui.workspace.commands.toolchains import activated, toolchains
 from jchatmind_tui.workspace.commands.worktree import git_paths
 
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix", "/sys/devices/system/cpu")
 _HIDDEN_IN_SYSTEM = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private", "/usr/src")
-_NEVER_WRITTEN = (".git", PROJECT_FOLDER, ".mcp.json")
 _SECRET_VARIABLE = re.compile(
     r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE|^JCHAT_|^LLM_|^XDG_|^DBUS_", re.IGNORECASE
 )
@@ -106,16 +106,6 @@ class Sandbox:
         flags = [*_ISOLATION, *network, *(word for mount in mounts for word in mount), "--chdir", str(writable[0])]
         return Invocation([str(bubblewrap()), *flags, "--", *shell], self._environment(), masked)
 
-    @contextlib.contextmanager
-    def placeholders(self) -> Iterator[None]:
-        """Only what exists can be made read-only, so empty folders hold the places of what must not be created."""
-        with contextlib.ExitStack() as cleanup:
-            for path in (self._boundary.root / name for name in _NEVER_WRITTEN):
-                with contextlib.suppress(OSError):
-                    path.mkdir()
-                    cleanup.callback(_remove_if_empty, path)
-            yield
-
     @cached_property
     def _toolchains(self) -> list[Path]:
         """Found once, before any command could have planted a link for this to follow."""
@@ -136,7 +126,7 @@ class Sandbox:
         return folder
 
     def _never_written(self) -> list[Path]:
-        places = (Path(os.path.realpath(self._boundary.root / name)) for name in _NEVER_WRITTEN)
+        places = (Path(os.path.realpath(self._boundary.root / name)) for name in NEVER_WRITTEN)
         return [place for place in places if self._boundary.contains(place)]
 
     def _granted(self, written: tuple[str, ...]) -> list[Path]:
@@ -170,8 +160,3 @@ def _folder_for(root: Path) -> Path:
 
 def _bind(flag: str, path: Path) -> list[str]:
     return [flag, str(path), str(path)]
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.rmdir()

@@ -19,7 +19,7 @@ MOST_FILE_BYTES = 4 << 20
 MOST_TOTAL_BYTES = 256 << 20
 MOST_FILES = 100_000
 # Files are stamped by a clock that moves in ticks.
-_CLOCK_LAG_NANOSECONDS = 10_000_000
+CLOCK_LAG_NANOSECONDS = 10_000_000
 
 
 class Tracked(NamedTuple):
@@ -147,7 +147,7 @@ def difference(before: Snapshot, after: Snapshot) -> Difference:
     def was_moved_in(path: str, signature: Signature) -> bool:
         """Undo would remove the only copy. A freed inode is soon used again, so a file's age counts too."""
         _, inode, _, modified, _ = signature
-        if modified < before.nanoseconds - _CLOCK_LAG_NANOSECONDS:
+        if modified < before.nanoseconds - CLOCK_LAG_NANOSECONDS:
             return inode in unkept or path.startswith(moved_folders)
         return inode in unkept and path not in before.files
 

@@ -27,7 +27,7 @@ def answer(kind, turn):
 
 
 def _sentence(dice):
-    first, code, third, bold, *rest = dice.choices(_WORDS, k=dice.randint(11, 20))
+    first, code, third, bold, *rest = dice.choices(_WORDS, k=dice.randint(9, 17))
     return f"{first.title()} `{code}` {third} **{bold}** {' '.join(rest)}."
 
 

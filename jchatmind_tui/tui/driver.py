@@ -1,0 +1,45 @@
+"""Textual's driver, for a terminal that may close or send bytes that are not UTF-8."""
+
+import codecs
+import contextlib
+import os
+import sys
+from functools import partial
+from typing import IO, Any, cast
+
+from textual.drivers import linux_driver
+
+# Textual's own decoder is strict, so that one stray byte would end the app.
+vars(linux_driver)["getincrementaldecoder"] = lambda name: partial(codecs.getincrementaldecoder(name), "replace")
+
+
+class _Output:
+    """An error would end Textual's writing thread, and the app would then wait for that thread for ever."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self._file = file
+
+    def write(self, text: str) -> None:
+        with contextlib.suppress(OSError):
+            self._file.write(text)
+
+    def flush(self) -> None:
+        try:
+            self._file.flush()
+        except OSError:
+            # What is still buffered must go somewhere, or Python fails on it at exit.
+            with open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), self._file.fileno())
+
+
+class TolerantDriver(linux_driver.LinuxDriver):
+    def start_application_mode(self) -> None:
+        assert sys.__stderr__
+        self._file = cast(Any, _Output(sys.__stderr__))
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def run_input_thread(self) -> None:
+        try:
+            super().run_input_thread()
+        except OSError:
+            self._app.call_later(self._app.exit)
