@@ -1,4 +1,8 @@
+import re
+from importlib import import_module
 from pathlib import Path
+
+import pytest
 
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.runtime.equipment import BUILT_IN
@@ -16,3 +20,45 @@ def test_the_key_table_is_the_table_of_actions():
 def test_every_setting_and_tool_is_documented():
     assert [name for name in Settings.__struct_fields__ if f"`{name}`" not in (DOCS / "settings.md").read_text()] == []
     assert [tool.signature for tool in BUILT_IN if tool.signature not in (DOCS / "tools.md").read_text()] == []
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    def anchors(page):
+        return [
+            re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in re.findall(r"#+ (.*)", page.read_text())
+        ]
+
+    for page in [*DOCS.glob("*.md"), DOCS.parent / "README.md"]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), f"{page.name}: {name}#{anchor}"
+
+
+@pytest.mark.parametrize(
+    ("row", "module", "name"),
+    [
+        ("Piped input", "cli", "MOST_PIPED_BYTES"),
+        ("Piped input", "server.guard", "MOST_BYTES"),
+        ("A settings", "config.files", "MOST_BYTES"),
+        ("Memory", "knowledge.memory", "MOST_TOKENS"),
+        ("A file to replay", "store.transcript", "MOST_BYTES"),
+        ("One event", "llm.sse", "MOST_EVENT_BYTES"),
+        ("One event", "llm.network", "MOST_DOCUMENT_BYTES"),
+        ("A stream", "llm.body", "MOST_STREAM_BYTES"),
+        ("A reply", "llm.reply", "MOST_CHARACTERS"),
+        ("A reply", "llm.reply", "MOST_CALLS"),
+        ("`read_file`", "tools.reading", "MOST_LINES"),
+        ("A file that is changed", "workspace.files", "MOST_FILE_BYTES"),
+        ("`list_dir`", "tools.finding", "MOST_ENTRIES"),
+        ("`search`", "tools.finding", "MOST_MATCHES"),
+        ("`retrieve`", "knowledge.retrieval.files", "MOST_FILES"),
+        ("A file that a command", "workspace.commands.tracking", "MOST_FILE_BYTES"),
+        ("A project", "workspace.commands.tracking", "MOST_FILES"),
+        ("Earlier contents", "store.contents", "MOST_BYTES"),
+    ],
+)
+def test_a_stated_limit_is_that_of_the_code(row, module, name):
+    limit = getattr(import_module(f"jchatmind_tui.{module}"), name)
+    [stated] = [line for line in (DOCS / "limits.md").read_text().splitlines() if line.startswith(f"| {row}")]
+
+    assert (f" {limit >> 20} MB" if name.endswith("BYTES") else f" {limit:,} ") in stated

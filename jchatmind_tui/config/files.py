@@ -23,9 +23,7 @@ def read_text(path: Path) -> str:
             return ""
         if path.stat().st_size > MOST_BYTES:
             raise SetupError(f"{path} is over 1 MB, too large for a settings file. Shorten or move it.")
-        data = path.read_bytes()
-        # Loading the detector would add a third to the time that the app takes to start.
-        return data.decode() if data.isascii() else decode(data).text
+        return decode(path.read_bytes()).text
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
     except UnicodeError as error:

@@ -20,6 +20,9 @@ class Decoded(NamedTuple):
 
 
 def encoding_of(data: bytes) -> str:
+    if data.isascii() and b"\0" not in data:
+        # For speed alone: the detector would add a third to the start, and most of a search's time.
+        return "utf-8"
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8")[

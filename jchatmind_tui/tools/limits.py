@@ -8,7 +8,7 @@ _MOST_CHARACTERS = 40_000
 @dataclass
 class Limits:
     context_window: int | None = None
-    search_seconds: float = 5.0
+    search_seconds: float = 20.0
     doubts_rewrites: bool = False
     """For a model that may send the one changed line as the whole file."""
 

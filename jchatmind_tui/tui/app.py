@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import signal
+import sys
 import time
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
@@ -23,6 +24,7 @@ from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.tui import startup
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
 from jchatmind_tui.tui.base import BaseApp
+from jchatmind_tui.tui.drawing.markdown import load_ahead
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.composer import Composer
 from jchatmind_tui.tui.screen import FLASH_SECONDS
@@ -98,7 +100,13 @@ class ChatApp(BaseApp):
         self.main.composer.completer.boundary = runtime.boundary
         self.main.composer.skills = runtime.background.skills
         self.main.show_loaded(runtime.loaded)
-        runtime.log.follow(self.main.observe)
+        if runtime.log.entries:
+            await asyncio.to_thread(load_ahead)
+        else:
+            # Late enough to stay out of the way of a first request.
+            self.set_timer(0.5, lambda: self.run_worker(load_ahead, thread=True))
+        await self.main.catch_up(runtime.log.entries)
+        runtime.log.follow(self.main.observe, from_start=False)
         self.session.attach(runtime)
         self._show_activity()
 
@@ -207,10 +215,16 @@ class ChatApp(BaseApp):
         self.main.conversation.remark(str(error) if isinstance(error, SetupError) else logged(error))
 
 
-def run_app(launch: Launch, choice: Choice, prompt: str) -> int:
+def tune_the_interpreter() -> None:
     # What is loaded by now lives for good; sparing the collector it, and running that less often, halves its stalls.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 100)
+    gc.set_threshold(20_000, 5, 400)
+    # After each system call the screen waits this long for a busy thread.
+    sys.setswitchinterval(0.001)
+
+
+def run_app(launch: Launch, choice: Choice, prompt: str) -> int:
+    tune_the_interpreter()
     app = ChatApp(launch, choice, prompt)
     try:
         app.run_to_the_end()

@@ -40,7 +40,7 @@ class Dialog(ModalScreen[T | None]):
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         """Keys that were on their way as it closed must not close what lay under it."""
-        return super().dismiss(result) if self.app.screen is self else AwaitComplete.nothing()
+        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
 
     def framed(self, widget: Widget) -> Widget:
         widget.add_class("dialog")

@@ -1,8 +1,9 @@
 """The full review. It was opened on purpose, so here plain letters work."""
 
+import asyncio
+from itertools import takewhile
 from typing import ClassVar
 
-from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
@@ -17,7 +18,7 @@ from jchatmind_tui.tui.drawing.proposal import presented, warnings
 from jchatmind_tui.tui.editor import edit
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import Place
-from jchatmind_tui.workspace.review import Hunk, Review
+from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 from jchatmind_tui.workspace.syntax import breakage
 
 _STATES = {"accepted": ("✓", "success"), "edited": ("✎", "accent"), "rejected": ("✗", "error")}
@@ -26,17 +27,17 @@ _WHOLE_KEYS = "y approve · n reject · r reject with a reason · a always allow
 
 
 class _HunkBar(Block):
-    def __init__(self, hunk: Hunk, label: str, is_current: bool) -> None:
-        self._hunk, self._label, self._is_current = hunk, label, is_current
+    def __init__(self, hunk: Hunk, label: str) -> None:
+        self._hunk, self._label, self.is_current = hunk, label, False
 
     def draw(self, width: int) -> list[Line]:
         mark, colour = _STATES[self._hunk.state]
         state = f"{mark} {tr(self._hunk.state)}" + f": {printable(self._hunk.reason)}" * bool(self._hunk.reason)
-        frame = "bold accent" if self._is_current else "muted"
+        frame = "bold accent" if self.is_current else "muted"
         line = clipped(
-            [Span(f"{'▶' if self._is_current else ' '} {self._label}  ", frame), Span(f"{state} ", colour)], width
+            [Span(f"{'▶' if self.is_current else ' '} {self._label}  ", frame), Span(f"{state} ", colour)], width
         )
-        rule = Span("━", "accent") if self._is_current else Span("─", "border")
+        rule = Span("━", "accent") if self.is_current else Span("─", "border")
         return [[*line, Span(rule.text * (width - width_of(line)), rule.roles)]]
 
 
@@ -60,29 +61,33 @@ class ReviewScreen(Dialog[Answer]):
         self._question, self._review, self._current = question, review, 0
         self._page = Page()
         self._problem = ""
+        self._hunks: list[tuple[FileReview, Hunk]] = []
+        self._bars: list[_HunkBar] = []
+        self._blocks: list[Block] = []
 
     def compose(self) -> ComposeResult:
         yield self.framed(self._page)
 
-    def on_mount(self) -> None:
-        self._redraw()
+    async def on_mount(self) -> None:
+        await asyncio.to_thread(self._lay_out)
+        self._show(0)
 
     def action_mark(self, accepted: bool, reason: str = "") -> None:
         if not self._review.files:
             self.dismiss(Answer("approved" if accepted else "rejected", reason))
             return
-        _, hunk = self._review.hunks[self._current]
+        _, hunk = self._hunks[self._current]
         hunk.accepted, hunk.reason = accepted, reason
         self.action_move(1)
 
     def action_move(self, step: int) -> None:
-        self._current, self._problem = max(0, min(self._current + step, len(self._review.hunks) - 1)), ""
-        self._redraw()
+        self._problem = ""
+        self._show(self._current + step)
 
     def action_edit(self) -> None:
         if not self._review.files:
             return
-        file, hunk = self._review.hunks[self._current]
+        file, hunk = self._hunks[self._current]
         try:
             if not file.is_editable:
                 raise SetupError("Only text that is being written can be edited.")
@@ -90,8 +95,8 @@ class ReviewScreen(Dialog[Answer]):
             self._problem = " ".join(map(breakage, file.outcome()))
         except (SetupError, ToolError) as error:
             self._problem = str(error)
-        self._current = min(self._current, len(self._review.hunks) - 1)
-        self._redraw()
+        self._lay_out()
+        self._show(self._current)
 
     def action_reject_with_reason(self) -> None:
         def reject(reason: str | None) -> None:
@@ -102,36 +107,50 @@ class ReviewScreen(Dialog[Answer]):
 
     def action_always(self) -> None:
         if self._review.files:
-            rules = rules_for_write(self._review.hunks[self._current][0].change.name)
+            rules = rules_for_write(self._hunks[self._current][0].change.name)
         else:
             rules = rules_for(self._question.proposal)
 
         def allow(picked: int | None) -> None:
             if picked is not None:
-                self.dismiss(replace(self._review.answer(), rule=rules[picked]))
+                self.dismiss(Answer("approved", rule=rules[picked]))
 
         if rules:
             text = tr("Apply this, and from now on allow in this project:")
             self.app.push_screen(Chooser(tr("Always allow"), text, [*map(Option, rules)]), allow)
 
     def action_apply(self) -> None:
-        self.dismiss(self._review.answer())
+        self.dismiss(Answer("approved"))
 
-    def _redraw(self) -> None:
-        hunks = [hunk for _, hunk in self._review.hunks]
-        bars = {h: _HunkBar(h, f"{n + 1} / {len(hunks)}", n == self._current) for n, h in enumerate(hunks)}
-        blocks = warnings(self._question)
+    def _lay_out(self) -> None:
+        """Only an edit makes other hunks. Marks and moves redraw the ones that they touch."""
+        self._hunks, blocks = self._review.hunks, warnings(self._question)
+        self._bars = [_HunkBar(hunk, f"{n} / {len(self._hunks)}") for n, (_, hunk) in enumerate(self._hunks, 1)]
+        bars = iter(self._bars)
         for file in self._review.files:
-            blocks += [Block(), Words(heading(file)), *body(file, bars.__getitem__)]
-        if not hunks:
+            blocks += [Block(), Words(heading(file)), *body(file, lambda _: next(bars))]
+        if not self._hunks:
             title, blocks = presented(self._question, self._review)
-            self._page.show([Block(), Words(title), Block(), *blocks])
-            return
-        accepted = sum(hunk.accepted for hunk in hunks)
-        self.retitle(tr(self._problem or f"Review · {accepted} of {len(hunks)} will be applied"))
-        position = blocks.index(bars[hunks[self._current]])
-        places = self._page.places
-        self._page.blocks = blocks
-        if not (places and places[0].block <= position <= (places[0].block + places[-1].block) // 2):
-            self._page.top = Place(max(0, position - 2) if self._current else 0, 0)
-        self._page.draw_frame()
+            blocks = [Block(), Words(title), Block(), *blocks]
+        self._blocks, self._current = blocks, min(self._current, len(self._hunks) - 1)
+
+    def _show(self, current: int) -> None:
+        page = self._page
+        page.blocks = self._blocks
+        if self._hunks:
+            self._set_current(False)
+            self._current = max(0, min(current, len(self._hunks) - 1))
+            position, places = self._set_current(True), page.places
+            accepted = sum(hunk.accepted for _, hunk in self._hunks)
+            self.retitle(tr(self._problem or f"Review · {accepted} of {len(self._hunks)} will be applied"))
+            if not (places and places[0].block <= position <= (places[0].block + places[-1].block) // 2):
+                page.top = Place(max(0, position - 2) if self._current else 0, 0)
+        page.draw_frame()
+
+    def _set_current(self, is_current: bool) -> int:
+        """Returns where the hunk's bar is."""
+        bar = self._bars[self._current]
+        bar.is_current, position = is_current, self._blocks.index(bar)
+        for block in [bar, *takewhile(lambda b: not isinstance(b, _HunkBar), self._blocks[position + 1 :])]:
+            block.forget()
+        return position

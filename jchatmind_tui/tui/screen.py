@@ -1,6 +1,8 @@
 """The main screen: lays the panes out, and hands each of them the log."""
 
+import asyncio
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -29,6 +31,7 @@ from jchatmind_tui.tui.panes.tray import Tray
 
 NARROW_BELOW = 100
 FLASH_SECONDS = 2.5
+_ENTRIES_AT_ONCE = 500
 MODES: dict[Mode, str] = {
     "ask": "writes and commands need approval",
     "edit": "writes pass",
@@ -79,16 +82,19 @@ class MainScreen(Screen[None]):
             pane.clear()
 
     def observe(self, news: Entry | Signal) -> None:
-        event = news.event if isinstance(news, Entry) else news
-        if isinstance(event, Progress):
-            self.status.update(progress=event if event.label else None)
+        if isinstance(news, Progress):
+            self.status.update(progress=news if news.label else None)
             return
-        self.conversation.observe(news)
-        self.trace.observe(news)
-        self.tokens.observe(event, is_delegated=agent_of(news) != MAIN_AGENT)
+        self._hand_out(news)
         if isinstance(news, Entry):
-            self.plan.observe(news)
             self._keep_time()
+
+    async def catch_up(self, entries: Sequence[Entry]) -> None:
+        """With pauses for the keyboard. What is appended during one is taken too."""
+        for count, entry in enumerate(entries, 1):
+            self._hand_out(entry)
+            if count % _ENTRIES_AT_ONCE == 0:
+                await asyncio.sleep(0)
 
     def show_activity(self, *, busy: bool, queue: list[str]) -> None:
         self._busy_since = (self._busy_since or time.monotonic()) if busy else None
@@ -177,6 +183,13 @@ class MainScreen(Screen[None]):
             busy_since=None if pending else self._busy_since,
             aside=f"{self.tokens.meter.context_figure} tokens" if folded else self.model_name,
         )
+
+    def _hand_out(self, news: Entry | Signal) -> None:
+        self.conversation.observe(news)
+        self.trace.observe(news)
+        self.tokens.observe(news.event if isinstance(news, Entry) else news, is_delegated=agent_of(news) != MAIN_AGENT)
+        if isinstance(news, Entry):
+            self.plan.observe(news)
 
     def _show_pending(self) -> None:
         question = self.approval.question if self.approval.is_pending else None

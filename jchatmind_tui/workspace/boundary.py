@@ -32,6 +32,12 @@ def holds_private_key(text: str) -> bool:
     return "PRIVATE KEY" in text and bool(_PRIVATE_KEY.search(text))
 
 
+def _below(folder: Path, path: Path) -> str | None:
+    """The path from the folder, if it is inside. Path.relative_to takes longer than reading a small file."""
+    top, whole = str(folder).rstrip("/") + "/", f"{path}/"
+    return whole[len(top) : -1] or "." if whole.startswith(top) else None
+
+
 @dataclass(frozen=True)
 class Boundary:
     """All its folders are resolved paths."""
@@ -57,10 +63,10 @@ class Boundary:
         return self._inside(Path(os.path.realpath(path.parent)) / path.name, written)
 
     def contains(self, path: Path) -> bool:
-        return any(path.is_relative_to(folder) for folder in (self.root, *self.added))
+        return any(_below(folder, path) for folder in (self.root, *self.added))
 
     def name(self, path: Path) -> str:
-        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+        return _below(self.root, path) or str(path)
 
     def check_writable(self, path: Path) -> None:
         # Case is folded here and below because macOS opens `.GIT` as `.git`.
@@ -71,7 +77,7 @@ class Boundary:
     def is_secret(self, path: Path) -> bool:
         if has_secret_name(str(path)):
             return True
-        return any(path.is_relative_to(folder) for folder in self.private) or self._behind(".env", path)
+        return any(_below(folder, path) for folder in self.private) or self._behind(".env", path)
 
     def is_settings(self, path: Path) -> bool:
         """Whether this product takes settings from the file."""

@@ -53,8 +53,7 @@ class TextFile:
         except UnicodeError:
             raise ToolError(f"{name} is a binary file ({len(data):,} bytes), not text.") from None
         self._ending = re.compile("\r?\n" if "\n" in self._raw or "\r" not in self._raw else "\r")
-        self.text = self._ending.sub("\n", self._raw)
-        self._shortened = [pair.start() - n for n, pair in enumerate(re.finditer("\r\n", self._raw))]
+        self.text = self._ending.sub("\n", self._raw) if "\r" in self._raw else self._raw
 
     def rewritten(self, text: str) -> bytes:
         text = text.removeprefix("\ufeff") if self._mark else text
@@ -76,6 +75,10 @@ class TextFile:
             pieces += self.data[byte_at : byte_at + kept], self._encode(self._with_endings(replacement))
             raw_at, byte_at = end, byte_at + kept + len(self._raw[start:end].encode(self.encoding))
         return b"".join([*pieces, self.data[byte_at:]])
+
+    @cached_property
+    def _shortened(self) -> list[int]:
+        return [pair.start() - n for n, pair in enumerate(re.finditer("\r\n", self._raw))]
 
     def _raw_offset(self, offset: int) -> int:
         return offset + bisect_left(self._shortened, offset)

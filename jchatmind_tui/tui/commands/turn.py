@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def approve(app: "ChatApp", _: str) -> None:
     if _is_pending(app):
-        app.main.approval.answer(app.main.approval.review.answer())
+        app.main.approval.answer(Answer("approved"))
 
 
 def reject(app: "ChatApp", reason: str) -> None:

@@ -34,7 +34,7 @@ _ROLES = {
     "Generic.Heading": "bold accent",
     "Generic.Subheading": "accent",
 }
-_CHUNK_LINES = range(60, 300)
+_FEWEST_LINES, _ENOUGH_LINES, _MOST_LINES = 30, 70, 110
 _LONGEST_LEXED_LINE = 1000
 
 
@@ -78,12 +78,12 @@ class Code:
         return self._chunks[start][index - start]
 
     def _chunk_starts(self) -> list[int]:
-        """Where lexing can begin afresh: at an unindented line after a blank one, if there is any."""
+        """Where lexing can begin afresh: at an unindented line after a blank one, or failing that any after one."""
         starts = [0]
         for index, line in enumerate(self.lines):
             length = index - starts[-1]
-            at_top = length in _CHUNK_LINES and line[:1].strip() and not self.lines[index - 1].strip()
-            if at_top or length == _CHUNK_LINES.stop:
+            follows_a_gap = length >= _FEWEST_LINES and not self.lines[index - 1].strip()
+            if (follows_a_gap and (line[:1].strip() or length >= _ENOUGH_LINES)) or length == _MOST_LINES:
                 starts.append(index)
         return [*starts, len(self.lines)]
 

@@ -24,22 +24,24 @@ _INVISIBLE = re.compile(
 
 
 class _DiffLine(Block):
-    def __init__(self, sign: str, code: Code, index: int, digits: int, other: str = "", applies: bool = True) -> None:
+    def __init__(
+        self, sign: str, code: Code, index: int, digits: int, other: str = "", hunk: Hunk | None = None
+    ) -> None:
         """`other` is the line that this one replaces, or is replaced by."""
         self._sign, self._code, self._index, self._digits = sign, code, index, digits
-        self._other, self._applies = other, applies
+        self._other, self._hunk = other, hunk
 
     def draw(self, width: int) -> list[Line]:
         colour, fill = _LOOK[self._sign]
         gutter = [Span(f"{self._index + 1:>{self._digits}} ", "muted"), Span(f"{self._sign} ", colour)]
-        line = self._code.line(self._index)
-        if self._applies:
+        line, applies = self._code.line(self._index), self._hunk is None or self._hunk.accepted
+        if applies:
             line = _with_changed_words(line, self._other, f"text on {fill}_word")
         line = _revealed(line, trailing=self._sign != " ")
         if self._sign != " " and not self._code.lines[self._index].endswith("\n"):
             line = [*line, Span(f"  {tr('no final newline')}", "italic muted")]
         lines = hanging(gutter, wrapped(line, width - self._digits - 3, words=False))
-        if not self._applies:
+        if not applies:
             return [restyled(line, "muted strike" if self._sign == "+" else "muted") for line in lines]
         return [[Span(text, f"on {fill} {roles}") for text, roles in padded(line, width)] for line in lines]
 
@@ -75,7 +77,7 @@ def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -
             ("+", new_code, hunk.start + shift, hunk.lines, removed),
         ):
             paired = others[: len(lines)] + [""] * (len(lines) - len(others))
-            blocks += (_DiffLine(sign, code, start + n, digits, other, hunk.accepted) for n, other in enumerate(paired))
+            blocks += (_DiffLine(sign, code, start + n, digits, other, hunk) for n, other in enumerate(paired))
         shift, shown = shift + len(hunk.lines) - len(removed), min(hunk.end + _CONTEXT, following)
         blocks += (_DiffLine(" ", new_code, index + shift, digits) for index in range(hunk.end, shown))
     return blocks + [_remark(remark) for remark in _remarks(file)]

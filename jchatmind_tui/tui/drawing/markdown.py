@@ -2,13 +2,16 @@
 
 import re
 import textwrap
+from functools import cache
 
 from jchatmind_tui.tui.drawing.blocks import Block, runs_of
 from jchatmind_tui.tui.drawing.code import Code, CodeLine
+from jchatmind_tui.tui.drawing.lines import Line
 from jchatmind_tui.tui.drawing.prose import Prose
 
 _OPENING_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
 _LONGEST_PROSE = 80
+_LONGEST_UNCUT = 4000
 
 
 class _Fence:
@@ -108,3 +111,23 @@ def markdown(text: str) -> list[Block]:
     """Each paragraph has a blank line before it, the first too."""
     stream = MarkdownStream()
     return stream.feed(text) + stream.finish()
+
+
+class _Uncut(Block):
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def draw(self, width: int) -> list[Line]:
+        return [line for block in markdown(self._text) for line in block.draw(width)]
+
+
+def whole_reply(text: str) -> list[Block]:
+    """A short one is not even cut up until it comes into view, which is most of what resuming would cost."""
+    return [_Uncut(text)] if 0 < len(text.strip()) <= _LONGEST_UNCUT else markdown(text)
+
+
+@cache
+def load_ahead() -> None:
+    """Drawing these for the first time would stall the screen. Python's lexer is by far the slowest to load."""
+    for block in markdown("Prose\n```python\n1\n```\n```unknown\n1\n```"):
+        block.draw(80)

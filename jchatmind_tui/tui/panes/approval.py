@@ -3,13 +3,14 @@
 import asyncio
 from itertools import islice
 
+from msgspec.structs import replace
 from textual.content import Content
 from textual.message import Message
 from textual.style import Style
 
 from jchatmind_tui.core.proposals import Answer, Changes, Question
 from jchatmind_tui.tui.actions import Keymap
-from jchatmind_tui.tui.drawing.blocks import printable
+from jchatmind_tui.tui.drawing.blocks import Block, printable
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.tui.drawing.proposal import presented
 from jchatmind_tui.tui.language import tr
@@ -40,26 +41,28 @@ class ApprovalPane(LineView):
         return self._answer is not None and not self._answer.done()
 
     async def ask(self, question: Question) -> Answer:
+        """An approval is of what the marks in the full review leave."""
         changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
-        self.question, self.review = question, await asyncio.to_thread(Review, changes)
-        self.display = True
-        self.present()
+        review = await asyncio.to_thread(Review, changes)
+        title, blocks = await asyncio.to_thread(presented, question, review)
+        self.question, self.review, self.display = question, review, True
+        self._show(title, blocks)
         self._answer = asyncio.get_running_loop().create_future()
         self.post_message(self.Opened())
         try:
-            return await self._answer
+            answer = await self._answer
         finally:
             self.display = False
             self.show([])
             self.post_message(self.Closed())
+        if answer.verdict != "approved":
+            return answer
+        return replace(await asyncio.to_thread(review.answer), rule=answer.rule)
 
     def present(self) -> None:
         """Show what Ctrl+Y would do, with any marks made in the full review."""
         if self.question:
-            title, blocks = presented(self.question, self.review)
-            self.border_title = self._content(title)
-            self.show(blocks)
-            self.fit()
+            self._show(*presented(self.question, self.review))
 
     def answer(self, answer: Answer) -> None:
         if self._answer and not self._answer.done():
@@ -82,6 +85,11 @@ class ApprovalPane(LineView):
             keys += [Span(self._keymap.short(name), f"bold {colour}"), Span(f" {tr(name)}  ")]
         more = [Span(f"{self._keymap.short('down')} {tr('more below')}", "warning")] * self.has_more_below
         self.border_subtitle = self._content(keys + more).rstrip()
+
+    def _show(self, title: Line, blocks: list[Block]) -> None:
+        self.border_title = self._content(title)
+        self.show(blocks)
+        self.fit()
 
     def _content(self, line: Line) -> Content:
         spans = (

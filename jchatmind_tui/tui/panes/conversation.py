@@ -27,7 +27,7 @@ from jchatmind_tui.core.wording import call_subject, describe_compaction, descri
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.tui.drawing import asides
 from jchatmind_tui.tui.drawing.blocks import Block
-from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown
+from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown, whole_reply
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView, Place
 
@@ -54,8 +54,9 @@ class _OpenReply:
     def close(self, text: str) -> None:
         """The stored text has the last word: what streamed may have been thought, or discarded."""
         if "".join(self.pieces).strip() != text.strip():
-            self._stream, self._settled, self._drawn, self.pieces = MarkdownStream(), self._start, 0, [text]
-        self.catch_up(final=True)
+            self._blocks[self._start : self._end] = whole_reply(text)
+        else:
+            self.catch_up(final=True)
 
 
 class ConversationPane(LineView):
