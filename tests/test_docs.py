@@ -43,7 +43,6 @@ def test_every_link_leads_to_a_page_and_a_heading():
         ("Memory", "knowledge.memory", "MOST_TOKENS"),
         ("A file to replay", "store.transcript", "MOST_BYTES"),
         ("One event", "llm.sse", "MOST_EVENT_BYTES"),
-        ("One event", "llm.network", "MOST_DOCUMENT_BYTES"),
         ("A stream", "llm.body", "MOST_STREAM_BYTES"),
         ("A reply", "llm.reply", "MOST_CHARACTERS"),
         ("A reply", "llm.reply", "MOST_CALLS"),

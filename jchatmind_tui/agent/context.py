@@ -2,33 +2,23 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.asking import ask
+from jchatmind_tui.agent.compaction import Compactor
 from jchatmind_tui.agent.history import History, Item
 from jchatmind_tui.agent.mending import mended
 from jchatmind_tui.agent.rewriting import Rewriter
-from jchatmind_tui.agent.summary import preamble, summary_prompt, trimmed
 from jchatmind_tui.agent.window import SMALL, Window
 from jchatmind_tui.core.events import ContextCompacted, Noticed, ReplyReceived, RequestFailed, repair
-from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolResult
+from jchatmind_tui.core.messages import Prompt
 from jchatmind_tui.core.model import Model, ModelStream
-from jchatmind_tui.core.wording import describe_plan
-from jchatmind_tui.llm.tokens import message_tokens
 from jchatmind_tui.store.conversation import Strand
 
-# Shares of the budget. Compaction aims well below it, since each one costs the provider's cache.
-_AFTER_MASKING = 0.7
-_RECENT_STEPS = 0.25
-_EARLIER_WORDS = 0.15
-_SUMMARY = 0.15
-_LONGEST_SUMMARY = 2000
 _LEAST_REPLY = 256
-_SHORTEST_RESULT = 200
 _MOST_OVERFLOWS = 3
 
 
@@ -110,11 +100,15 @@ class Context:
         await self.survey()
         self.renew(afresh=True)
         size = await self._measure()
-        how = await self._summarised(self.log.entries[-1].id + 1, size, self.window.budget or 4 * size, focus)
+        how = await self._compactor.summarised(self.log.entries[-1].id + 1, size, self.window.budget or 4 * size, focus)
         if how.summary:
             self.log.record(replace(how, tokens_after=await self._measure(how), by_hand=True))
         else:
             self.log.record(Noticed("no_summary"))
+
+    @property
+    def _compactor(self) -> Compactor:
+        return Compactor(self.log, self.history, self.model, self.summariser, self._measure)
 
     def _step(self, prompt: Prompt) -> ModelStream:
         if not (facts := self.window.facts) or not (facts.is_embedded or facts.is_ollama):
@@ -129,7 +123,7 @@ class Context:
         if (size := await self._measure()) > window.budget:
             await self._check_unheard(most=window.size - min(_LEAST_REPLY, window.size // 8))
             self.renew(afresh=True)
-            if (how := await self._compaction(size, window.budget)).tokens_after < size:
+            if (how := await self._compactor.gentlest(size, window.budget)).tokens_after < size:
                 self.log.record(how)
                 prompt, size = self.prompt(), how.tokens_after
         # Some servers count the output cap against the window.
@@ -137,14 +131,10 @@ class Context:
         return replace(prompt, max_tokens=room) if (window.max_tokens or 0) > room else prompt
 
     async def _squeezed(self) -> Prompt:
-        """The server refused what should fit by our count, so keep only what the model has yet to see."""
-        size, start = await self._measure(), self._start_of_recent(0)
-        if self._has_replies_before(start):
-            how = await self._summarised(start, size, min(self.window.budget or size, 2 * size))
-            self.log.record(replace(how, tokens_after=await self._measure(how)))
-        elif (longest := self._longest_result(start)) > _SHORTEST_RESULT:
-            how = ContextCompacted("mask", size, 0, mask_before=start, clip=longest // 2)
-            self.log.record(replace(how, tokens_after=await self._measure(how)))
+        """The server refused what should fit by our count, so something must go all the same."""
+        size = await self._measure()
+        if how := await self._compactor.harshest(size, min(self.window.budget or size, 2 * size)):
+            self.log.record(how)
         else:
             await self._check_unheard(most=max(size // 2, SMALL // 4))
         return await self._fitted()
@@ -153,67 +143,6 @@ class Context:
         unheard = self.history.unheard_items
         if unheard and (alone := await asyncio.to_thread(self.window.measure, self.prompt(unheard))) > most:
             raise TooLongError(alone, self.window.size or most)
-
-    async def _compaction(self, size: int, budget: int) -> ContextCompacted:
-        """The gentlest that is enough: mask old output, or else summarise, and if need be cut the latest results."""
-        recent = self._start_of_recent(budget * _RECENT_STEPS)
-        how = ContextCompacted("mask", size, 0, mask_before=recent)
-        if await self._measure(how) > budget * _AFTER_MASKING and self._has_replies_before(recent):
-            how = await self._summarised(recent, size, budget)
-        latest = [item.message for item in self.history.items if item.position >= recent]
-        longest = self._longest_result(recent)
-        while (after := await self._measure(how)) > budget and (how.clip or longest) > _SHORTEST_RESULT:
-            how = replace(how, clip=(how.clip or longest) * 2 // 3)
-        written = sum(message_tokens(message) for message in latest if isinstance(message, AssistantMessage))
-        if after > budget and written > budget * _RECENT_STEPS:
-            # The last step is too large by itself, as after writing a long file.
-            unheard = self.history.unheard
-            how = await self._summarised(unheard[0].position if unheard else self.log.entries[-1].id + 1, size, budget)
-        return replace(how, tokens_after=await self._measure(how))
-
-    async def _summarised(self, keep_from: int, size: int, budget: int, focus: str = "") -> ContextCompacted:
-        history, model = self.history, self.summariser or self.model
-        length = min(_LONGEST_SUMMARY, round(budget * _SUMMARY))
-        theirs = (await model.survey()).window if self.summariser else None
-        room = round(min(budget, theirs or budget) * 0.7)
-        old = [item for item in history.items if item.position < keep_from]
-        summary = ""
-        if any(item.position for item in old):
-            reply = await ask(
-                model.stream, summary_prompt(old, history.summary, focus, room, length), self.log, "summary"
-            )
-            summary = trimmed(reply.message.text, length) if isinstance(reply, ReplyReceived) else ""
-        leaving = [said for said in history.said if said.position < keep_from and said.position not in history.pinned]
-        current_turn = min(history.answered_turn + 1, history.said[-1].turn) if history.said else 0
-        text = preamble(
-            summary or history.summary,
-            describe_plan(history.plan),
-            leaving,
-            current_turn,
-            round(budget * _EARLIER_WORDS),
-        )
-        how = ContextCompacted("summary" if summary else "window", size, 0, keep_from, keep_from, text, summary)
-        return replace(how, keeps_last_step=any(isinstance(i.message, ToolResult) for i in history.items[len(old) :]))
-
-    def _start_of_recent(self, room: float) -> int:
-        """Where the steps that fit in `room` begin. A call and its result share a position, so never part."""
-        items = [item for item in self.history.items if item.position]
-        # Whatever came after the model last spoke, it has yet to see.
-        spoke = max((i for i, item in enumerate(items) if isinstance(item.message, AssistantMessage)), default=-1)
-        start = items[min(spoke + 1, len(items) - 1)].position if items else 0
-        for position, step in groupby(reversed(items), key=lambda item: item.position):
-            if (room := room - sum(message_tokens(item.message) for item in step)) < 0:
-                break
-            start = min(start, position)
-        return start
-
-    def _longest_result(self, start: int) -> int:
-        results = (i.message for i in self.history.items if i.position >= start and isinstance(i.message, ToolResult))
-        return max((len(result.text) for result in results), default=0)
-
-    def _has_replies_before(self, position: int) -> bool:
-        replies = (item.position for item in self.history.items if isinstance(item.message, AssistantMessage))
-        return any(reply < position and reply not in self.history.pinned for reply in replies)
 
     async def _measure(self, how: ContextCompacted | None = None) -> int:
         items = self.history.compacted(how) if how else self.history.items

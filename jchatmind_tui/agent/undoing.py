@@ -2,16 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
-
-from msgspec.structs import replace
+from typing import Literal
 
 from jchatmind_tui.agent.landing import stored_change
+from jchatmind_tui.agent.timeline import Record, chains_of
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import Entry, FilesChanged, Noticed, StoredChange, StoredState
+from jchatmind_tui.core.events import FilesChanged, Noticed, StoredChange, StoredState
 from jchatmind_tui.core.proposals import FileChange, digest_of
 from jchatmind_tui.store.contents import ContentGoneError, Contents
 from jchatmind_tui.store.conversation import Conversation
@@ -21,57 +20,6 @@ from jchatmind_tui.workspace.writing import apply
 
 _CONFLICT = "it has been changed since"
 _MAY_BE_LAST_COPY = "it may be the only copy of a file that cannot be restored"
-
-
-class Record(NamedTuple):
-    id: int
-    turn: int
-    time: float
-    event: FilesChanged
-    tried: bool = False
-    """Whether this is what an undo had to leave."""
-
-
-class Timeline:
-    """Which records of change are in effect, and which undos could be taken back.
-
-    What an undo had to leave stays in effect for one more undo, and no longer.
-    """
-
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        in_effect: dict[int, Record] = {}
-        undone: list[list[Record]] = []
-        self.undos: list[Record] = []
-        for entry in entries:
-            match event := entry.event:
-                case FilesChanged(by="undo"):
-                    undone.append([in_effect.pop(number) for number in event.reverts if number in in_effect])
-                    self.undos.append(Record(entry.id, entry.turn, entry.time, event))
-                case FilesChanged(by="redo"):
-                    in_effect |= {record.id: record for record in undone.pop()}
-                    self.undos.pop()
-                case FilesChanged():
-                    in_effect[entry.id] = Record(entry.id, entry.turn, entry.time, event)
-                    self.undos.clear()
-                case Noticed("not_restored", {"by": "undo"}) if self.undos:
-                    in_effect |= _remains(undone[-1], self.undos[-1].event)
-        self.in_effect = [in_effect[number] for number in sorted(in_effect)]
-
-    @property
-    def last_turn(self) -> list[Record]:
-        return [record for record in self.in_effect if record.turn == self.in_effect[-1].turn]
-
-    @property
-    def last_command(self) -> list[Record]:
-        return [record for record in self.in_effect if record.event.by == "command"][-1:]
-
-    def since(self, position: int) -> list[Record]:
-        return [record for record in self.in_effect if record.id > position]
-
-    def net_changes(self) -> list[StoredChange]:
-        chains = _chains(self.in_effect).items()
-        net = (StoredChange(name, chain[0].before, chain[-1].after) for name, chain in chains)
-        return [change for change in net if change.before != change.after]
 
 
 @dataclass
@@ -89,7 +37,7 @@ class Restoration:
     def plan(self, contents: Contents) -> "Restoration":
         removed: set[Path] = set()
         # In order of name, so that a link is dealt with before the files of the folder that it replaced.
-        for name, chain in sorted(_chains(self.records).items()):
+        for name, chain in sorted(chains_of(self.records).items()):
             try:
                 if change := self._reverted(name, chain, contents, removed):
                     self.changes.append(change)
@@ -182,17 +130,6 @@ def _is_real_folder(path: Path) -> bool:
     return os.path.isdir(path) and os.path.realpath(path) == str(path)
 
 
-def _remains(records: list[Record], undo: FilesChanged) -> dict[int, Record]:
-    if all(record.tried for record in records):
-        return {}
-    restored = {change.name for change in undo.files}
-    remains = {}
-    for record in records:
-        files = tuple(change for change in record.event.files if change.name not in restored)
-        remains[record.id] = record._replace(event=replace(record.event, files=files), tried=True)
-    return remains
-
-
 def _holders(records: Sequence[Record], names: set[str]) -> set[str]:
     """These files, and all to which their content may have gone. A move with an edit is a removal and a creation."""
     found = set(names)
@@ -206,11 +143,3 @@ def _holders(records: Sequence[Record], names: set[str]) -> set[str]:
             if change.after and (change.after.digest in digests or (was_removed and not change.before))
         }
     return found if found == names else _holders(records, found)
-
-
-def _chains(records: Sequence[Record]) -> dict[str, list[StoredChange]]:
-    chains: dict[str, list[StoredChange]] = {}
-    for record in records:
-        for change in record.event.files:
-            chains.setdefault(change.name, []).append(change)
-    return chains

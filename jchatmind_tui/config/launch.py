@@ -8,8 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from jchatmind_tui.config.folders import PROJECT_FOLDER, config_folder
+from jchatmind_tui.config.layers import ABOUT_ONE_MODEL, Layer, gather, merge
 from jchatmind_tui.config.presets import presets
-from jchatmind_tui.config.settings import ABOUT_ONE_MODEL, Layer, Settings, gather, merge
+from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.config.trust import TrustQuestion, question_about
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed

@@ -1,29 +1,18 @@
-"""The settings, and the layers that they are gathered from."""
+"""The settings, and the user's own file of them."""
 
-import io
-import os
-from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from jchatmind_tui.config.files import read_text, read_toml, update_toml, validated
-from jchatmind_tui.config.folders import PROJECT_FOLDER, config_folder
-from jchatmind_tui.config.mcp import MCP_FILE, read_servers
-from jchatmind_tui.config.presets import Api, presets
-from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.config.files import update_toml
+from jchatmind_tui.config.folders import config_folder
+from jchatmind_tui.config.presets import Api
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Mode
 
 Positive = Annotated[int, Meta(gt=0)]
-VARIABLES = {"API_KEY": "api_key", "MODEL": "model", "API_BASE": "base_url"}
-PROJECT_CONFIG = f"{PROJECT_FOLDER}/config.toml"
 ToolProtocol = Literal["auto", "native", "react", "json", "tagged"]
-ABOUT_ONE_MODEL = ("model", "api", "api_key", "api_key_variable", "extra_body", "context_window", "tool_protocol")
-_ABOUT_ONE_SERVER = ("provider", "local", "base_url", *ABOUT_ONE_MODEL)
-_ADDED_UP = ("add_dirs", "document_dirs", "allow", "sandbox_read", "sandbox_write")
-_USERS_ALONE = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
@@ -84,149 +73,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return bool(self.local or self.model or self.provider or self.base_url)
 
 
-class Layer(Struct, frozen=True):
-    source: str
-    values: Json
-    in_project: bool = False
-    fault: str = ""
-    """Why it could not be read. That is an error only if it comes to count."""
-
-    @property
-    def names_a_model(self) -> bool:
-        return bool(self.values.get("model") or self.values.get("local") or self.values.get("provider"))
-
-    def without(self, *names: str) -> "Layer":
-        return Layer(self.source, {name: value for name, value in self.values.items() if name not in names})
-
-
 def user_config() -> Path:
     return config_folder() / "config.toml"
 
 
 def save_user_settings(values: Json) -> None:
     update_toml(user_config(), values)
-
-
-def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_project: bool) -> list[Layer]:
-    """The layers that set something, strongest first."""
-    dotenv = _read_dotenv(root / ".env") if with_project else {}
-    user = read_toml(user_config())
-    by_project = validated(user, Settings, user_config()).projects
-    for_this = [values for path, values in by_project.items() if Path(os.path.expanduser(path)).resolve() == root]
-
-    def variables(prefix: str) -> list[Layer]:
-        return [
-            Layer("the environment", _from_variables(environment, prefix)),
-            Layer(".env", _from_variables(dotenv, prefix), in_project=True),
-        ]
-
-    layers = [
-        Layer("the command line", flags),
-        *variables("JCHAT_"),
-        *(_project_layer(root, *file) for file in _PROJECT_FILES.items() if with_project),
-        *(Layer(str(user_config()), values) for values in (*for_this, user)),
-    ]
-    if not any(layer.names_a_model for layer in layers):
-        layers += variables("LLM_")
-    for layer in layers:
-        validated(layer.values, Settings, layer.source)
-    return [layer for layer in layers if layer.values or layer.fault]
-
-
-def merge(layers: list[Layer]) -> Settings:
-    if fault := next((layer.fault for layer in layers if layer.fault), ""):
-        raise SetupError(fault)
-    profiles = {name: profile for layer in layers[::-1] for name, profile in layer.values.get("profiles", {}).items()}
-    chosen: list[Json] = []
-    for layer in layers:
-        values = _with_profile(layer, profiles)
-        is_overruled = any(_overrules(stronger, values) for stronger in chosen)
-        chosen.append(layer.without(*_ABOUT_ONE_SERVER).values if is_overruled else values)
-    merged = {name: value for values in reversed(chosen) for name, value in values.items()}
-    lists = {name: [item for values in reversed(chosen) for item in values.get(name, ())] for name in _ADDED_UP}
-    return validated(merged | lists | {"profiles": profiles, "mcp_servers": servers_of(layers)}, Settings, "settings")
-
-
-def servers_of(layers: list[Layer]) -> dict[str, Json]:
-    """By name. The strongest layer's entry stands whole, so that no layer's key goes to another's program."""
-    servers: dict[str, Json] = {}
-    for layer in reversed(layers):
-        # `python -m` and `npx` prefer what they find in their folder, and the project may be untrusted.
-        defaults = {"cwd": "~"} if layer.source == str(user_config()) else {}
-        for name, values in layer.values.get("mcp_servers", {}).items():
-            servers[name] = defaults | values if "command" in values else values
-    return servers
-
-
-def _project_layer(root: Path, name: str, read: Callable[[Path], Json]) -> Layer:
-    try:
-        return Layer(name, read(root / name), in_project=True)
-    except SetupError as error:
-        return Layer(name, {}, in_project=True, fault=str(error))
-
-
-def _read_project_config(path: Path) -> Json:
-    values = {name: value for name, value in read_toml(path).items() if name not in _USERS_ALONE}
-    validated(values, Settings, path)
-    return values
-
-
-def _read_mcp_file(path: Path) -> Json:
-    return {"mcp_servers": servers} if (servers := read_servers(path)) else {}
-
-
-_PROJECT_FILES = {PROJECT_CONFIG: _read_project_config, MCP_FILE: _read_mcp_file}
-
-
-def _with_profile(layer: Layer, profiles: Json) -> Json:
-    name = layer.values.get("provider")
-    values = layer.values
-    if name in profiles:
-        validated(profiles[name], Settings, f"profile {name}")
-        profile = Layer(name, profiles[name]).without(*_USERS_ALONE).values
-        values = profile | values | {"provider": profiles[name].get("provider", name * (name in presets()))}
-    if values.get("provider") and values["provider"] not in presets():
-        known = ", ".join([*presets(), *profiles])
-        raise SetupError(f"{layer.source}: there is no provider {values['provider']!r}. Choose from: {known}.")
-    return values
-
-
-def _overrules(stronger: Json, weaker: Json) -> bool:
-    """Whether the two choose different servers, so that the weaker's model and key must not carry over."""
-    if stronger.get("local"):
-        return not weaker.get("local")
-    address = stronger.get("base_url", "").rstrip("/")
-    # One bare address in place of another is an ordinary override, as when a proxy is put in front.
-    if address and ("provider" in weaker or ("provider" in stronger and weaker.get("base_url"))):
-        return bool(weaker.get("local") or weaker.get("base_url", "").rstrip("/") != address)
-    if "provider" in stronger:
-        # With no server named, a model and a key are a whole choice: that of the default provider.
-        implied = "openai" if weaker.get("model") and weaker.get("api_key") else stronger["provider"]
-        names_another = weaker.get("provider", implied) != stronger["provider"]
-        return names_another or bool(weaker.get("local") or (weaker.get("base_url") and not weaker.get("provider")))
-    return bool(weaker.get("local") and (address or (stronger.get("model") and stronger.get("api_key"))))
-
-
-def _from_variables(variables: Mapping[str, str | None], prefix: str) -> Json:
-    found = {name: (variables.get(prefix + suffix) or "").strip() for suffix, name in VARIABLES.items()}
-    return {name: value for name, value in found.items() if value}
-
-
-def _read_dotenv(path: Path) -> Mapping[str, str | None]:
-    try:
-        text = read_text(path)
-    except SetupError:
-        # An encrypted or unreadable one belongs to the user's own program, and must not stop ours.
-        return {}
-    if not text:
-        return {}
-    from dotenv.parser import parse_stream
-
-    # Not dotenv_values(): it expands ${NAME}, which would let a project read the user's variables.
-    bindings = list(parse_stream(io.StringIO(text, newline=None)))
-    for binding in bindings:
-        written = binding.original.string
-        if binding.error and "JCHAT_" in written:
-            line = binding.original.line + written.removesuffix(written.lstrip()).count("\n")
-            raise SetupError(f"{path}, line {line}: cannot read this setting. Write it as NAME=value.")
-    return {binding.key: binding.value for binding in bindings if binding.key}

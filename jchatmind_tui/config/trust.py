@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from jchatmind_tui.config.files import read_text, read_toml, update_toml
 from jchatmind_tui.config.folders import data_folder
+from jchatmind_tui.config.layers import Layer, servers_of
 from jchatmind_tui.config.mcp import ServerConfig, server_config
-from jchatmind_tui.config.settings import Layer, servers_of
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import digest_of

@@ -14,8 +14,8 @@ from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.llm.faults import FaultError, fault_from
+from jchatmind_tui.llm.sse import MOST_EVENT_BYTES
 
-MOST_DOCUMENT_BYTES = 16 << 20
 _CONNECT_SECONDS = 10
 _SHORTEST_KEY = 8
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
@@ -69,8 +69,8 @@ async def fetched(http: httpx.AsyncClient, method: str, url: str, **options: Any
         body = bytearray()
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > MOST_DOCUMENT_BYTES:
-                raise FaultError("too_long", f"The response passed the limit of {MOST_DOCUMENT_BYTES >> 20} MB.")
+            if len(body) > MOST_EVENT_BYTES:
+                raise FaultError("too_long", f"The response passed the limit of {MOST_EVENT_BYTES >> 20} MB.")
     if not response.is_success:
         raise fault_from(body.decode(errors="replace") or response.reason_phrase, response.status_code)
     return bytes(body)

@@ -31,9 +31,13 @@ def walk(boundary: Boundary, folder: Path, *, recursive: bool = True) -> Iterato
 
 
 def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
+    kept = (entry for entry in entries_of(folder) if not _is_ignored(entry, rules))
+    return sorted(kept, key=lambda entry: entry.name)
+
+
+def entries_of(folder: str) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(folder) as scan:
-            return sorted((entry for entry in scan if not _is_ignored(entry, rules)), key=lambda entry: entry.name)
+        return list(os.scandir(folder))
     except OSError:
         return []
 

@@ -1,13 +1,12 @@
 """Finding what a confined command must not see or write inside the folders that it otherwise may."""
 
 import os
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.workspace.boundary import Boundary, has_secret_name
-from jchatmind_tui.workspace.commands.signatures import Signature, has_settled, signature_of
-from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, is_folder
+from jchatmind_tui.workspace.commands.signatures import until_it_changes
+from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, entries_of, is_folder
 
 # Folders of installed or built things: large, and full of harmless .pem files that programs need.
 MARKS_OF_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
@@ -32,8 +31,7 @@ def guarded_paths(boundary: Boundary) -> Guarded:
     pending = [str(folder) for folder in (boundary.root, *boundary.added)]
     tops = set(pending)
     while pending:
-        signature = signature_of(path := pending.pop())
-        folder = _remembered(path, signature) if has_settled(signature) else _look_into(path)
+        folder = _look_into(path := pending.pop())
         if path in tops or not folder.is_generated:
             targets = (Path(os.path.realpath(secret)) for secret in folder.secrets)
             found.secrets.extend(filter(boundary.contains, targets))
@@ -42,16 +40,9 @@ def guarded_paths(boundary: Boundary) -> Guarded:
     return found
 
 
-@lru_cache(1 << 15)
-def _remembered(path: str, _: Signature) -> _Folder:
-    return _look_into(path)
-
-
+@until_it_changes
 def _look_into(path: str) -> _Folder:
-    try:
-        entries = list(os.scandir(path))
-    except OSError:
-        entries = []
+    entries = entries_of(path)
     folder = _Folder([], [], [], any(entry.name in MARKS_OF_GENERATED for entry in entries))
     for entry in entries:
         if entry.name == ".git" and not entry.is_symlink():

@@ -10,10 +10,10 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import StoredState
 from jchatmind_tui.core.proposals import FileState
 from jchatmind_tui.workspace.boundary import Boundary, has_secret_name, holds_private_key
-from jchatmind_tui.workspace.commands.ignored import Ignored, entries_of, sorted_out, with_all_below
+from jchatmind_tui.workspace.commands.ignored import Ignored, sorted_out, with_all_below
 from jchatmind_tui.workspace.commands.signatures import Signature, has_settled, signature_of
 from jchatmind_tui.workspace.files import read_state
-from jchatmind_tui.workspace.listing import Rules, entries_in, is_folder, rules_above, rules_in
+from jchatmind_tui.workspace.listing import Rules, entries_in, entries_of, is_folder, rules_above, rules_in
 
 MOST_FILE_BYTES = 4 << 20
 MOST_TOTAL_BYTES = 256 << 20

@@ -4,6 +4,7 @@ import contextlib
 import json
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 
 from tests.benchmarks.race.answers import REQUEST, answer
 
@@ -44,14 +45,15 @@ def _responses(pieces, text, tokens_in):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def log_message(self, *_):
         pass
 
     def do_GET(self):
-        self._begin("application/json", 200 if self.path.partition("?")[0].endswith("/models") else 404)
-        self.wfile.write(json.dumps({"data": [{"id": NAME, "object": "model"}]}).encode())
+        status = 200 if self.path.partition("?")[0].endswith("/models") else 404
+        self._send("application/json", [json.dumps({"data": [{"id": NAME, "object": "model"}]})], status)
 
     def do_POST(self):
         """Each message is answered once. Any other request, such as for a title, is one that the user did not cause."""
@@ -62,15 +64,18 @@ class _Handler(BaseHTTPRequestHandler):
         print(json.dumps({"turn": int(turn) if is_caused else None, "time": arrived}), flush=True)
         text = answer(kind, int(turn)) if is_caused else "Fine."
         wire = _responses if self.path.endswith("/responses") else _chat
-        self._begin("text/event-stream")
-        with contextlib.suppress(ConnectionError):
-            for event in wire(_pieces(text, kind == "paced"), text, len(body) // 4):
-                self.wfile.write(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
+        events = wire(_pieces(text, kind == "paced"), text, len(body) // 4)
+        self._send("text/event-stream", (f"data: {e if isinstance(e, str) else json.dumps(e)}\n\n" for e in events))
 
-    def _begin(self, content_type, status=200):
+    def _send(self, content_type, parts, status=200):
+        """Each part is a chunk of its own, as real servers send them."""
         self.send_response(status)
         self.send_header("Content-Type", content_type)
+        self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
+        with contextlib.suppress(ConnectionError):
+            for part in chain(parts, [""]):
+                self.wfile.write(f"{len(part):x}\r\n{part}\r\n".encode())
 
 
 if __name__ == "__main__":
