@@ -14,6 +14,7 @@ from jchatmind_tui.core.events import ReplyReceived
 from jchatmind_tui.core.messages import Json, Prompt
 from jchatmind_tui.core.model import ModelFacts, ModelStream, Sending
 from jchatmind_tui.llm.anthropic import ANTHROPIC
+from jchatmind_tui.llm.batches import in_batches
 from jchatmind_tui.llm.body import ResponseParser
 from jchatmind_tui.llm.chat import CHAT
 from jchatmind_tui.llm.faults import FaultError, fault_from
@@ -68,15 +69,18 @@ class HttpModel:
         async with self._http.stream("POST", endpoint.url(wire.path), content=body, headers=headers) as response:
             if not response.is_success:
                 raise await _refusal(response)
-            chunks = response.aiter_bytes()
-            async for chunk in chunks:
-                parser.feed(chunk)
-                for delta in reply.take_deltas():
-                    first_token = first_token or time.monotonic() - began
-                    yield delta
-                if parser.done:
-                    await _drain(chunks)
-                    break
+            async with aclosing(in_batches(response.aiter_bytes())) as batches:
+                async for batch in batches:
+                    try:
+                        parser.feed(batch)
+                    finally:
+                        # What came before a fault is shown too.
+                        for delta in reply.take_deltas():
+                            first_token = first_token or time.monotonic() - began
+                            yield delta
+                    if parser.done:
+                        await _drain(batches)
+                        break
         parser.finish()
         seconds = time.monotonic() - began
         message = reply.message(endpoint.origin)

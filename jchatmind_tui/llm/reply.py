@@ -1,6 +1,8 @@
 """A reply under construction. Each wire format pours its stream into one of these."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 
 import msgspec
 
@@ -37,7 +39,7 @@ class ReplyBuilder:
         self._splitter = ThinkSplitter()
         self._said: dict[str, list[str]] = {"text": [], "reasoning": [], "call": []}
         self._fresh: list[Delta] = []
-        self._characters = 0
+        self._characters, self._has_begun = 0, False
 
     def add_text(self, text: str) -> None:
         self._add(self._splitter.feed(text))
@@ -66,8 +68,12 @@ class ReplyBuilder:
         self.closed = True
 
     def take_deltas(self) -> list[Delta]:
+        """Neighbours of one kind are joined. The very first stays apart, to tell a stream from a whole reply."""
         fresh, self._fresh = self._fresh, []
-        return fresh
+        first = [fresh.pop(0)] if fresh and not self._has_begun else []
+        self._has_begun |= bool(first)
+        runs = groupby(fresh, key=attrgetter("channel", "tool"))
+        return first + [Delta(channel, "".join(delta.text for delta in run), tool) for (channel, tool), run in runs]
 
     def message(self, origin: str) -> AssistantMessage:
         """The readers pass on what the server sent, so here it is first held to its types."""
@@ -86,10 +92,10 @@ class ReplyBuilder:
         return AssistantMessage(text.strip("\n").rstrip(), reasoning, self._finished_calls(), origin)
 
     def _add(self, deltas: list[Delta]) -> None:
-        self._fresh += deltas
         for delta in deltas:
             if not isinstance(delta.text, str):
                 raise TypeError(delta.text)
+            self._fresh.append(delta)
             self._said[delta.channel].append(delta.text)
             self._characters += len(delta.text)
         if self._characters > MOST_CHARACTERS:

@@ -21,7 +21,7 @@ class EventDecoder:
     def __init__(self) -> None:
         self._open_line = bytearray()
         self._after_carriage_return = False
-        self._name = b""
+        self._name = ""
         self._data: list[bytes] = []
         self._size = 0
 
@@ -30,33 +30,33 @@ class EventDecoder:
             return []
         rest = chunk.removeprefix(b"\n") if self._after_carriage_return else chunk
         self._after_carriage_return = chunk.endswith(b"\r")
-        events = []
-        for piece in rest.splitlines(keepends=True):
-            self._open_line += piece
-            if self._size + len(self._open_line) > MOST_EVENT_BYTES:
-                raise EventTooLongError
-            if piece.endswith((b"\n", b"\r")):
-                events += self._close_line()
-        return events
+        lines = rest.splitlines()
+        left_open = lines.pop() if rest and not rest.endswith((b"\n", b"\r")) else b""
+        if lines:
+            lines[0], self._open_line = bytes(self._open_line) + lines[0], bytearray()
+        self._open_line += left_open
+        return self._events_in(lines)
 
     def finish(self) -> list[ServerEvent]:
         """The last event of a server that closed without a blank line."""
-        return self._close_line() + self._close_line()
+        return self._events_in([bytes(self._open_line), b""])
 
-    def _close_line(self) -> list[ServerEvent]:
-        line = bytes(self._open_line).rstrip(b"\r\n").removeprefix(b"\xef\xbb\xbf")
-        self._open_line.clear()
-        if not line:
-            name, data = self._name, b"\n".join(self._data)
-            self._name, self._data, self._size = b"", [], 0
-            return [ServerEvent(name.decode(errors="replace"), data.decode(errors="replace"))] if data else []
-        field, _, value = line.partition(b":")
-        if field == b"data":
-            self._data.append(value.removeprefix(b" "))
-            self._size += len(line)
-        elif field == b"event":
-            self._name = value.strip()
-        elif field == b"error":
-            # Older llama.cpp builds report a failure in a field of this name.
-            return [ServerEvent("error", value.decode(errors="replace"))]
-        return []
+    def _events_in(self, lines: list[bytes]) -> list[ServerEvent]:
+        events = []
+        for line in lines:
+            field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
+            if not line:
+                if data := b"\n".join(self._data):
+                    events.append(ServerEvent(self._name, data.decode(errors="replace")))
+                self._name, self._data, self._size = "", [], 0
+            elif field == b"data":
+                self._data.append(value.removeprefix(b" "))
+                self._size += len(line)
+            elif field == b"event":
+                self._name = value.strip().decode(errors="replace")
+            elif field == b"error":
+                # Older llama.cpp builds report a failure in a field of this name.
+                events.append(ServerEvent("error", value.decode(errors="replace")))
+        if self._size + len(self._open_line) > MOST_EVENT_BYTES:
+            raise EventTooLongError
+        return events

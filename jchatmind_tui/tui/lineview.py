@@ -8,7 +8,7 @@ tail causes no layout pass.
 import asyncio
 import time
 from collections.abc import Iterator
-from itertools import islice, zip_longest
+from itertools import groupby, islice, zip_longest
 from typing import ClassVar, NamedTuple, Protocol, cast
 
 from rich.cells import cell_len
@@ -49,15 +49,17 @@ class LineView(Widget):
     FOLLOWS_END = False
 
     def __init__(self, blocks: list[Block] | None = None, *, id: str | None = None) -> None:
+        self._framed: dict[object, Strip] = {}
         super().__init__(id=id)
         self.blocks = blocks or []
         self.top: Place | None = None if self.FOLLOWS_END else Place(0, 0)
         """None while the view follows the end."""
         self.places: list[Place] = []
         self._rows: list[tuple[Strip, str]] = []
+        self._framed_rows = self._rows
         self._frame: asyncio.TimerHandle | None = None
         self._next_frame_at = 0.0
-        self._painting = False
+        self._width, self._painting = 1, False
 
     @property
     def palette(self) -> Palette:
@@ -77,6 +79,7 @@ class LineView(Widget):
         width, height = self.size
         if width < 2 or not height:
             return
+        self._width = width - 1
         self.places = self._places_in_view(height)
         rows = list(zip(map(self.strip_at, self.places), self._scroll_bar(), strict=True))
         differing = [y for y, (a, b) in enumerate(zip_longest(rows, self._rows)) if not (a and b) or _differ(a, b)]
@@ -111,7 +114,7 @@ class LineView(Widget):
         return bool(self.places and self.blocks) and self.places[-1] != self._last_place()
 
     def _strips(self, index: int) -> list[Strip]:
-        return self.blocks[index].strips(max(1, self.size.width - 1), self.palette)
+        return self.blocks[index].strips(self._width, self.palette)
 
     def _last_place(self) -> Place:
         return Place(len(self.blocks) - 1, len(self._strips(-1)) - 1)
@@ -157,6 +160,26 @@ class LineView(Widget):
             self.draw_frame()
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual frames a row anew whenever it moves, which was most of a stream's cost. Here it keeps its frame."""
+        if crop != self.outer_size.region or self.text_selection:
+            return self._painted(crop)
+        keys: list[object] = [*range(crop.height)]
+        for y, (strip, bar) in enumerate(self._rows[: self.size.height], self.content_offset.y):
+            keys[y] = id(strip), bar
+        lines: list[Strip] = []
+        for is_known, run in groupby(keys, key=self._framed.__contains__):
+            some = list(run)
+            region = Region(0, len(lines), crop.width, len(some))
+            lines += map(self._framed.__getitem__, some) if is_known else self._painted(region)
+        # The rows are held so that their ids stay their own.
+        self._framed, self._framed_rows = dict(zip(keys, lines, strict=True)), self._rows
+        return lines
+
+    def _set_dirty(self, *regions: Region) -> None:
+        self._framed = self._framed if regions else {}
+        super()._set_dirty(*regions)
+
+    def _painted(self, crop: Region) -> list[Strip]:
         self._painting = True
         try:
             return super().render_lines(crop)

@@ -23,7 +23,7 @@ class ChatReader:
 
     def event(self, payload: Json) -> None:
         choice = (payload.get("choices") or [{}])[0]
-        if usage := payload.get("usage") or dig(payload, "x_groq", "usage") or choice.get("usage"):
+        if usage := payload.get("usage") or choice.get("usage") or dig(payload, "x_groq", "usage"):
             self._reply.usage = _usage(usage) or self._reply.usage
         if delta := choice.get("delta"):
             self._read_words(delta)
@@ -42,6 +42,10 @@ class ChatReader:
         self._reply.finish()
 
     def _read_words(self, delta: Json) -> None:
+        if len(delta) == 1 and isinstance(text := delta.get("content"), str):
+            # Nearly every event is this, and the rest of this method would double its cost.
+            self._reply.add_text(text)
+            return
         if source := next((name for name in _REASONING_FIELDS if delta.get(name)), None):
             self._reply.add_reasoning(str(delta[source]), source)
         for detail in delta.get("reasoning_details") or ():
