@@ -1,5 +1,6 @@
 """The command line: parses arguments, picks a front end, and imports it late."""
 
+import gc
 import os
 import select
 import sys
@@ -221,6 +222,8 @@ def _prepare_terminal(launch: "Launch") -> None:
     if not launch.settings().kitty_keyboard:
         # Textual reads this as it is imported.
         os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
+    # Importing makes no garbage to collect. The app turns it on again.
+    gc.disable()
 
 
 def _with_piped_input(prompt: str) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein
-
 # Indel gives the diff that people expect, but takes a bit of memory for each pair of lines.
 _MOST_LINE_PAIRS = 20_000**2
 
@@ -22,6 +20,8 @@ class Run(NamedTuple):
 
 def runs(old: Sequence[str], new: Sequence[str]) -> Iterator[Run]:
     """Alternating stretches of kept and of changed lines."""
+    from rapidfuzz.distance import Indel, Levenshtein
+
     numbers: dict[str, int] = {}
     left, right = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new))
     if len(left) * len(right) <= _MOST_LINE_PAIRS:

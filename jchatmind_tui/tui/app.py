@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import gc
 import signal
-import sys
 import time
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
@@ -215,16 +213,7 @@ class ChatApp(BaseApp):
         self.main.conversation.remark(str(error) if isinstance(error, SetupError) else logged(error))
 
 
-def tune_the_interpreter() -> None:
-    # What is loaded by now lives for good; sparing the collector it, and running that less often, halves its stalls.
-    gc.freeze()
-    gc.set_threshold(20_000, 5, 400)
-    # After each system call the screen waits this long for a busy thread.
-    sys.setswitchinterval(0.001)
-
-
 def run_app(launch: Launch, choice: Choice, prompt: str) -> int:
-    tune_the_interpreter()
     app = ChatApp(launch, choice, prompt)
     try:
         app.run_to_the_end()

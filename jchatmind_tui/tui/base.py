@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import gc
 import inspect
+import sys
 from collections.abc import Awaitable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar, TypeVar
@@ -53,6 +55,7 @@ class BaseApp(App[Exception]):
 
     def run_to_the_end(self) -> None:
         """Whatever error ended it is raised once the terminal is restored."""
+        tune_the_interpreter()
         if error := self.run():
             raise error
 
@@ -113,3 +116,12 @@ class BaseApp(App[Exception]):
     async def _finish(self, waiting: Awaitable[object]) -> None:
         with self.showing_errors():
             await waiting
+
+
+def tune_the_interpreter() -> None:
+    # What is loaded by now lives for good; sparing the collector it, and running that less often, halves its stalls.
+    gc.freeze()
+    gc.set_threshold(20_000, 5, 400)
+    gc.enable()
+    # After each system call the screen waits this long for a busy thread.
+    sys.setswitchinterval(0.001)

@@ -20,7 +20,7 @@ from jchatmind_tui.core import events as log_events
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage
 from jchatmind_tui.store.catalogue import Choice, choose, open_database
 from jchatmind_tui.store.conversation import Conversation
-from jchatmind_tui.tui.app import tune_the_interpreter
+from jchatmind_tui.tui.base import tune_the_interpreter
 from tests.benchmarks.race.answers import answer
 from tests.support.driving import Assistant, until
 from tests.support.screen import running
