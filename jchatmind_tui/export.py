@@ -27,7 +27,7 @@ from jchatmind_tui.core.events import (
     UserSpoke,
 )
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.text import dollars, visible
+from jchatmind_tui.core.text import dollars, fenced, visible
 from jchatmind_tui.core.wording import describe_change, describe_compaction, describe_failure, describe_notice
 from jchatmind_tui.store.catalogue import open_database
 from jchatmind_tui.store.transcript import Transcript, as_jsonl, stored_transcript
@@ -67,7 +67,7 @@ def _work_of(agent: str, by_agent: dict[str, list[Event]]) -> Iterator[str]:
 def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
     match event:
         case UserSpoke(text=text):
-            yield from ("## User", _fenced(text))
+            yield from ("## User", fenced(text, "text"))
         case RequestSent(model=model, purpose=purpose):
             yield f"### Request to {_inline(model)}" + f" ({purpose})" * (purpose != "step")
         case ReplyReceived(message=message, usage=usage):
@@ -77,13 +77,13 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
                 else ""
             )
             yield f"*{event.state}, {event.seconds:.1f} s{counts}*"
-            yield from ("Thought:", _fenced(message.reasoning.text)) if message.reasoning.text else ()
-            yield from (_fenced(message.text, "markdown"),) if message.text else ()
+            yield from ("Thought:", fenced(message.reasoning.text, "text")) if message.reasoning.text else ()
+            yield from (fenced(message.text, "markdown"),) if message.text else ()
         case CallFinished(call_id=call_id, outcome=outcome, output=output):
             yield from (
                 f"**{_inline(calls[call_id].name)}**: {outcome}",
-                _fenced(calls[call_id].arguments, "json"),
-                _fenced(output),
+                fenced(calls[call_id].arguments, "json"),
+                fenced(output, "text"),
             )
         case FilesChanged(files=files, by=by):
             yield "\n".join(f"- {_inline(describe_change(f, by))} (+{f.added} −{f.removed})" for f in files)
@@ -110,11 +110,6 @@ def _remark(event: Event) -> str:
         case Rewound():
             return "The conversation was rewound."
     return ""
-
-
-def _fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def _inline(text: str) -> str:

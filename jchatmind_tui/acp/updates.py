@@ -1,6 +1,5 @@
 """A conversation's events, as updates for an editor. Live and loaded ones go the same way."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +27,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.messages import Json, ToolCall
 from jchatmind_tui.core.proposals import FileChange
-from jchatmind_tui.core.text import visible, well_formed
+from jchatmind_tui.core.text import fenced, visible, well_formed
 from jchatmind_tui.core.wording import describe_call, describe_compaction, describe_notice
 from jchatmind_tui.store.contents import ContentGoneError, Contents
 from jchatmind_tui.workspace.textfile import displayed_text
@@ -64,18 +63,13 @@ _KINDS: dict[str, schema.ToolKind] = {
 }
 
 
-def fenced(text: str) -> str:
-    """Editors draw text as Markdown, and this must be drawn as it is."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{visible(text)}\n{fence}"
-
-
 def notice(text: str) -> Update:
-    return schema.AgentMessageChunk(content=_block(f"\n\n{fenced(text)}\n\n"))
+    return schema.AgentMessageChunk(content=_block(f"\n\n{fenced(visible(text))}\n\n"))
 
 
 def literal(text: str) -> list[Shown]:
-    return [schema.ContentToolCallContent(content=_block(fenced(text)))] if text else []
+    """Editors draw text as Markdown, and this must be drawn as it is."""
+    return [schema.ContentToolCallContent(content=_block(fenced(visible(text))))] if text else []
 
 
 def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:

@@ -43,9 +43,7 @@ def proxy_for(url: str) -> tuple[str, str] | None:
 
 def client_for(url: str, ca_bundle: str = "", stall_seconds: float = 180) -> httpx.AsyncClient:
     variable, proxy = proxy_for(url) or ("", None)
-    # Loading the certificates takes 40 ms, and plain HTTP has no use for them.
-    secure = url.startswith("https") or str(proxy).startswith("https")
-    trust = _trust(ca_bundle) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust = trust_for(url, ca_bundle)
     try:
         return httpx.AsyncClient(
             timeout=httpx.Timeout(stall_seconds, connect=_CONNECT_SECONDS),
@@ -104,8 +102,13 @@ def explain(error: httpx.HTTPError) -> str:
     return str(cause) or str(error) or type(error).__name__
 
 
-def _trust(ca_bundle: str) -> ssl.SSLContext:
+def trust_for(url: str, ca_bundle: str) -> ssl.SSLContext:
     """The system's authorities, where companies install theirs, and any that the user names as well."""
+    _, proxy = proxy_for(url) or ("", "")
+    if not (url.startswith("https") or proxy.startswith("https")):
+        # Loading the certificates takes 40 ms, and plain HTTP has no use for them.
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
     import certifi
     import truststore
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jchatmind_tui.config.endpoint import Endpoint
+from jchatmind_tui.config.extras import how_to_install
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.core.secrets import Redactor
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 _CANDIDATES = 100
 _MOST_QUERY_CHARACTERS = 1000
-_NO_NUMPY = "numpy is not installed. Run: pip install 'jchatmind-tui[embeddings]'"
 
 
 class Findings(NamedTuple):
@@ -109,5 +109,5 @@ class Retriever:
         try:
             from jchatmind_tui.knowledge.retrieval.semantic import SemanticSearch
         except ImportError:
-            raise SetupError(_NO_NUMPY) from None
+            raise SetupError(how_to_install("embeddings")) from None
         return SemanticSearch(endpoint, self._cache, self._redactor, self._tell)

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from jchatmind_tui.config.extras import how_to_install
 from jchatmind_tui.config.mcp import ServerConfig, server_config
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.events import Noticed
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 State = Literal["starting", "ready", "failed"]
 _GRACE_SECONDS = 0.4
-_INSTALL = 'MCP needs the `mcp` extra. In the clone, run: pip install ".[mcp]"'
 
 
 class Connection:
@@ -90,7 +90,7 @@ class Connection:
             self._program = Program(self._config, self._root) if self._config.command else None
             session = self._session = sdk.Session(self._config, self._program, self._ca_bundle, self._lose)
         except ImportError:
-            return self._fail(_INSTALL)
+            return self._fail(how_to_install("mcp"))
         except SetupError as error:
             return self._fail(str(error))
         except Exception as error:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import ssl
 from collections.abc import AsyncIterator, Callable
 from typing import Any
 
@@ -20,7 +19,7 @@ from jchatmind_tui.config.mcp import ServerConfig
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.llm.network import _trust, proxy_for
+from jchatmind_tui.llm.network import proxy_for, trust_for
 from jchatmind_tui.tools.mcp.program import Program
 
 _MOST_PAGES = 100
@@ -97,8 +96,7 @@ class Session:
     async def _over_http(self, ca_bundle: str) -> AsyncIterator[Any]:
         url = self._config.url
         _, proxy = proxy_for(url) or ("", "")
-        secure = url.startswith("https") or proxy.startswith("https")
-        trust = await asyncio.to_thread(_trust, ca_bundle) if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        trust = await asyncio.to_thread(trust_for, url, ca_bundle)
         client = httpx2.AsyncClient(
             headers=self._config.headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
