@@ -1,6 +1,5 @@
 """The full review. It was opened on purpose, so here plain letters work."""
 
-import asyncio
 from itertools import takewhile
 from typing import ClassVar
 
@@ -24,6 +23,16 @@ from jchatmind_tui.workspace.syntax import breakage
 _STATES = {"accepted": ("✓", "success"), "edited": ("✎", "accent"), "rejected": ("✗", "error")}
 _HUNK_KEYS = "y/n hunk · e edit · r reason · a always · j/k move · Enter apply · Esc"
 _WHOLE_KEYS = "y approve · n reject · r reject with a reason · a always allow · Esc back"
+
+
+class _Heading(Block):
+    """Its counts follow the marks."""
+
+    def __init__(self, file: FileReview) -> None:
+        self._file = file
+
+    def draw(self, width: int) -> list[Line]:
+        return Words(heading(self._file)).draw(width)
 
 
 class _HunkBar(Block):
@@ -63,13 +72,13 @@ class ReviewScreen(Dialog[Answer]):
         self._problem = ""
         self._hunks: list[tuple[FileReview, Hunk]] = []
         self._bars: list[_HunkBar] = []
+        self._headings: dict[FileReview, _Heading] = {}
         self._blocks: list[Block] = []
 
     def compose(self) -> ComposeResult:
         yield self.framed(self._page)
 
-    async def on_mount(self) -> None:
-        await asyncio.to_thread(self._lay_out)
+    def on_mount(self) -> None:
         self._show(0)
 
     def action_mark(self, accepted: bool, reason: str = "") -> None:
@@ -95,7 +104,7 @@ class ReviewScreen(Dialog[Answer]):
             self._problem = " ".join(map(breakage, file.outcome()))
         except (SetupError, ToolError) as error:
             self._problem = str(error)
-        self._lay_out()
+        self.lay_out()
         self._show(self._current)
 
     def action_reject_with_reason(self) -> None:
@@ -122,13 +131,14 @@ class ReviewScreen(Dialog[Answer]):
     def action_apply(self) -> None:
         self.dismiss(Answer("approved"))
 
-    def _lay_out(self) -> None:
-        """Only an edit makes other hunks. Marks and moves redraw the ones that they touch."""
+    def lay_out(self) -> None:
+        """Call it before it is shown. Only an edit needs it again: marks and moves redraw what they touch."""
         self._hunks, blocks = self._review.hunks, warnings(self._question)
         self._bars = [_HunkBar(hunk, f"{n} / {len(self._hunks)}") for n, (_, hunk) in enumerate(self._hunks, 1)]
         bars = iter(self._bars)
+        self._headings = {file: _Heading(file) for file in self._review.files}
         for file in self._review.files:
-            blocks += [Block(), Words(heading(file)), *body(file, lambda _: next(bars))]
+            blocks += [Block(), self._headings[file], *body(file, lambda _: next(bars))]
         if not self._hunks:
             title, blocks = presented(self._question, self._review)
             blocks = [Block(), Words(title), Block(), *blocks]
@@ -150,6 +160,7 @@ class ReviewScreen(Dialog[Answer]):
     def _set_current(self, is_current: bool) -> int:
         """Returns where the hunk's bar is."""
         bar = self._bars[self._current]
+        self._headings[self._hunks[self._current][0]].forget()
         bar.is_current, position = is_current, self._blocks.index(bar)
         for block in [bar, *takewhile(lambda b: not isinstance(b, _HunkBar), self._blocks[position + 1 :])]:
             block.forget()

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from jchatmind_tui.config.extras import how_to_install
 from jchatmind_tui.core.events import Noticed, Progress, UserSpoke, repair
 from jchatmind_tui.knowledge.retrieval.cache import index_path
 from jchatmind_tui.tools.limits import Limits
@@ -163,7 +164,7 @@ async def test_without_numpy_it_says_once_what_to_install(library, monkeypatch):
         monkeypatch.delitem(sys.modules, module)
 
     assert [await library.find("car"), await library.find("dog")] == [["2.md"], ["1.md"]]
-    assert failures(library) == ["numpy is not installed. Run: pip install 'jchatmind-tui[embeddings]'"]
+    assert failures(library) == [how_to_install("embeddings")]
 
 
 async def test_a_server_that_takes_few_and_short_texts_gets_them_so(library, embedder):

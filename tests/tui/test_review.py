@@ -189,3 +189,16 @@ async def test_rewind_takes_back_files_conversation_or_both(app, server, project
 
         assert (project / "a.txt").exists() is file_stays and ("Written." in user.text) is message_stays
         assert user.main.composer.text == ("" if message_stays else "Write it")
+
+
+async def test_a_files_counts_follow_the_marks(app, server, project):
+    (project / "a.py").write_text("x = 1\npass\npass\n" * 3)
+    server.will(calls("edit_file", file_path="a.py", old_string="1", new_string="2", replace_all=True))
+    async with app() as user:
+        await user.say("Go")
+        await user.sees("^N reject")
+        await user.press("ctrl+o")
+        await user.sees("3 of 3 will be applied")
+        await user.press("n")
+
+        await user.sees("Edit a.py  +2 −2")

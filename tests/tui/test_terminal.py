@@ -73,3 +73,14 @@ def test_leaving_in_mid_stream_restores_the_terminal_and_keeps_the_reply(termina
 
     assert app.exit_status() == 0 and app.is_restored
     terminal("-c").sees("Half said")
+
+
+def test_ctrl_underscore_undoes_typing(terminal):
+    app = terminal()
+    app.type("second thoughts")
+    app.sees("second thoughts")
+    app.type("\x15")
+    app.sees("@ for files")
+    app.type("\x1f")
+
+    app.sees("second thoughts")

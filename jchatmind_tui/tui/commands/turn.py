@@ -1,5 +1,6 @@
 """Answering, stopping and steering the agent."""
 
+import asyncio
 from typing import TYPE_CHECKING, get_args
 
 from jchatmind_tui.core.errors import SetupError
@@ -25,15 +26,19 @@ async def review(app: "ChatApp", _: str) -> None:
     from jchatmind_tui.tui.review import ReviewScreen
 
     pane = app.main.approval
-    if (
-        not _is_pending(app)
-        or not (question := pane.question)
-        or any(s.has_class("-reviewing") for s in app.screen_stack)
-    ):
+    if not (_is_pending(app) and (question := pane.question)):
         return
-    answer = await app.ask(ReviewScreen(question, pane.review))
-    # An answer belongs to the question that was shown, and to no later one.
-    if not (pane.is_pending and pane.question is question):
+
+    def is_still_asked() -> bool:
+        """An answer belongs to the question that was shown, and to no later one."""
+        return pane.is_pending and pane.question is question
+
+    screen = ReviewScreen(question, pane.review)
+    await asyncio.to_thread(screen.lay_out)
+    if not is_still_asked() or any(other.has_class("-reviewing") for other in app.screen_stack):
+        return
+    answer = await app.ask(screen)
+    if not is_still_asked():
         return
     if answer:
         pane.answer(answer)
