@@ -51,7 +51,8 @@ async def test_every_agents_requests_are_stored_and_exported_as_sent(start, serv
             bodies = [transcript.body(e.id) for e in transcript.entries if isinstance(e.event, RequestSent)]
             assert sorted(bodies) == sorted(request.raw for request in server.requests)
         page = "".join(as_markdown(stored))
-    assert page.count("> ## Delegated task") == 3 and page.index("ALPHA") < page.index("> Beta is where?")
+    _, *delegated = page.split("> ## Delegated task")
+    assert len(delegated) == 3 and ["ALPHA" in work for work in delegated if "> Beta is where?" in work] == [False]
 
 
 @pytest.mark.parametrize(

@@ -130,3 +130,13 @@ async def test_an_invented_path_becomes_one_search_for_what_the_request_names(
 
     first, second = server.requests[-1].results
     assert first.startswith(first_result) and second.startswith("Error")
+
+
+async def test_a_rewrite_that_changes_most_lines_a_little_lands(embedded, server, source):
+    source.write_text("from shop import cost\n\ndef bill(items):\n    return round(cost(items), 2)\n")
+    renamed = source.read_text().replace("cost", "net_price")
+    server.will(GUESS, says(f"```\n{renamed}```"), says("Done."))
+
+    await embedded().turn()
+
+    assert source.read_text() == renamed

@@ -72,10 +72,10 @@ def check_more_than_a_line(old: str, new: str) -> None:
 
 
 def check_keeps_most(old: str, new: str) -> None:
-    """Refuse a "whole file" that lacks most of the file's lines."""
-    present = {line.strip() for line in new.split("\n")}
-    lines = [line for line in old.split("\n") if line.strip()]
-    if len(lines) > 2 and 2 * sum(line.strip() in present for line in lines) < len(lines):
+    """Refuse a "whole file" that lacks most of the file's lines. One that is only changed a little is not lacking."""
+    lines, present = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
+    kept = sum(bool(process.extractOne(line, present, scorer=fuzz.ratio, score_cutoff=75)) for line in lines)
+    if len(lines) > 2 and 2 * min(kept, len(present)) < len(lines):
         raise ToolError(
             "That would delete most of the file. Nothing was changed. "
             "To remove lines, use edit_file. "

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from rich.cells import cell_len
-from textual import events
+from textual import events, work
 from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
@@ -171,10 +171,11 @@ class Form(Dialog[T]):
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         if event.input is self._inputs[-1]:
-            self.run_worker(self._submit(), exclusive=True)
+            self._submit()
         else:
             self.focus_next()
 
+    @work(exclusive=True)
     async def _submit(self) -> None:
         self._remark.update(as_content(tr("Checking…"), "$accent"))
         try:

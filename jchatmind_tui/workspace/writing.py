@@ -32,7 +32,7 @@ def apply(boundary: Boundary, changes: Sequence[FileChange], on_commit: Callable
         except OSError as error:
             raise ToolError(f"Could not write: {error.strerror}. Nothing was changed.") from error
         on_commit()
-        _swap(changes, drafts)
+        _swap(changes, drafts, undo)
         undo.pop_all()
 
 
@@ -76,13 +76,15 @@ def _draft(path: Path, state: FileState, undo: contextlib.ExitStack) -> Path:
     return draft
 
 
-def _swap(changes: Sequence[FileChange], drafts: dict[Path, Path]) -> None:
+def _swap(changes: Sequence[FileChange], drafts: dict[Path, Path], undo: contextlib.ExitStack) -> None:
     done: list[str] = []
     # Removals go last, so that a move cut short leaves two copies and not none.
     for change in sorted(changes, key=lambda change: change.after is None):
         try:
             if change.after:
-                change.path.parent.mkdir(parents=True, exist_ok=True)
+                for folder in reversed([parent for parent in change.path.parents if not parent.exists()]):
+                    folder.mkdir()
+                    undo.callback(_quietly, folder.rmdir)
                 drafts[change.path].replace(change.path)
             else:
                 change.path.unlink()

@@ -69,7 +69,7 @@ async def test_an_approved_edit_is_shown_as_a_diff_and_loads_again(editor, serve
 
     [diff] = first.asked[0].content
     assert (diff.path, diff.old_text, diff.new_text) == (str(calc), before, before.replace("-", "+"))
-    assert calc.read_text() == diff.new_text and len(first.of(schema.AgentMessageChunk)) > 1
+    assert calc.read_text() == diff.new_text and len(first.of(schema.AgentThoughtChunk)) > 1
 
     async with editor(load=first.session_id) as second:
         for seen in (first, second):

@@ -14,11 +14,11 @@ from tests.support.script import Raw, call, events, says
 
 
 async def test_a_reply_streams_in_pieces_that_add_up_to_it(server):
-    sending, *pieces, reply = await exchange(server.will(says("Hello there, 世界", reasoning="Be kind")).url)
+    sending, *pieces, reply = await exchange(server.will(says("Hello there, 世界", reasoning="Be kind now")).url)
 
     assert sending.body == server.requests[0].raw
-    assert pieces[0] == Delta("reasoning", "Be kind") and len(pieces) > 2
-    assert "".join(piece.text for piece in pieces[1:]) == reply.message.text == "Hello there, 世界"
+    assert pieces[:2] == [Delta("reasoning", "Be kind"), Delta("reasoning", " now")]
+    assert "".join(piece.text for piece in pieces[2:]) == reply.message.text == "Hello there, 世界"
 
 
 async def test_a_reply_that_is_not_streamed_has_the_same_parts(server):

@@ -29,7 +29,7 @@ WRITE = calls("write_file", file_path="a.txt", content="a\n")
 async def test_every_action_has_a_key_of_its_own_a_command_and_a_line_in_the_help(app):
     assert len({action.key for action in ACTIONS}) == len(ACTIONS)
     assert all(callable(getattr(import_module(f"jchatmind_tui.tui.commands.{a.group}"), a.name)) for a in ACTIONS)
-    async with app(size=(120, 70)) as user:
+    async with app(size=(120, 76)) as user:
         await user.press("f1")
         await user.sees("Keys and commands")
         assert all(re.search(rf"{re.escape(user.app.keymap.label(a.name))} +/{a.name} ", user.text) for a in ACTIONS)
