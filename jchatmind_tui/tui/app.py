@@ -19,7 +19,6 @@ from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.store.catalogue import Choice, open_database
 from jchatmind_tui.store.drafts import Drafts
-from jchatmind_tui.tui import startup
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.drawing.markdown import load_ahead
@@ -172,15 +171,21 @@ class ChatApp(BaseApp):
             if self._first_prompt:
                 self.session.send(self._first_prompt)
             if question := launch.trust_question():
-                await startup.ask_trust(self, question)
+                from jchatmind_tui.tui.startup import ask_trust
+
+                await ask_trust(self, question)
                 self.use_theme(launch.settings().theme)
             if not launch.settings().names_a_model:
                 choosing = await asyncio.to_thread(import_module, "jchatmind_tui.tui.choosing")
                 if not await choosing.first_run(self, launch):
                     self.exit()
                     return
-            picked = await startup.pick_conversation(self, "Resume") if self._choice.id == "" else None
-            await self.open_conversation(Choice(id=picked.id) if picked else self._choice)
+            if self._choice.id == "":
+                from jchatmind_tui.tui.startup import pick_conversation
+
+                picked = await pick_conversation(self, "Resume")
+                self._choice = Choice(id=picked.id) if picked else self._choice
+            await self.open_conversation(self._choice)
         except SetupError as error:
             self.exit(error, return_code=2)
 

@@ -14,7 +14,6 @@ from textual.app import App
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.tui.actions import BY_NAME, Action, Keymap
-from jchatmind_tui.tui.dialogs import Dialog
 from jchatmind_tui.tui.driver import TolerantDriver
 from jchatmind_tui.tui.language import speak, tr
 from jchatmind_tui.tui.lineview import LineView
@@ -24,6 +23,7 @@ from jchatmind_tui.tui.theme import load_palette
 
 if TYPE_CHECKING:
     from jchatmind_tui.store.transcript import Transcript
+    from jchatmind_tui.tui.dialogs import Dialog
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ class BaseApp(App[Exception]):
             for view in screen.query(LineView):
                 view.draw_frame()
 
-    async def ask(self, dialog: Dialog[T]) -> T | None:
+    async def ask(self, dialog: "Dialog[T]") -> T | None:
         answered: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self.push_screen(dialog, lambda result: None if answered.done() else answered.set_result(result))
         return await answered

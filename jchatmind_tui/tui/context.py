@@ -16,7 +16,8 @@ from jchatmind_tui.core.messages import AssistantMessage, Message
 from jchatmind_tui.core.text import abbreviated, one_line
 from jchatmind_tui.core.wording import describe_call
 from jchatmind_tui.llm.tokens import count_tokens, message_tokens, prompt_tokens
-from jchatmind_tui.tui.dialogs import Dialog, as_content
+from jchatmind_tui.tui.dialogs import Dialog
+from jchatmind_tui.tui.drawing.blocks import as_content
 from jchatmind_tui.tui.language import tr
 
 

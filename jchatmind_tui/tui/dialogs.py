@@ -16,8 +16,8 @@ from textual.widgets import Input, Label, OptionList
 from textual.widgets.option_list import Option as ListOption
 
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.text import one_line, visible
-from jchatmind_tui.tui.drawing.blocks import Block
+from jchatmind_tui.core.text import one_line
+from jchatmind_tui.tui.drawing.blocks import Block, as_content
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 
@@ -25,10 +25,6 @@ T = TypeVar("T")
 _LONG_LIST = 6
 _ROW, _LEAST_LABEL = 67, 22
 _MOST_ROWS = 500
-
-
-def as_content(text: str, style: str = "") -> Content:
-    return Content.styled(visible(text), style) if style else Content(visible(text))
 
 
 class Dialog(ModalScreen[T | None]):

@@ -8,6 +8,7 @@ tail causes no layout pass.
 import asyncio
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby, islice, zip_longest
 from typing import ClassVar, NamedTuple, Protocol, cast
 
@@ -59,17 +60,30 @@ class LineView(Widget):
         self._framed_rows = self._rows
         self._frame: asyncio.TimerHandle | None = None
         self._next_frame_at = 0.0
-        self._width, self._painting = 1, False
+        self._width, self._painting, self._is_held = 1, False, False
 
     @property
     def palette(self) -> Palette:
         return cast(_Themed, self.app).palette
 
-    def changed(self) -> None:
+    def changed(self, *, at_once: bool = False) -> None:
         """Ask for a frame. However many changes come, there is at most one in `FRAME_SECONDS`."""
-        if self._frame is None:
-            delay = max(0.0, self._next_frame_at - time.monotonic())
+        if at_once and self._frame:
+            self._frame.cancel()
+            self._frame = None
+        if self._frame is None and not self._is_held:
+            delay = 0.0 if at_once else max(0.0, self._next_frame_at - time.monotonic())
             self._frame = asyncio.get_running_loop().call_later(delay, self.call_next, self.draw_frame)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """One frame, at the end."""
+        self._is_held = True
+        try:
+            yield
+        finally:
+            self._is_held = False
+            self.changed(at_once=True)
 
     def draw_frame(self) -> None:
         """Work out what is in view, and repaint the rows that differ."""
@@ -87,7 +101,7 @@ class LineView(Widget):
         if differing:
             self.refresh(Region(0, differing[0], width, differing[-1] - differing[0] + 1))
         # A frame that was slow to make earns the keyboard a longer turn.
-        self._next_frame_at = began + max(self.FRAME_SECONDS, 5 * (time.monotonic() - began))
+        self._next_frame_at = began + max(self.FRAME_SECONDS, 10 * (time.monotonic() - began))
 
     def show(self, blocks: list[Block]) -> None:
         self.blocks, self.top = blocks, None if self.FOLLOWS_END else Place(0, 0)

@@ -10,7 +10,7 @@ from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.proposals import Answer, Question
 from jchatmind_tui.core.rules import rules_for, rules_for_write
 from jchatmind_tui.tui.dialogs import Chooser, Dialog, Option, Page, ask_for_text
-from jchatmind_tui.tui.drawing.blocks import Block, Words, printable
+from jchatmind_tui.tui.drawing.blocks import Block, Words, printable, rehearse
 from jchatmind_tui.tui.drawing.diff import body, heading
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, width_of
 from jchatmind_tui.tui.drawing.proposal import presented, warnings
@@ -142,6 +142,7 @@ class ReviewScreen(Dialog[Answer]):
         if not self._hunks:
             title, blocks = presented(self._question, self._review)
             blocks = [Block(), Words(title), Block(), *blocks]
+        rehearse(blocks)
         self._blocks, self._current = blocks, min(self._current, len(self._hunks) - 1)
 
     def _show(self, current: int) -> None:

@@ -17,7 +17,7 @@ from textual.widgets import Static
 from jchatmind_tui.core.events import MAIN_AGENT, Entry, Progress, Signal, agent_of
 from jchatmind_tui.core.proposals import Mode, Plan
 from jchatmind_tui.tui.actions import Keymap
-from jchatmind_tui.tui.dialogs import as_content
+from jchatmind_tui.tui.drawing.blocks import as_content
 from jchatmind_tui.tui.drawing.guide import welcome
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.approval import ApprovalPane
@@ -91,10 +91,11 @@ class MainScreen(Screen[None]):
 
     async def catch_up(self, entries: Sequence[Entry]) -> None:
         """With pauses for the keyboard. What is appended during one is taken too."""
-        for count, entry in enumerate(entries, 1):
-            self._hand_out(entry)
-            if count % _ENTRIES_AT_ONCE == 0:
-                await asyncio.sleep(0)
+        with self.conversation.held(), self.trace.held(), self.tokens.held():
+            for count, entry in enumerate(entries, 1):
+                self._hand_out(entry)
+                if count % _ENTRIES_AT_ONCE == 0:
+                    await asyncio.sleep(0)
 
     def show_activity(self, *, busy: bool, queue: list[str]) -> None:
         self._busy_since = (self._busy_since or time.monotonic()) if busy else None

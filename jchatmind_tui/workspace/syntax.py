@@ -1,7 +1,9 @@
 """Noticing an edit that breaks a file which parsed before."""
 
 import json
+import subprocess
 import symtable
+import sys
 import tomllib
 import warnings
 from collections.abc import Callable
@@ -9,13 +11,34 @@ from collections.abc import Callable
 from jchatmind_tui.core.decoding import decode
 from jchatmind_tui.core.proposals import FileChange
 
+_MOST_BYTES = 2 << 20
+_LONGEST_PARSED_HERE = 50_000
+_PARSE_APART = """
+import json, symtable, sys
+try:
+    symtable.symtable(sys.stdin.buffer.read().decode(), "", "exec")
+except SyntaxError as error:
+    print(json.dumps([error.msg, error.lineno]))
+"""
+
+
+def _parse_python(source: str) -> None:
+    """The parser holds up every thread, so a long file goes to another process."""
+    if len(source) <= _LONGEST_PARSED_HERE:
+        symtable.symtable(source, "", "exec")
+    elif told := subprocess.run(
+        [sys.executable, "-ISc", _PARSE_APART], input=source.encode(), capture_output=True
+    ).stdout:
+        message, line = json.loads(told)
+        raise SyntaxError(message, ("", line, 0, ""))
+
+
 _PARSERS: dict[str, Callable[[str], object]] = {
-    # Not ast.parse, which holds up every thread three times as long, to build a tree that is not wanted.
-    **dict.fromkeys((".py", ".pyi"), lambda source: symtable.symtable(source, "", "exec")),
+    ".py": _parse_python,
+    ".pyi": _parse_python,
     ".json": json.loads,
     ".toml": tomllib.loads,
 }
-_MOST_BYTES = 2 << 20
 
 
 def breakage(change: FileChange) -> str:

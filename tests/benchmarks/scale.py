@@ -102,7 +102,7 @@ async def trace_rows(trial, count):
 
 async def code_lines(trial, count):
     deltas = ({"choices": [{"delta": {"content": piece}}]} for piece in pieces(f"```python\n{code(count)}```", 16))
-    trial.server.will(stream_of(*deltas, "[DONE]"))
+    trial.server.will(stream_of(*deltas, {"usage": {"prompt_tokens": 2000, "completion_tokens": 9 * count}}, "[DONE]"))
     async with trial.app() as app:
         pane = app.main.conversation
         await trial.time("stream", "a", "enter", until=lambda: len(pane.blocks) > count and not app.session.is_busy)

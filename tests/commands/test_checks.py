@@ -75,3 +75,12 @@ async def test_a_check_that_was_interrupted_runs_in_the_next_turn(start, server,
     await assistant.turn()
 
     assert [event.outcome for event in assistant.events(CallFinished)] == ["ok", "cancelled", "ok"]
+
+
+@pytest.mark.parametrize("lines", [10, 10_000])
+async def test_broken_python_is_flagged_with_its_line_in_a_file_of_any_length(start, project, lines):
+    (project / "a.py").write_text("名 = 1 + 1\n" * lines + "last = (2)\n")
+
+    result = await start().use("edit_file", file_path="a.py", old_string="(2)", new_string="(2")
+
+    assert f"'(' was never closed (line {lines + 1})" in result.output

@@ -2,6 +2,7 @@
 
 from rich.segment import Segment
 from rich.style import Style
+from textual.content import Content
 from textual.strip import Strip
 
 from jchatmind_tui.core.text import visible
@@ -9,6 +10,7 @@ from jchatmind_tui.tui.drawing.lines import Line, Span, hanging, padded, restyle
 from jchatmind_tui.tui.theme import Palette
 
 _LONGEST_RUN = 4000
+_SCREENFUL = 60
 
 
 def runs_of(line: str) -> list[str]:
@@ -35,6 +37,10 @@ def _look_alike_when_blank(one: Style, other: Style) -> bool:
 
 def printable(text: str) -> str:
     return visible(text).expandtabs(4)
+
+
+def as_content(text: str, style: str = "") -> Content:
+    return Content.styled(visible(text), style) if style else Content(visible(text))
 
 
 class Block:
@@ -77,6 +83,12 @@ class Clipped(Block):
             [Span(printable(text).replace("\n", " "), roles) for text, roles in side] for side in self._sides
         )
         return [restyled(spread(left, right, width), self._fill)]
+
+
+def rehearse(blocks: list[Block]) -> None:
+    """Draw a screenful in vain, in a thread, so that its lexers are loaded and its code is lexed."""
+    for block in blocks[:_SCREENFUL]:
+        block.draw(80)
 
 
 def section(title: str, blocks: list[Block]) -> list[Block]:

@@ -18,7 +18,8 @@ _WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 _CLOSING = "，。、；：！？）》」』】”’…,.;:!?)"
 _OPENING = "（《「『【“‘"
 # What stays together at a line break: a word, or one Chinese character with its punctuation.
-_UNIT = re.compile(f"[{_OPENING}]*(?:[{_WIDE}]|[^ {_WIDE}]+)[{_CLOSING}]* *| +")
+# It is slow to compile, so that waits for its first use.
+_UNIT = f"[{_OPENING}]*(?:[{_WIDE}]|[^ {_WIDE}]+)[{_CLOSING}]* *| +"
 
 
 def text_of(line: Line) -> str:
@@ -76,7 +77,7 @@ def wrapped(line: Line, width: int, *, words: bool = True) -> list[Line]:
     if cell_len(text) <= width:
         return [line]
     offsets, position, used = [], 0, 0
-    for unit in _UNIT.findall(text) if words else [text]:
+    for unit in re.findall(_UNIT, text) if words else [text]:
         for piece in [unit] if cell_len(unit.rstrip(" ")) <= width else chop_cells(unit, width):
             if used and used + cell_len(piece.rstrip(" ")) > width:
                 offsets.append(position)

@@ -4,7 +4,7 @@ import re
 import textwrap
 from functools import cache
 
-from jchatmind_tui.tui.drawing.blocks import Block, runs_of
+from jchatmind_tui.tui.drawing.blocks import Block, rehearse, runs_of
 from jchatmind_tui.tui.drawing.code import Code, CodeLine
 from jchatmind_tui.tui.drawing.lines import Line
 from jchatmind_tui.tui.drawing.prose import Prose
@@ -129,5 +129,4 @@ def whole_reply(text: str) -> list[Block]:
 @cache
 def load_ahead() -> None:
     """Drawing these for the first time would stall the screen. Python's lexer is by far the slowest to load."""
-    for block in markdown("Prose\n```python\n1\n```\n```unknown\n1\n```"):
-        block.draw(80)
+    rehearse(markdown("Prose\n```python\n1\n```\n```unknown\n1\n```"))

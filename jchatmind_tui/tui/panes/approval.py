@@ -10,7 +10,7 @@ from textual.style import Style
 
 from jchatmind_tui.core.proposals import Answer, Changes, Question
 from jchatmind_tui.tui.actions import Keymap
-from jchatmind_tui.tui.drawing.blocks import Block, printable
+from jchatmind_tui.tui.drawing.blocks import Block, printable, rehearse
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.tui.drawing.proposal import presented
 from jchatmind_tui.tui.language import tr
@@ -45,6 +45,7 @@ class ApprovalPane(LineView):
         changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
         review = await asyncio.to_thread(Review, changes)
         title, blocks = await asyncio.to_thread(presented, question, review)
+        await asyncio.to_thread(rehearse, blocks)
         self.question, self.review, self.display = question, review, True
         self._show(title, blocks)
         self._answer = asyncio.get_running_loop().create_future()

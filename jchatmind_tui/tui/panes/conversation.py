@@ -110,8 +110,8 @@ class ConversationPane(LineView):
                 self._reply, self._failure = _OpenReply(self.blocks) if purpose == "step" else None, None
             case ReplyReceived(state=state, message=message) if self._reply:
                 self._reply.close("" if state == "discarded" else message.text)
+                self.changed(at_once=bool(self._reply.pieces))
                 self._reply, self._unheard = None, self._unheard if state == "discarded" else None
-                self.changed()
             case UserSpoke(text=text) if isinstance(news, Entry):
                 self._leave_welcome()
                 self._starts[news.id], self._unheard = len(self.blocks), self._unheard or news.id
