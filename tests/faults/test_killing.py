@@ -48,7 +48,7 @@ def processes_in(project):
 
 @contextlib.contextmanager
 def running(project, *replies):
-    """On a server of its own, since a killed client leaves half a request."""
+    """On a server of its own, whose script need not run out."""
     commands = [json.loads(arguments).get("command") for reply in replies for _, arguments in reply.calls]
     rules = [f"--allow=unconfined:{command}" for command in commands if command]
     with ScriptedServer() as server:

@@ -106,3 +106,12 @@ def test_textual_is_not_imported_without_a_screen(server, project, arguments):
     ran = subprocess.run(command, cwd=project, input="", capture_output=True, text=True, check=True)
 
     assert "jchatmind_tui.cli" in ran.stderr and "textual" not in ran.stderr
+
+
+@pytest.mark.usefixtures("sandboxed")
+def test_a_sandboxed_command_cannot_reach_the_terminal(terminal, server):
+    server.will(calls("execute_command", command="echo INTRUDER | rev > /dev/tty"), says("Tried."))
+    app = terminal("--mode", "auto", "Go")
+    app.sees("Tried.")
+
+    assert "No such device" in server.requests[-1].last and b"REDURTNI" not in app.raw

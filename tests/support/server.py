@@ -88,6 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
+        if len(raw) < int(self.headers["Content-Length"]):
+            raise ConnectionAbortedError
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, raw)
         api = next((api for api in APIS if self.path.partition("?")[0].endswith(api.PATH)), None)
         reply = self.server.answer(request, api) if api else fails(404, "not found")

@@ -20,7 +20,9 @@ from jchatmind_tui.workspace.commands.placeholders import NEVER_WRITTEN
 from jchatmind_tui.workspace.commands.toolchains import activated, toolchains
 from jchatmind_tui.workspace.commands.worktree import git_paths
 
-_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session")
+# Not --new-session: a command has a session with no terminal already, and one that was killed while starting
+# would be out of our process group before it had been tied to its parent.
+_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/nix", "/sys/devices/system/cpu")
 _HIDDEN_IN_SYSTEM = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private", "/usr/src")
 _SECRET_VARIABLE = re.compile(

@@ -43,7 +43,7 @@ def table(samples, names):
         middle = max if measure == "uncaused" else median
         figures = {name: middle(samples[name, measure]) for name in names if samples[name, measure]}
         if figures:
-            cells = [title, *(form.format(figures[name]) for name in names)]
+            cells = [title, *(form.format(figures[name]) if name in figures else "" for name in names)]
             yield [*cells, f"{most}× {peer}" if peer else form.format(most), _verdict(figures, peer, most)]
 
 
@@ -65,7 +65,8 @@ def main(folder, rounds, names, scenarios):
         install(name, folder)
         # Not counted: it fills the caches.
         heat(name, "hello", folder)
-    for scenario, name in [(scenario, name) for scenario in scenarios for name in names] * rounds:
+    heats = [(scenario, name) for scenario in scenarios for name in names if scenario != "growth" or name == US]
+    for scenario, name in heats * rounds:
         figures = heat(name, scenario, folder)
         click.echo(f"{name} {scenario}: " + ", ".join(f"{key} {value:.3g}" for key, value in figures.items()), err=True)
         for measure, figure in figures.items():
