@@ -140,3 +140,11 @@ async def test_a_rewrite_that_changes_most_lines_a_little_lands(embedded, server
     await embedded().turn()
 
     assert source.read_text() == renamed
+
+
+async def test_a_model_that_asks_the_user_to_make_its_call_is_sent_back(embedded, server, source):
+    server.will(READ, says("To do that, please call the edit_file function."), GUESS, REWRITTEN, says("Done."))
+
+    await embedded().turn()
+
+    assert "Only you can call tools" in server.requests[2].last and source.read_text().startswith("x = 5")

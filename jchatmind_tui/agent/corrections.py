@@ -10,6 +10,8 @@ _ASKS_FOR_A_FILE = re.compile(
     r".{0,40}\b(path|location|contents?|code)\b|请.{0,6}(提供|告诉我|贴出|粘贴).{0,20}(路径|内容|代码)",
     re.IGNORECASE,
 )
+CALL_IT_YOURSELF = "Only you can call tools. Make that call now."
+_ASKS_FOR_A_CALL = re.compile(r"\bplease call the `?(read|write|edit)_file`? (function|tool)\b", re.IGNORECASE)
 _SHORT_REPLY = 500
 
 
@@ -19,6 +21,8 @@ def correction(reply: ReplyReceived | RequestFailed, *, is_first_step: bool) -> 
     text = reply.message.text
     if reply.message.calls:
         return ""
+    if len(text) < _SHORT_REPLY and _ASKS_FOR_A_CALL.search(text):
+        return CALL_IT_YOURSELF
     if text:
         return LOOK_YOURSELF if is_first_step and len(text) < _SHORT_REPLY and _ASKS_FOR_A_FILE.search(text) else ""
     if reply.finish_reason == "length":
