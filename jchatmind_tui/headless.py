@@ -55,8 +55,8 @@ EXIT_STATUS: dict[TurnOutcome, int] = {
 
 
 def run(launch: Launch, choice: Choice, prompt: str, output_format: OutputFormat) -> int:
-    if ignored := launch.what_is_ignored():
-        _say(ignored)
+    if warnings := launch.warnings():
+        _say(warnings)
     out = sys.stdout
     # What a user's tool prints must not get into the answer.
     with redirect_stdout(sys.stderr):

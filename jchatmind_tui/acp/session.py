@@ -32,7 +32,7 @@ class Session:
         self.id, self.launch, self.runtime, self._editor = runtime.log.id, launch, runtime, editor
         self._live = Translator(launch.root, runtime.log.contents)
         self._one_at_a_time, self._stop = asyncio.Lock(), asyncio.Event()
-        self._ignored = launch.what_is_ignored()
+        self._warnings = launch.warnings()
         runtime.policy.mode, runtime.agent.attaches_files = runtime.settings.mode, True
         runtime.log.follow(self._observe, from_start=False)
 
@@ -56,9 +56,9 @@ class Session:
     async def prompt(self, message: str) -> schema.PromptResponse:
         stop = self._stop
         async with self._one_at_a_time:
-            if self._ignored:
-                self._editor.show(notice(self._ignored))
-                self._ignored = ""
+            if self._warnings:
+                self._editor.show(notice(self._warnings))
+                self._warnings = ""
             result = await self.runtime.answer(message, stop)
             await self._editor.caught_up()
             if result.outcome == "failed":

@@ -14,7 +14,7 @@ from jchatmind_tui.agent.commanding import Commander
 from jchatmind_tui.agent.gate import DeniedError, Gate
 from jchatmind_tui.agent.history import SHOWN_ABOVE, History
 from jchatmind_tui.agent.landing import land
-from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.core.events import CallAdded, CallFinished, CallOutcome, CallStarted
 from jchatmind_tui.core.mentions import mentions
 from jchatmind_tui.core.messages import ToolCall
@@ -155,6 +155,9 @@ class Actor:
         """A failure or a refusal inside becomes the result of these calls."""
         try:
             yield
+        except RefusedError as refusal:
+            for call in calls:
+                self._finish(call, "denied", Report(f"Refused. {refusal}", "refused"))
         except ToolError as error:
             for call in calls:
                 self._finish(call, "failed", Report(f"Error: {error}", one_line(str(error), 120)))

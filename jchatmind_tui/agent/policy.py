@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.core.proposals import Changes, Command, Disclosure, FileChange, Memo, Mode, OutsideCall, Proposal
 from jchatmind_tui.core.rules import covers_command, covers_tool, covers_write
-from jchatmind_tui.workspace.boundary import Boundary, holds_private_key
+from jchatmind_tui.workspace.boundary import Boundary
 
 PLAN_MODE = (
     "Plan mode is on: files cannot be changed and commands cannot run. "
@@ -65,7 +65,7 @@ class Policy:
     def _warning(self, change: FileChange) -> str:
         """Why this change is asked about in every mode and under every rule, if it is."""
         before, after = change.before.data if change.before else b"", change.after
-        if self.boundary.is_secret(change.path) or holds_private_key(before.decode(errors="replace")):
+        if self.boundary.holds_secret(change.path, before):
             return f"{change.name} may hold secrets."
         if self.boundary.is_settings(change.path):
             return f"{change.name} holds this assistant's own settings."

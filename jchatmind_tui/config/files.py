@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from jchatmind_tui.config.folders import save_private
+from jchatmind_tui.config.own_files import read_bytes
 from jchatmind_tui.core.decoding import decode
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
@@ -23,7 +24,7 @@ def read_text(path: Path) -> str:
             return ""
         if path.stat().st_size > MOST_BYTES:
             raise SetupError(f"{path} is over 1 MB, too large for a settings file. Shorten or move it.")
-        return decode(path.read_bytes()).text
+        return decode(read_bytes(path)).text
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
     except UnicodeError as error:

@@ -24,6 +24,10 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path(APP)
 
 
+def store_path() -> Path:
+    return data_folder() / "conversations.db"
+
+
 def save_private(path: Path, text: str) -> None:
     """Replace a file whole or not at all, readable by this user alone."""
     target = path.resolve()

@@ -34,10 +34,16 @@ class Launch(Struct, frozen=True):
         question = question_about(self.root, own, tool_files)
         return None if question.was_granted() else question
 
-    def what_is_ignored(self) -> str:
-        """For a front end that cannot ask that question."""
+    def folder_warning(self) -> str:
+        """A warning if the project folder is the home folder or holds it. Otherwise empty."""
+        is_broad = Path.home().resolve().is_relative_to(self.root)
+        return describe_notice(Noticed("broad_folder", {"folder": str(self.root)})) if is_broad else ""
+
+    def warnings(self) -> str:
+        """What to tell the user at the start, in a front end that cannot ask for trust. A line for each warning."""
         question = self.trust_question()
-        return describe_notice(Noticed("untrusted", {"files": ", ".join(question.files)})) if question else ""
+        ignored = describe_notice(Noticed("untrusted", {"files": ", ".join(question.files)})) if question else ""
+        return "\n".join(filter(None, [self.folder_warning(), ignored]))
 
     def tool_files(self) -> list[Path]:
         """The user's, and then the project's if it is trusted."""

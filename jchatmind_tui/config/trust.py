@@ -13,6 +13,7 @@ from jchatmind_tui.config.files import read_text, read_toml, update_toml
 from jchatmind_tui.config.folders import data_folder
 from jchatmind_tui.config.layers import Layer, servers_of
 from jchatmind_tui.config.mcp import ServerConfig, server_config
+from jchatmind_tui.config.own_files import open_file
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import digest_of
@@ -109,7 +110,7 @@ def _tool_effect(name: str, path: Path) -> str:
 
 def _file_digest(path: Path) -> str:
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return "unreadable"

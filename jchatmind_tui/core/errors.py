@@ -7,3 +7,7 @@ class SetupError(Exception):
 
 class ToolError(Exception):
     """A call cannot be carried out. The message goes back to the model as the result."""
+
+
+class RefusedError(ToolError):
+    """A call that is never allowed, whatever the mode and the rules."""

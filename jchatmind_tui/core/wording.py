@@ -81,6 +81,10 @@ NOTICES = {
     "reply_filtered": "The provider ended the reply early ({reason}).",
     "no_answer": "The model gave no usable reply in {tries} tries. Rephrase, or try another model.",
     "untrusted": "Ignored this folder's own settings ({files}). Pass --trust to use them.",
+    "broad_folder": (
+        "The project folder is {folder}, which holds all your personal files. The model can read them, commands can "
+        "change them, and undo covers only a part. Start in a project's folder instead, or name one with -C."
+    ),
     "embedded": "Embedded {count:,} texts with {model}",
     "embedding_failed": "Retrieval is by keywords alone, since the embedding model failed: {reason}",
     "file_skipped": "Skipped {file}: {reason}",

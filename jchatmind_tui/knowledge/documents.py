@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.config.files import read_text
+from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.workspace.boundary import Boundary, has_secret_name, holds_private_key
@@ -29,6 +30,8 @@ class Reader:
                 return ""
             if not (is_users or real.is_relative_to(self.folders[0]) or self._boundary.contains(real)):
                 raise SetupError("it leads outside the project.")
+            if not is_users and is_in_own_folder(real):
+                raise SetupError("it leads to this assistant's own files.")
             is_secret = has_secret_name(str(real)) if is_users else self._boundary.is_secret(real)
             if is_secret or holds_private_key(text := read_text(real)):
                 raise SetupError("it may hold secrets.")

@@ -8,7 +8,6 @@ from pathlib import Path
 from jchatmind_tui.agent.ending import recover
 from jchatmind_tui.agent.policy import Policy
 from jchatmind_tui.agent.window import Window
-from jchatmind_tui.config.folders import config_folder, data_folder
 from jchatmind_tui.config.keys import saved_keys
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.permissions import Permissions
@@ -39,8 +38,7 @@ class Runtime:
         """It reads the disk, so make it in a thread. Work in a `scratch` folder knows nothing of the user."""
         self.services, self.extensions, self._models = services, services.extensions, services.models
         root, settings, models = scratch or services.root, services.settings, services.models
-        private = config_folder().resolve(), data_folder().resolve()
-        self.boundary = boundary = Boundary(root, _folders(root, settings.add_dirs, "--add-dir or add_dirs"), private)
+        self.boundary = boundary = Boundary(root, _folders(root, settings.add_dirs, "--add-dir or add_dirs"))
         documents = _folders(root, settings.document_dirs, "document_dirs")
         self.policy = Policy(boundary, Permissions(root, settings.allow), settings.mode)
         self._sandbox = Sandbox(boundary, Grants.of(settings))

@@ -38,7 +38,7 @@ async def _serve(launch: Launch, host: str, port: int, given_token: str) -> None
     with _listening(host, port) as listener:
         switchboard = await Switchboard.open(launch, services, token, _tell)
         address, port = listener.getsockname()[:2]
-        _say(launch.what_is_ignored())
+        _say(launch.warnings())
         if not ip_address(address).is_loopback:
             _say("Other machines can reach this, and the token travels unencrypted. Put a TLS proxy in front.")
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.config.folders import data_folder
+from jchatmind_tui.config.folders import store_path
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.store.database import DamagedError, Database
 
@@ -40,7 +40,7 @@ class Choice(NamedTuple):
 
 
 def open_database(warn: Callable[[str], None] = _LOG.warning) -> Database:
-    path = data_folder() / "conversations.db"
+    path = store_path()
     try:
         return Database(path)
     except DamagedError as damage:

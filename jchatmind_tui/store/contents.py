@@ -24,6 +24,7 @@ class Contents:
         self._until_trim = 0
 
     def keep(self, state: FileState | None) -> StoredState | None:
+        """Copy a file's content into the store."""
         if state is None:
             return None
         digest = digest_of(state.data)

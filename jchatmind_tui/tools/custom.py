@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, overload
 
+from jchatmind_tui.config.own_files import read_bytes
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.core.text import one_line, visible
@@ -89,7 +90,7 @@ def _tools_in(path: Path) -> list[Tool]:
     sys.modules[module.__name__] = module
     with _without_a_trace():
         # Not importlib, which would prefer a cached .pyc to the source that the user trusted.
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+        exec(compile(read_bytes(path), str(path), "exec", dont_inherit=True), vars(module))
     return list(
         {id(value): value for value in vars(module).values() if isinstance(value, Tool) and value.source}.values()
     )

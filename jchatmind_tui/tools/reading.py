@@ -1,10 +1,12 @@
 """read_file."""
 
+import io
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
+from jchatmind_tui.config.own_files import open_file, read_bytes
 from jchatmind_tui.core.decoding import encoding_of
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import Disclosure, FileView, Report, digest_of
@@ -49,12 +51,11 @@ def read_file(
 
 def streamed_lines(path: Path, deadline: float) -> Iterator[str]:
     """The lines of a file too large to hold, each cut to a megabyte. Raises `TimeoutError` at the deadline."""
-    with path.open("rb") as raw:
-        sample = raw.read(_SAMPLE_BYTES)
+    sample = read_bytes(path, _SAMPLE_BYTES)
     encoding = encoding_of(sample)
     if "\0" in sample.decode(encoding, "replace"):
         raise ToolError(f"{path.name} is a binary file ({path.stat().st_size:,} bytes), not text.")
-    with path.open(encoding=encoding, errors="replace") as file:
+    with io.TextIOWrapper(open_file(path), encoding, errors="replace") as file:
         at_start = True
         while piece := file.readline(_LONGEST_STREAMED_LINE):
             if at_start:

@@ -164,7 +164,7 @@ class ChatApp(BaseApp):
     async def _start(self) -> None:
         launch = self.launch
         try:
-            for warning in self._warnings:
+            for warning in filter(None, [launch.folder_warning(), *self._warnings]):
                 self.main.conversation.remark(warning)
             self.main.composer.sent = self._drafts.sent()
             self.main.composer.put_back(self._drafts.take_drafts())

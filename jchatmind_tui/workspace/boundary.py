@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jchatmind_tui.config.folders import PROJECT_FOLDER
-from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.config.own_files import is_in_own_folder
+from jchatmind_tui.core.errors import RefusedError, ToolError
 
 _SECRET = re.compile(
     r"(^|/)("
     r"\.env(\.[^/]*)?|[^/]+\.env|\.envrc|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd"
+    r"|\.\w+_history|\.vault-token|\.config/gh/hosts\.yml|\.codex/auth\.json|\.m2/settings(-security)?\.xml"
     r"|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|[^/]+\.(pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
     r"|\.?(credentials|secrets?)\.(json|ya?ml|toml)|\.git/config|\.docker/config\.json|\.kube/config"
-    r"|\.(ssh|gnupg|aws)/.*"
+    r"|(\.ssh|\.gnupg|\.aws|\.password-store|\.local/share/keyrings)/.*"
     r")$"
 )
 _TEMPLATE = re.compile(r"(^|[./_-])(example|sample|template|dist)(\.env)?$")
@@ -44,8 +46,6 @@ class Boundary:
 
     root: Path
     added: tuple[Path, ...] = ()
-    private: tuple[Path, ...] = ()
-    """The product's own settings and data, in case the user works in a folder above them."""
 
     def resolve(self, written: str) -> Path:
         """The real place that a path leads to, with every link followed."""
@@ -75,9 +75,11 @@ class Boundary:
             raise ToolError(f"{self.name(path)} is inside .git, which is never written. Nothing was changed.")
 
     def is_secret(self, path: Path) -> bool:
-        if has_secret_name(str(path)):
-            return True
-        return any(_below(folder, path) for folder in self.private) or self._behind(".env", path)
+        return has_secret_name(str(path)) or self._behind(".env", path)
+
+    def holds_secret(self, path: Path, data: bytes) -> bool:
+        """Whether a file with this content is a secret, by its name or by a private key in it."""
+        return self.is_secret(path) or (b"PRIVATE KEY" in data and holds_private_key(data.decode("latin-1")))
 
     def is_settings(self, path: Path) -> bool:
         """Whether this product takes settings from the file."""
@@ -100,8 +102,17 @@ class Boundary:
     def _inside(self, path: Path, written: str) -> Path:
         if not self.contains(path):
             raise OutsideError(f"{written} leads outside the project folder, so it is refused.")
+        if is_in_own_folder(path):
+            raise OwnFileError(written)
         return path
 
 
 class OutsideError(ToolError):
     """A path leads out of the folders that the user allowed."""
+
+
+class OwnFileError(RefusedError):
+    """A path leads to the product's own settings or data."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is one of this assistant's own files, which no tool may open. Leave it to the user.")

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from rapidfuzz import fuzz, process
 
+from jchatmind_tui.config.own_files import is_own_hard_link, open_file
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import FileChange, FileState
-from jchatmind_tui.workspace.boundary import Boundary, OutsideError
+from jchatmind_tui.workspace.boundary import Boundary, OutsideError, OwnFileError
 from jchatmind_tui.workspace.listing import files_under, walk
 from jchatmind_tui.workspace.seen import Seen
 
@@ -36,12 +37,14 @@ def read_state(path: Path, name: str) -> FileState | None:
             raise ToolError(f"{name} is a folder, not a file. list_dir shows what is in it.")
         if not stat.S_ISREG(status.st_mode):
             raise ToolError(f"{name} is a pipe, socket or device. Only regular files can be used.")
+        if is_own_hard_link(status):
+            raise OwnFileError(name)
         if status.st_size > MOST_FILE_BYTES:
             raise TooLargeError(
                 f"{name} is {status.st_size >> 20} MB, and files over {MOST_FILE_BYTES >> 20} MB cannot be "
                 "changed by these tools. Ask the user to do it."
             )
-        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        with open_file(path, follow_link=False) as file:
             return FileState(file.read(), status.st_mode)
     except FileNotFoundError:
         return None

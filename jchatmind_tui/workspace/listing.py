@@ -8,9 +8,11 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from jchatmind_tui.config.own_files import is_in_own_folder, read_bytes
 from jchatmind_tui.workspace.boundary import Boundary
 
 ALWAYS_SKIPPED = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+_KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _MOST_RULE_BYTES = 1 << 20
 
 Judge = Callable[[str], bool | None]
@@ -36,6 +38,9 @@ def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
 
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
+    """All that is in a folder. The product's own folders and the kernel's look empty, so no walk enters them."""
+    if folder in _KERNEL_FOLDERS or is_in_own_folder(Path(folder)):
+        return []
     try:
         return list(os.scandir(folder))
     except OSError:
@@ -67,8 +72,7 @@ def rules_in(folder: str) -> Rules:
 
 def _parse(path: str) -> Judge:
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            return _judge(file.read(_MOST_RULE_BYTES))
+        return _judge(read_bytes(path, _MOST_RULE_BYTES).decode("utf-8-sig", "surrogateescape"))
     except OSError:
         return _judge("")
 
@@ -76,7 +80,7 @@ def _parse(path: str) -> Judge:
 @lru_cache(1024)
 def _judge(text: str) -> Judge:
     """It remembers its verdicts, since the project is walked before and after every command."""
-    spec = GitIgnoreSpec.from_lines(filter(_is_pattern, text.split("\n")))
+    spec = GitIgnoreSpec.from_lines(filter(_is_pattern, re.split(r"\r\n?|\n", text)))
     return cache(lambda path: spec.check_file(path).include)
 
 

@@ -21,9 +21,17 @@ KEY = "sk-zq81mmvvtt7744kkpp"
 PRIVATE_KEY = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA" * 4
 
 
-async def test_nothing_ignored_secret_or_outside_is_held(library, project):
+async def test_nothing_ignored_secret_or_outside_is_held(library, project, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(project / "own"))
     outside = project.with_name("outside")
-    forbidden = ["build/out.txt", "node_modules/x.js", ".git/notes", ".env", "deploy/prod.pem", "own/settings.txt"]
+    forbidden = [
+        "build/out.txt",
+        "node_modules/x.js",
+        ".git/notes",
+        ".env",
+        "deploy/prod.pem",
+        "own/jchatmind/settings.txt",
+    ]
     library.write(dict.fromkeys([*forbidden, outside / "a.txt"], "walrus"))
     library.write({".gitignore": "build/\n", "key.txt": f"walrus\n{PRIVATE_KEY}", "a.txt": "beaver"})
     (project / "file-link").symlink_to(outside / "a.txt")
@@ -31,7 +39,7 @@ async def test_nothing_ignored_secret_or_outside_is_held(library, project):
     (project / "innocent.txt").symlink_to(project / ".env")
     library.converse(UserSpoke(f"walrus\n{PRIVATE_KEY}"))
 
-    assert await library.find("walrus beaver", library.open(private=(project / "own",))) == ["a.txt"]
+    assert await library.find("walrus beaver") == ["a.txt"]
     assert b"walru" not in library.stored()
 
 

@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.config.folders import cache_folder
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.knowledge.retrieval.index import Versions
 from jchatmind_tui.workspace.boundary import Boundary
@@ -69,12 +68,11 @@ class Files:
         dotenv = os.path.realpath(self._boundary.root / ".env")
         known = self._folders if dotenv == self._dotenv else {}
         self._folders, self._dotenv = {}, dotenv
-        own_cache = os.path.realpath(cache_folder())
         tops = map(os.path.realpath, (self._boundary.root, *self._boundary.added, *self._document_dirs))
         pending = [(top, rules_above(self._boundary, Path(top))) for top in tops][::-1]
         while pending:
             path, inherited = pending.pop()
-            if path not in self._folders and path != own_cache:
+            if path not in self._folders:
                 self._folders[path] = folder = self._listed(path, inherited, known.get(path))
                 pending += [(inner, folder.rules) for inner in reversed(folder.folders)]
                 yield folder

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.config.folders import cache_folder
+from jchatmind_tui.config.own_files import own_folders, read_bytes
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.workspace.boundary import Boundary
@@ -80,7 +81,7 @@ class Sandbox:
         """It looks through the project for what to guard, so call it in a thread."""
         writable = [self._boundary.root, *self._boundary.added]
         guarded = guarded_paths(self._boundary)
-        secrets = [*guarded.secrets, *holding_keys, *(p for p in self._boundary.private if self._boundary.contains(p))]
+        secrets = [*guarded.secrets, *holding_keys, *filter(self._boundary.contains, own_folders())]
         masked = tuple(path for path in dict.fromkeys(secrets) if os.path.exists(path))
         configs = [repository / "config" for repository in guarded.repositories]
         configs += [path for path in self._git_paths if path.name == "config"]
@@ -139,7 +140,7 @@ class Sandbox:
         return ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", str(self._temporary / "empty"), str(path)]
 
     def _without_passwords(self, config: Path) -> list[str]:
-        text = config.read_text(errors="replace") if config.is_file() and not config.is_symlink() else ""
+        text = read_bytes(config).decode(errors="replace") if config.is_file() and not config.is_symlink() else ""
         if (cleaned := re.sub(r"(?im)^\s*extraheader\b.*", "", _PASSWORD_IN_URL.sub("", text))) == text:
             return []
         copy = self._temporary / digest_of(bytes(config))

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from jchatmind_tui.config.own_files import read_bytes
+
 # Only the parts that hold programs: ~/.cargo itself, for one, holds credentials too.
 _IN_HOME = (
     ".pyenv .nvm .rustup .cargo/bin .cargo/registry .cargo/git .local/bin .local/lib .local/pipx .local/share/pipx "
@@ -14,6 +16,7 @@ _IN_HOME = (
 _VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "NVM_DIR", "RUSTUP_HOME", "GOROOT", "JAVA_HOME")
 _SIGNS_OF_A_PREFIX = ("pyvenv.cfg", "conda-meta", "lib", "libexec")
 _SIGNS_OF_A_PROJECT = (".git", "pyproject.toml", "package.json", "Cargo.toml")
+_MAX_CONFIG_BYTES = 1 << 16
 _RUNS_PYTHON = re.compile(r"\s*(cd [\w./-]+ *&& *)?(\w+=[\w.,:/-]* +)*(python[\d.]*|pip[\d.]*|pytest)( |$)")
 
 
@@ -62,8 +65,10 @@ def _is_prefix(folder: Path, home: Path) -> bool:
 
 def _base_interpreter(environment: Path) -> Iterator[Path]:
     """A project can write anything in its pyvenv.cfg, so what that names must really be a Python."""
-    if not os.path.isfile(environment / "pyvenv.cfg"):
+    try:
+        config = os.fsdecode(read_bytes(environment / "pyvenv.cfg", _MAX_CONFIG_BYTES))
+    except OSError:
         return
-    named = re.search(r"^home *= *(/.*)", (environment / "pyvenv.cfg").read_text(errors="replace"), re.MULTILINE)
+    named = re.search(r"^home *= *(/.*)", config, re.MULTILINE)
     if named and any((prefix := Path(named[1].strip()).parent).glob("lib/python3*/os.py")):
         yield from (prefix, prefix.resolve())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import StoredState
 from jchatmind_tui.core.proposals import FileState
-from jchatmind_tui.workspace.boundary import Boundary, has_secret_name, holds_private_key
+from jchatmind_tui.workspace.boundary import Boundary, OwnFileError, has_secret_name
 from jchatmind_tui.workspace.commands.ignored import Ignored, sorted_out, with_all_below
 from jchatmind_tui.workspace.commands.signatures import Signature, has_settled, signature_of
 from jchatmind_tui.workspace.files import read_state
@@ -127,14 +127,19 @@ class Tracker:
         return _Seen(settled, files, kept)
 
     def _read(self, path: str, signature: Signature, room: int) -> Tracked:
+        if self._boundary.is_secret(Path(path)):
+            return Tracked(signature, None)
         try:
             # A name that is not valid text could not be stored, and so not restored.
             path.encode()
             state = read_state(Path(path), path) if signature[0] <= min(room, MOST_FILE_BYTES) else None
+        except OwnFileError:
+            return Tracked(signature, None, holds_key=True)
         except (ToolError, UnicodeError):
             state = None
-        holds_key = bool(state and b"PRIVATE KEY" in state.data and holds_private_key(state.data.decode("latin-1")))
-        return Tracked(signature, self._keep(state), holds_key)
+        if state and self._boundary.holds_secret(Path(path), state.data):
+            return Tracked(signature, None, holds_key=True)
+        return Tracked(signature, self._keep(state))
 
 
 def difference(before: Snapshot, after: Snapshot) -> Difference:

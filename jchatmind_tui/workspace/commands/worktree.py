@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from jchatmind_tui.config.own_files import read_bytes
 from jchatmind_tui.workspace.boundary import Boundary
 
 # Not the whole folder: a bare repository often holds its other worktrees.
@@ -20,7 +21,7 @@ def git_paths(boundary: Boundary) -> list[Path]:
 
 def _named_in(file: Path) -> Path | None:
     try:
-        text = os.fsdecode(file.read_bytes()) if file.is_file() else ""
+        text = os.fsdecode(read_bytes(file)) if file.is_file() else ""
         return Path(os.path.realpath(file.parent / text.removeprefix("gitdir: ").rstrip("\r\n"))) if text else None
     except (OSError, ValueError):
         return None
