@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from jchatmind_tui.agent.ending import recover, unfinished_agents
-from jchatmind_tui.agent.timeline import Timeline
-from jchatmind_tui.agent.undoing import Restoration
+from jchatmind_tui.changes.timeline import Timeline
+from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.core.events import Entry, Noticed
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import describe_change, describe_notice

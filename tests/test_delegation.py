@@ -6,8 +6,8 @@ from contextlib import aclosing, closing
 import pytest
 
 from jchatmind_tui.agent.report import TurnReport
-from jchatmind_tui.agent.timeline import Timeline
-from jchatmind_tui.agent.undoing import Restoration
+from jchatmind_tui.changes.timeline import Timeline
+from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import CallFinished, RequestSent, TurnEnded
 from jchatmind_tui.core.proposals import nobody

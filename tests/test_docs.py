@@ -51,8 +51,8 @@ def test_every_link_leads_to_a_page_and_a_heading():
         ("`list_dir`", "tools.finding", "MOST_ENTRIES"),
         ("`search`", "tools.finding", "MOST_MATCHES"),
         ("`retrieve`", "knowledge.retrieval.files", "MOST_FILES"),
-        ("A file that a command", "workspace.commands.tracking", "MOST_FILE_BYTES"),
-        ("A project", "workspace.commands.tracking", "MOST_FILES"),
+        ("A file that a command", "changes.snapshot", "MOST_FILE_BYTES"),
+        ("A project", "changes.snapshot", "MOST_FILES"),
         ("Earlier contents", "store.contents", "MOST_BYTES"),
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 
 import jchatmind_tui
 from jchatmind_tui import tool
-from jchatmind_tui.agent.timeline import Timeline
+from jchatmind_tui.changes.timeline import Timeline
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import OutsideCall
 from tests.support.driving import approve, reject

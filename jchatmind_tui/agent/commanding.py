@@ -9,7 +9,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent.watching import Watcher, some_of
+from jchatmind_tui.changes.recorder import Watcher, some_of
+from jchatmind_tui.changes.snapshot import Snapshot
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallOutcome, CommandOutput
 from jchatmind_tui.core.proposals import Command, Report
@@ -21,7 +22,6 @@ from jchatmind_tui.workspace.commands.output import Output
 from jchatmind_tui.workspace.commands.placeholders import placeholders
 from jchatmind_tui.workspace.commands.sandbox import Invocation, Sandbox, bubblewrap
 from jchatmind_tui.workspace.commands.toolchains import unconfined_environment
-from jchatmind_tui.workspace.commands.tracking import Snapshot
 
 NO_SANDBOX = "No sandbox works on this machine (it needs Linux and bubblewrap), so every command is unconfined."
 _SANDBOX_HINT = (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jchatmind_tui.agent.history import History
-from jchatmind_tui.agent.watching import baseline_of, changes
+from jchatmind_tui.changes.recorder import baseline_of, changes
 from jchatmind_tui.core.events import (
     CallFinished,
     CallStarted,

@@ -5,38 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jchatmind_tui.agent.gate import Gate
-from jchatmind_tui.core.diff import tally
-from jchatmind_tui.core.events import ChangesProposed, FilesChanged, StoredChange, StoredState
+from jchatmind_tui.changes.records import store_contents, summarize_change
+from jchatmind_tui.core.events import ChangesProposed, FilesChanged, StoredChange
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Changes, FileChange, FileState, Report, digest_of
+from jchatmind_tui.core.proposals import Changes, FileChange, Report
 from jchatmind_tui.core.wording import describe_change
-from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.conversation import Strand
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.syntax import breakage
-from jchatmind_tui.workspace.textfile import displayed_lines
 from jchatmind_tui.workspace.writing import apply
-
-
-def summarize_change(change: FileChange) -> StoredChange:
-    """A change as the log holds it: digests and line counts. Its contents are not stored by this."""
-    counts = tally(displayed_lines(change.before) or [], displayed_lines(change.after) or [])
-    return StoredChange(change.name, _identify(change.before), _identify(change.after), *counts)
-
-
-def stored_change(change: FileChange, contents: Contents) -> StoredChange:
-    _keep([change], contents)
-    return summarize_change(change)
-
-
-def _identify(state: FileState | None) -> StoredState | None:
-    return StoredState(digest_of(state.data), state.mode) if state else None
-
-
-def _keep(changes: Sequence[FileChange], contents: Contents) -> None:
-    for change in changes:
-        contents.keep(change.before)
-        contents.keep(change.after)
 
 
 @dataclass(frozen=True)
@@ -77,13 +54,13 @@ async def land(
     stored, breakages = await asyncio.to_thread(examined, files)
     # A step that touches a secret is stored only once it is approved. A move would carry the secret to another name.
     if not any(boundary.holds_secret(c.path, c.before.data) for c in files if c.before):
-        await asyncio.to_thread(_keep, files, log.contents)
+        await asyncio.to_thread(store_contents, files, log.contents)
     log.record(ChangesProposed(tuple(call.id for call in calls), tuple(stored.values())))
     answer = await gate.admit(Changes(files), calls, list(breakages.values()))
     if answer.files is not None:
         files = answer.files
         stored, breakages = await asyncio.to_thread(examined, files)
-    await asyncio.to_thread(_keep, files, log.contents)
+    await asyncio.to_thread(store_contents, files, log.contents)
     made = {boundary.name(folder) for c in files if c.after for folder in c.path.parents if not folder.exists()}
     event = FilesChanged(tuple(stored.values()), "review" if answer.account else "model", tuple(sorted(made)))
     # Not in a thread: Esc must find the write either not begun or done and recorded.

@@ -12,8 +12,9 @@ from jchatmind_tui.agent.gate import Gate
 from jchatmind_tui.agent.loop import Agent
 from jchatmind_tui.agent.policy import Policy
 from jchatmind_tui.agent.prompt import Role
-from jchatmind_tui.agent.watching import Watcher
 from jchatmind_tui.agent.window import Window
+from jchatmind_tui.changes.recorder import Watcher
+from jchatmind_tui.changes.snapshot import Tracker
 from jchatmind_tui.core.events import Entry
 from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.knowledge.background import Background
@@ -24,7 +25,6 @@ from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.tools.limits import Limits
 from jchatmind_tui.tools.registry import Toolbox
 from jchatmind_tui.workspace.commands.sandbox import Sandbox
-from jchatmind_tui.workspace.commands.tracking import Tracker
 from jchatmind_tui.workspace.files import Workspace
 
 

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from jchatmind_tui.agent.timeline import Timeline
-from jchatmind_tui.agent.undoing import Restoration
+from jchatmind_tui.changes.timeline import Timeline
+from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.cli import commands
 from jchatmind_tui.core.events import FilesChanged, Rewound
 from tests.support.script import call, calls, says, step

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.knowledge.retrieval.index import Versions
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.commands.signatures import Signature, has_settled, signature_of
 from jchatmind_tui.workspace.files import read_state
 from jchatmind_tui.workspace.listing import Rules, entries_in, is_folder, rules_above, rules_in
+from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 from jchatmind_tui.workspace.textfile import TextFile
 
 MOST_FILE_BYTES = 1 << 20

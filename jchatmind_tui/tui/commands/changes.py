@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from jchatmind_tui.agent.history import Said
-from jchatmind_tui.agent.timeline import Record, Timeline
-from jchatmind_tui.agent.undoing import Restoration
+from jchatmind_tui.changes.timeline import Record, Timeline
+from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Rewound
 from jchatmind_tui.core.text import one_line

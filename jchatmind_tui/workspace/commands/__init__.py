@@ -1,1 +1,1 @@
-"""Running shell commands: the sandbox, the process, its output, and what it changed."""
+"""Running shell commands: the sandbox, the process and its output."""

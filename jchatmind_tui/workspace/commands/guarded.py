@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.workspace.boundary import Boundary, has_secret_name
-from jchatmind_tui.workspace.commands.signatures import until_it_changes
 from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, entries_of, is_folder
+from jchatmind_tui.workspace.signatures import until_it_changes
 
 # Folders of installed or built things: large, and full of harmless .pem files that programs need.
 MARKS_OF_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from jchatmind_tui.agent.landing import stored_change
-from jchatmind_tui.agent.timeline import Record, chains_of
+from jchatmind_tui.changes.records import stored_change
+from jchatmind_tui.changes.timeline import Record, chains_of
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import FilesChanged, Noticed, StoredChange, StoredState
 from jchatmind_tui.core.proposals import FileChange, digest_of

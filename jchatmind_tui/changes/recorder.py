@@ -5,15 +5,15 @@ import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from jchatmind_tui.agent.landing import stored_change
+from jchatmind_tui.changes.baseline import PULSE_SECONDS, Baseline
+from jchatmind_tui.changes.records import stored_change
+from jchatmind_tui.changes.snapshot import Snapshot, Tracker, difference
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import FilesChanged, StoredChange
 from jchatmind_tui.core.proposals import FileChange
 from jchatmind_tui.store.contents import ContentGoneError, Contents
 from jchatmind_tui.store.conversation import Conversation, Strand
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.commands.baseline import PULSE_SECONDS, Baseline
-from jchatmind_tui.workspace.commands.tracking import Snapshot, Tracker, difference
 
 _MOST_NAMED = 10
 _MOST_TALLIED = 200

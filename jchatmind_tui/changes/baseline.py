@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from jchatmind_tui.changes.ignored import Ignored
+from jchatmind_tui.changes.snapshot import CLOCK_LAG_NANOSECONDS, Snapshot, Tracked, Tracker
 from jchatmind_tui.core.events import StoredState
 from jchatmind_tui.core.proposals import FileState
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.commands.ignored import Ignored
-from jchatmind_tui.workspace.commands.signatures import Signature, signature_of
-from jchatmind_tui.workspace.commands.tracking import CLOCK_LAG_NANOSECONDS, Snapshot, Tracked, Tracker
+from jchatmind_tui.workspace.signatures import Signature, signature_of
 
 PULSE_SECONDS = 0.25
 _AFTER_THE_LAST_PULSE_NANOSECONDS = 1_000_000_000

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.workspace.boundary import has_secret_name, holds_private_key
 from jchatmind_tui.workspace.commands.guarded import MARKS_OF_GENERATED
-from jchatmind_tui.workspace.commands.signatures import until_it_changes
 from jchatmind_tui.workspace.files import read_state
 from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, entries_of, is_folder
+from jchatmind_tui.workspace.signatures import until_it_changes
 
 _MOST_KEY_BYTES = 32 << 10
 _MOST_SEARCHED_FOR_KEYS = 2000

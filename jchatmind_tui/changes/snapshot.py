@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from jchatmind_tui.changes.ignored import Ignored, sorted_out, with_all_below
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import StoredState
 from jchatmind_tui.core.proposals import FileState
 from jchatmind_tui.workspace.boundary import Boundary, OwnFileError, has_secret_name
-from jchatmind_tui.workspace.commands.ignored import Ignored, sorted_out, with_all_below
-from jchatmind_tui.workspace.commands.signatures import Signature, has_settled, signature_of
 from jchatmind_tui.workspace.files import read_state
 from jchatmind_tui.workspace.listing import Rules, entries_in, entries_of, is_folder, rules_above, rules_in
+from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 
 MOST_FILE_BYTES = 4 << 20
 MOST_TOTAL_BYTES = 256 << 20

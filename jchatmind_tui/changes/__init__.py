@@ -1,0 +1,1 @@
+"""Recording what changed in the project, and undoing it."""
