@@ -17,6 +17,7 @@ from jchatmind_tui.core.events import (
     CallFinished,
     ContextCompacted,
     Entry,
+    FilesChanged,
     Noticed,
     PlanUpdated,
     Progress,
@@ -33,10 +34,12 @@ from jchatmind_tui.core.wording import (
     describe_call,
     describe_compaction,
     describe_failure,
+    describe_losses,
     describe_notice,
     describe_plan,
 )
 from jchatmind_tui.runtime import Runtime
+from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.store.catalogue import Choice
 from jchatmind_tui.store.transcript import flattened
 
@@ -61,6 +64,16 @@ def run(launch: Launch, choice: Choice, prompt: str, output_format: OutputFormat
     # What a user's tool prints must not get into the answer.
     with redirect_stdout(sys.stderr):
         return asyncio.run(_run(launch, choice, prompt, output_format, out))
+
+
+def report_missing_input(output_format: OutputFormat) -> int:
+    """End a run whose time limit passed while stdin was still open. No conversation was begun."""
+    _say("Stopped at the time limit, while waiting for piped input to end. If there is none, add: < /dev/null")
+    if output_format != "text":
+        usage = {"input_tokens": 0, "output_tokens": 0, "cached_tokens": 0}
+        result = Result("", "time_limit", answer="", steps=0, changed_files=[], cost_usd=None, usage=usage)
+        _print_json(sys.stdout, msgspec.to_builtins(result))
+    return EXIT_STATUS["time_limit"]
 
 
 async def _run(launch: Launch, choice: Choice, prompt: str, output_format: OutputFormat, out: TextIO) -> int:
@@ -102,6 +115,9 @@ class _Commentary:
             case CallFinished(call_id=call_id, outcome=outcome, summary=summary):
                 indent = "  " * (agent_of(news) != MAIN_AGENT)
                 _say(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {summary}")
+            case FilesChanged(beyond_undo=losses):
+                for line in describe_losses(losses):
+                    _say(f"! {line}")
             case PlanUpdated(steps=steps):
                 _say(describe_plan(steps))
             case RequestFailed() as failure:

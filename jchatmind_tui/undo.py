@@ -1,55 +1,119 @@
-"""`undo`: takes back the last turn that changed this folder, whichever conversation it was in."""
+"""`undo` and `redo`: take back the last turn that changed this folder, or the last undo, in any conversation."""
 
-from contextlib import closing, suppress
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from jchatmind_tui.agent.ending import recover, unfinished_agents
 from jchatmind_tui.changes.timeline import Timeline
-from jchatmind_tui.changes.undo import Restoration
+from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.core.events import Entry, Noticed
 from jchatmind_tui.core.text import visible
-from jchatmind_tui.core.wording import describe_change, describe_notice
+from jchatmind_tui.core.threads import OnProgress, StoppedError
+from jchatmind_tui.core.wording import describe_change, describe_loss, describe_notice
 from jchatmind_tui.store.catalogue import Listing, listings, open_database
+from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.conversation import Conversation, InUseError, load_entries
 from jchatmind_tui.store.database import Database
 from jchatmind_tui.workspace.commands.placeholders import remove_placeholders
 
+_AFTERWARDS: dict[Direction, str] = {
+    "undo": "To take this back, run: jchatmind-tui redo",
+    "redo": "To take this back, run: jchatmind-tui undo",
+}
 
-def run(root: Path) -> int:
+
+class _Target(NamedTuple):
+    listing: Listing
+    restoration: Restoration
+
+
+def run(root: Path, by: Direction = "undo", *, dry_run: bool = False) -> int:
+    """Returns the exit status: 1 if a file has to be left as it is."""
     remove_placeholders(root)
     with closing(open_database()) as database:
-        if not (listing := _last_to_change(database, root)):
-            click.echo("There is nothing to undo in this folder.", err=True)
+        target = _latest(database, root, by)
+        if target is None:
+            _say(f"There is nothing to {by} in this folder.")
             return 0
-        with closing(Conversation(database, listing)) as log:
-            restoration = Restoration(root, Timeline(log.entries).last_turn, "undo").plan(log.contents)
-            restored = restoration.carry_out(log)
-    for change in restored:
-        click.echo(visible(describe_change(change, "undo")))
+        if dry_run:
+            _preview(target.restoration)
+        else:
+            with closing(Conversation(database, target.listing)) as log:
+                _carry_out(target.restoration, log)
+    return 0 if target.restoration.is_complete else 1
+
+
+def _preview(restoration: Restoration) -> None:
+    for change in restoration.changes:
+        click.echo(visible(f"Would {'restore' if change.after else 'remove'} {change.name}"))
     for name, reason in restoration.left.items():
-        click.echo(visible(describe_notice(Noticed("not_restored", {"file": name, "reason": reason}))), err=True)
-    if not (restored or restoration.left):
-        click.echo("No file differed from how it was before that turn.", err=True)
-    return 1 if restoration.left else 0
+        _say(f"Would leave {name} as it is: {reason}.")
+    for loss in restoration.beyond_undo:
+        _say(describe_loss(loss))
+    if not restoration.changes:
+        _say("No file would change.")
 
 
-def _last_to_change(database: Database, root: Path) -> Listing | None:
+def _carry_out(restoration: Restoration, log: Conversation) -> None:
+    with _deferred_interrupt() as on_progress:
+        restoration.write(on_progress)
+        since = len(log.entries)
+        event = restoration.record(log)
+    for change in event.files:
+        click.echo(visible(describe_change(change, event.by)))
+    for entry in log.entries[since:]:
+        if isinstance(entry.event, Noticed):
+            _say(describe_notice(entry.event))
+    for loss in event.beyond_undo:
+        _say(describe_loss(loss))
+    if event.is_revertible:
+        _say(_AFTERWARDS[restoration.by])
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[OnProgress]:
+    """Ctrl+C stops the work between two files, so that what was done is still recorded."""
+    interrupted = threading.Event()
+
+    def on_progress(done: int, total: int) -> None:
+        if interrupted.is_set():
+            raise StoppedError
+
+    previous = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        yield on_progress
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _latest(database: Database, root: Path, by: Direction) -> _Target | None:
+    """Of what each of the folder's conversations would take back next, that which happened last."""
     found, latest = None, 0.0
     for listing in listings(database, root):
         if listing.updated < latest:
             break
-        records = Timeline(_recovered(database, listing)).in_effect
-        if records and records[-1].time > latest:
-            found, latest = listing, records[-1].time
+        timeline = Timeline(_recovered(database, listing))
+        candidates = timeline.turns if by == "undo" else timeline.undos
+        later = [records for records in candidates if records[-1].time > latest]
+        if restoration := plan_next(root, later, by, Contents(database)):
+            found, latest = _Target(listing, restoration), restoration.records[-1].time
     return found
 
 
 def _recovered(database: Database, listing: Listing) -> list[Entry]:
-    """With the changes of a command that a crash cut short."""
+    """A conversation's entries, with the changes of a command that a crash cut short."""
     if unfinished_agents(entries := load_entries(database, listing.id)):
         with suppress(InUseError), closing(Conversation(database, listing)) as log:
             recover(log)
             return log.entries
     return entries
+
+
+def _say(text: str) -> None:
+    click.echo(visible(text), err=True)

@@ -13,7 +13,7 @@ def run(server, project, monkeypatch):
     monkeypatch.chdir(project)
     monkeypatch.setenv("JCHAT_API_BASE", server.url)
     monkeypatch.setenv("JCHAT_MODEL", "scripted")
-    monkeypatch.setattr(cli.select, "select", lambda *streams: streams)
+    monkeypatch.setattr(cli, "read_piped_input", lambda *_: "")
     return lambda *arguments: CliRunner().invoke(cli.commands, arguments, catch_exceptions=False)
 
 

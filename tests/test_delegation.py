@@ -6,8 +6,6 @@ from contextlib import aclosing, closing
 import pytest
 
 from jchatmind_tui.agent.report import TurnReport
-from jchatmind_tui.changes.timeline import Timeline
-from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import CallFinished, RequestSent, TurnEnded
 from jchatmind_tui.core.proposals import nobody
@@ -19,6 +17,7 @@ from jchatmind_tui.store.transcript import as_jsonl, from_jsonl, stored_transcri
 from tests.support.crew import planner_with_a_crew
 from tests.support.driving import reject, until
 from tests.support.script import call, calls, fails, says, step
+from tests.support.undoing import undo
 
 EXECUTE = calls("delegate", task="Write it", role="execute")
 WRITE = calls("write_file", file_path="a.txt", content="a\n")
@@ -34,8 +33,7 @@ async def test_only_reports_return_while_tokens_writes_and_undo_are_shared(start
     assert b"ALPHA" not in server.requests[-1].raw and len(assistant.questions) == 1
     report = TurnReport(assistant.log.current_turn())
     assert (len(report.replies), report.usage.input_tokens, report.changed_files) == (4, 1000, ["sum.py"])
-    undo = Restoration(project, Timeline(assistant.log.entries).last_turn, "undo")
-    undo.plan(assistant.log.contents).carry_out(assistant.log)
+    undo(assistant)
     assert not (project / "sum.py").exists()
 
 

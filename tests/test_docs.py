@@ -37,7 +37,7 @@ def test_every_link_leads_to_a_page_and_a_heading():
 @pytest.mark.parametrize(
     ("row", "module", "name"),
     [
-        ("Piped input", "cli", "MOST_PIPED_BYTES"),
+        ("Piped input", "cli.piped", "MOST_PIPED_BYTES"),
         ("Piped input", "server.guard", "MOST_BYTES"),
         ("A settings", "config.files", "MOST_BYTES"),
         ("Memory", "knowledge.memory", "MOST_TOKENS"),
@@ -48,11 +48,11 @@ def test_every_link_leads_to_a_page_and_a_heading():
         ("A reply", "llm.reply", "MOST_CALLS"),
         ("`read_file`", "tools.reading", "MOST_LINES"),
         ("A file that is changed", "workspace.files", "MOST_FILE_BYTES"),
-        ("`list_dir`", "tools.finding", "MOST_ENTRIES"),
-        ("`search`", "tools.finding", "MOST_MATCHES"),
+        ("`list_dir`", "tools.listing", "MOST_ENTRIES"),
+        ("`search`", "tools.search", "MOST_MATCHES"),
         ("`retrieve`", "knowledge.retrieval.files", "MOST_FILES"),
         ("A file that a command", "changes.snapshot", "MOST_FILE_BYTES"),
-        ("A project", "changes.snapshot", "MOST_FILES"),
+        ("A project", "changes.scan", "MOST_FILES"),
         ("Earlier contents", "store.contents", "MOST_BYTES"),
     ],
 )

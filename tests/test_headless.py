@@ -9,6 +9,7 @@ import pytest
 
 from jchatmind_tui import __version__
 from tests.support.script import calls, fails, says
+from tests.support.terminal import COMMAND
 
 WRITE = calls("write_file", file_path="a.txt", content="one\n")
 JSON = "--output-format", "json"
@@ -67,6 +68,7 @@ def test_json_is_one_object_that_sums_up_the_turn(run, server, project):
         "answer": "Done.",
         "steps": 2,
         "changed_files": ["a.txt"],
+        "beyond_undo": [],
         "cost_usd": None,
         "usage": {"input_tokens": 200, "output_tokens": 40, "cached_tokens": 80},
     }
@@ -142,3 +144,32 @@ def test_what_needs_no_screen_does_not_import_textual(run, server, flags, printe
 
     assert (status, stdout.strip()) == (0, printed)
     assert "jchatmind_tui.cli" in imports and "textual" not in imports
+
+
+@pytest.mark.parametrize("begun", ["", "half a log"])
+def test_a_pipe_that_stays_open_ends_by_the_time_limit(spawn, server, begun):
+    process = spawn("-p", "hi", "--timeout", "0.5", *JSON)
+    process.stdin.write(begun)
+    process.stdin.flush()
+
+    assert process.wait(30) == 3 and json.loads(process.stdout.read())["outcome"] == "time_limit"
+    assert "< /dev/null" in process.stderr.read() and not server.requests
+
+
+def test_a_character_that_the_locale_lacks_does_not_cost_the_answer(server, project, monkeypatch):
+    server.will(says("完成 ✅"))
+    monkeypatch.setenv("PYTHONIOENCODING", "gbk")
+    model = ["--base-url", server.url, "-m", "scripted"]
+
+    for words in (["-p", "hi", "--session", "s", *model], ["export", "s"]):
+        done = subprocess.run([*COMMAND, *words], cwd=project, stdin=subprocess.DEVNULL, capture_output=True)
+
+        assert done.returncode == 0 and "完成 \\u2705" in done.stdout.decode("gbk")
+
+
+def test_native_windows_is_told_to_use_wsl():
+    code = "import sys; from jchatmind_tui.cli import main; sys.platform = 'win32'; sys.modules['fcntl'] = None; main()"
+
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+    assert done.returncode == 2 and "Use WSL" in done.stderr

@@ -17,6 +17,7 @@ from jchatmind_tui.core.events import (
     ContextCompacted,
     Delta,
     Entry,
+    FilesChanged,
     Noticed,
     PlanUpdated,
     ReplyReceived,
@@ -28,9 +29,9 @@ from jchatmind_tui.core.events import (
 from jchatmind_tui.core.messages import Json, ToolCall
 from jchatmind_tui.core.proposals import FileChange
 from jchatmind_tui.core.text import fenced, visible, well_formed
-from jchatmind_tui.core.wording import describe_call, describe_compaction, describe_notice
+from jchatmind_tui.core.wording import describe_call, describe_compaction, describe_losses, describe_notice
 from jchatmind_tui.store.contents import ContentGoneError, Contents
-from jchatmind_tui.workspace.textfile import displayed_text
+from jchatmind_tui.workspace.textfile import displayed_sides
 
 Update = (
     schema.UserMessageChunk
@@ -73,7 +74,7 @@ def literal(text: str) -> list[Shown]:
 
 
 def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:
-    sides = ((root / change.name, displayed_text(change.before), displayed_text(change.after)) for change in changes)
+    sides = ((root / change.name, *displayed_sides(change)) for change in changes)
     return [
         schema.FileEditToolCallContent(path=str(path), old_text=old, new_text=new or "") for path, old, new in sides
     ]
@@ -107,6 +108,8 @@ class Translator:
                     shown = diffs(map(self._contents.fetch_change, files), self._root)
                     self._with_diffs.add(first)
                     yield schema.ToolCallProgress(tool_call_id=first, content=shown)
+            case FilesChanged(beyond_undo=losses) if losses:
+                yield notice("\n".join(describe_losses(losses)))
             case CallFinished(call_id=call_id, outcome=outcome, output=output):
                 content = None if outcome == "ok" and call_id in self._with_diffs else literal(output)
                 status: schema.ToolCallStatus = "completed" if outcome == "ok" else "failed"

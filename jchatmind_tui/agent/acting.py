@@ -20,6 +20,8 @@ from jchatmind_tui.core.mentions import mentions
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, Command, Disclosure, Memo, OutsideCall, Proposal, Report
 from jchatmind_tui.core.text import one_line
+from jchatmind_tui.core.threads import deliver_cancellation
+from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.knowledge.memory import Memory
 from jchatmind_tui.store.conversation import Strand
 from jchatmind_tui.tools.commands import MOST_SECONDS, execute_command
@@ -103,14 +105,23 @@ class Actor:
     async def _call_outside(self, call: ToolCall) -> Report:
         """Code that is not ours proposes nothing. It acts, so the call itself is what is approved."""
         tool, arguments = self.toolbox.resolve(call)
+        remarks: list[str] = []
         if tool.effect == "read":
             report = await self._propose(call)
         else:
             shown = json.dumps(arguments, ensure_ascii=False, indent=2, default=str)
             await self.gate.admit(OutsideCall(call.name, shown, tool.source), [call])
-            report = await self.commander.watcher.during(call.id, lambda: self._propose(call))
+            before = await self.commander.recorder.begin(call.id)
+            try:
+                await deliver_cancellation()
+                report = await self._propose(call)
+            finally:
+                changed = await self.commander.recorder.end(before, call.id)
+            if changed and changed.beyond_undo:
+                remarks = describe_for_model(changed)
         assert isinstance(report, Report)
-        return Report(self.commander.limits.fitted(report.output) or "Done, with no output.", report.summary)
+        output = self.commander.limits.fitted(report.output) or "Done, with no output."
+        return Report("\n".join([output, *remarks]), report.summary)
 
     async def _command(self, call: ToolCall, command: Command, *, is_users: bool = False) -> None:
         if not is_users:
@@ -172,4 +183,7 @@ class Actor:
 
     def _finish(self, call: ToolCall, outcome: CallOutcome, report: Report) -> None:
         seconds = self._seconds.pop(call.id, 0.0)
-        self.log.record(CallFinished(call.id, outcome, report.output, report.summary, seconds, report.viewed))
+        output = report.output
+        if ignored := self.toolbox.ignored_arguments(call):
+            output += f"\n[Ignored, since {call.name} does not take them: {', '.join(ignored)}]"
+        self.log.record(CallFinished(call.id, outcome, output, report.summary, seconds, report.viewed, report.skill))

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from jchatmind_tui.changes.recorder import Watcher, some_of
+from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.changes.snapshot import Snapshot
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallOutcome, CommandOutput
 from jchatmind_tui.core.proposals import Command, Report
+from jchatmind_tui.core.threads import deliver_cancellation
+from jchatmind_tui.core.wording import describe_for_model, some_of
 from jchatmind_tui.store.conversation import Strand
 from jchatmind_tui.tools.limits import Limits
 from jchatmind_tui.workspace.boundary import Boundary
@@ -42,7 +44,8 @@ Finish = Callable[[CallOutcome, Report], None]
 class Commander:
     boundary: Boundary
     sandbox: Sandbox
-    watcher: Watcher
+    recorder: ChangeRecorder
+    encoding: str
     limits: Limits
     log: Strand
 
@@ -54,8 +57,8 @@ class Commander:
 
     async def run(self, command: Command, call_id: str, finish: Finish, *, is_users: bool = False) -> None:
         """`finish` is called once, also on cancellation, when what was printed and changed is still reported."""
-        before = await self.watcher.begin(call_id)
-        output = Output(self.limits.characters // 4)
+        before = await self.recorder.begin(call_id)
+        output = Output(self.limits.characters // 4, self.encoding)
         status: int | None = None
         cancelled: asyncio.CancelledError | None = None
         masked: tuple[Path, ...] = ()
@@ -66,24 +69,27 @@ class Commander:
         except asyncio.CancelledError as error:
             cancelled = error
         except OSError as error:
-            await self.watcher.end(before, call_id)
+            await self.recorder.end(before, call_id)
             raise ToolError(f"Could not start the command: {error}.") from error
-        remarks, cancelled_late = await self.watcher.end(before, call_id)
-        cancelled = cancelled or cancelled_late
+        remarks = describe_for_model(await self.recorder.end(before, call_id))
+        printed, encoding = output.decoded()
+        if encoding:
+            remarks.append(f"[The output was read as {encoding}.]")
         ending = "interrupted" if cancelled else "timed out" if status is None else f"exit status {status}"
-        if status and not command.unconfined and _SIGNS_OF_THE_SANDBOX.search(output.text):
+        if status and not command.unconfined and _SIGNS_OF_THE_SANDBOX.search(printed):
             remarks.append(_SANDBOX_HINT)
-        if names := [self.boundary.name(path) for path in _met(masked, command.text, output.text)]:
+        if names := [self.boundary.name(path) for path in _met(masked, command.text, printed)]:
             remarks.append(
                 f"[These hold secrets, so they look empty in the sandbox. They are intact: {some_of(names)}]"
             )
         after = f" after {command.timeout:g} s" if ending == "timed out" else ""
-        text = "\n".join(filter(None, [output.text, f"[{ending.capitalize()}{after}]", *remarks]))
+        text = "\n".join(filter(None, [printed, f"[{ending.capitalize()}{after}]", *remarks]))
         finish(
             "cancelled" if cancelled else "ok" if status == 0 else "failed", Report(text, ending.replace("status ", ""))
         )
         if cancelled:
             raise cancelled
+        await deliver_cancellation()
 
     def _invocation(self, command: Command, before: Snapshot) -> Invocation:
         shell = process.shell(command.text)
@@ -94,26 +100,32 @@ class Commander:
     async def _execute(
         self, command: Command, invocation: Invocation, output: Output, call_id: str, is_users: bool
     ) -> int | None:
-        loop = asyncio.get_running_loop()
-        showing: list[asyncio.TimerHandle] = []
-
-        def show() -> None:
-            showing.clear()
-            self.log.signal(CommandOutput(call_id, self.log.redactor.clean(output.text)))
+        has_news = asyncio.Event()
 
         def take(data: bytes) -> None:
             output.feed(data)
-            if not showing:
-                showing.append(loop.call_later(_SHOW_EVERY_SECONDS, show))
+            has_news.set()
 
-        keyless = {name: v for name, v in invocation.environment.items() if self.log.redactor.clean(v) == v}
+        async def show() -> None:
+            while await has_news.wait():
+                await asyncio.sleep(_SHOW_EVERY_SECONDS)
+                has_news.clear()
+                text, _ = await asyncio.to_thread(output.decoded)
+                self.log.signal(CommandOutput(call_id, self.log.redactor.clean(text)))
+
+        if not is_users:
+            keyless = {name: v for name, v in invocation.environment.items() if self.log.redactor.clean(v) == v}
+            invocation = invocation._replace(environment=keyless)
+        showing = asyncio.create_task(show())
         try:
-            with contextlib.nullcontext() if command.unconfined else placeholders(self.boundary.root):
-                invocation = invocation if is_users else invocation._replace(environment=keyless)
+            with (
+                contextlib.nullcontext()
+                if command.unconfined
+                else placeholders(self.boundary.root, invocation.read_only)
+            ):
                 return await process.run(invocation, self.boundary.root, command.timeout, take)
         finally:
-            for timer in showing:
-                timer.cancel()
+            showing.cancel()
 
 
 def _met(masked: tuple[Path, ...], command: str, output: str) -> list[Path]:

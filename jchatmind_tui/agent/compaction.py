@@ -12,7 +12,6 @@ from jchatmind_tui.agent.summary import preamble, summary_prompt, trimmed
 from jchatmind_tui.core.events import ContextCompacted, ReplyReceived
 from jchatmind_tui.core.messages import AssistantMessage, ToolResult
 from jchatmind_tui.core.model import Model
-from jchatmind_tui.core.wording import describe_plan
 from jchatmind_tui.llm.tokens import message_tokens
 from jchatmind_tui.store.conversation import Strand
 
@@ -74,15 +73,7 @@ class Compactor:
                 model.stream, summary_prompt(old, history.summary, focus, room, length), self.log, "summary"
             )
             summary = trimmed(reply.message.text, length) if isinstance(reply, ReplyReceived) else ""
-        leaving = [said for said in history.said if said.position < keep_from and said.position not in history.pinned]
-        current_turn = min(history.answered_turn + 1, history.said[-1].turn) if history.said else 0
-        text = preamble(
-            summary or history.summary,
-            describe_plan(history.plan),
-            leaving,
-            current_turn,
-            round(budget * _EARLIER_WORDS),
-        )
+        text = preamble(summary or history.summary, history, keep_from, round(budget * _EARLIER_WORDS))
         how = ContextCompacted("summary" if summary else "window", size, 0, keep_from, keep_from, text, summary)
         return replace(how, keeps_last_step=any(isinstance(i.message, ToolResult) for i in history.items[len(old) :]))
 

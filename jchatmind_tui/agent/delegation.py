@@ -13,7 +13,7 @@ from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Report
 from jchatmind_tui.core.text import counted
-from jchatmind_tui.core.wording import describe_failure
+from jchatmind_tui.core.wording import describe_failure, some_of
 from jchatmind_tui.tools.limits import Limits
 from jchatmind_tui.tools.registry import tool
 
@@ -40,6 +40,8 @@ async def delegate(
         outcome = await agent.run_turn()
     report = TurnReport(agent.log.current_turn())
     remarks = [f"[It changed: {', '.join(report.changed_files)}]"] * bool(report.changed_files)
+    if report.beyond_undo:
+        remarks.append(f"[It changed, beyond undo: {some_of(report.beyond_undo)}]")
     remarks += [f"[The user rejected a step, saying: {s.text}]" for s in agent.history.said if not s.is_message]
     if outcome in ("answered", "needs_approval"):
         return Report("\n".join([limits.fitted(report.answer), *remarks]), counted(len(report.replies), "step"))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jchatmind_tui.agent.history import History
-from jchatmind_tui.changes.recorder import baseline_of, changes
+from jchatmind_tui.changes.recorder import record_crashed_command
 from jchatmind_tui.core.events import (
     CallFinished,
     CallStarted,
@@ -23,7 +23,7 @@ _UNKNOWN = "The program stopped during this call, so its outcome is unknown. Che
 def end_turn(log: Strand, history: History, outcome: TurnOutcome, *, crashed: bool = False) -> None:
     """None of the calls that are left runs later."""
     if crashed:
-        _record_last_command(log.conversation)
+        record_crashed_command(log.conversation)
     started = {entry.event.call_id for entry in log.current_turn() if isinstance(entry.event, CallStarted)}
     for call in history.unanswered:
         if crashed and call.id in started:
@@ -55,13 +55,3 @@ def _remove_drafts(root: Path, entries: Sequence[Entry]) -> None:
     proposed = (file for entry in entries if isinstance(entry.event, ChangesProposed) for file in entry.event.files)
     for folder in {root / folder for file in proposed for folder in Path(file.name).parents}:
         remove_drafts(folder)
-
-
-def _record_last_command(conversation: Conversation) -> None:
-    baseline, entries = baseline_of(conversation), conversation.current_turn()
-    if command := baseline.cut_short(conversation.contents.keep):
-        event, _ = changes(command.boundary, conversation.contents, command.call_id, command.before, command.after)
-        its_own = [entry for entry in entries if getattr(entry.event, "call_id", None) == command.call_id]
-        if event and its_own and isinstance(its_own[-1].event, CallStarted):
-            conversation.record(event, its_own[-1].agent)
-    baseline.discard()

@@ -28,7 +28,7 @@ class Gate:
 
     async def admit(self, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = ()) -> Answer:
         """The approval, or `DeniedError` with what to tell the model. `remarks` are shown if the user is asked."""
-        decision = self.policy.decide(proposal)
+        decision = await asyncio.to_thread(self.policy.decide, proposal)
         if decision.verdict == "allow":
             return Answer("approved")
         if decision.verdict == "refuse":

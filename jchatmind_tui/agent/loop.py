@@ -148,7 +148,7 @@ class Agent:
     async def _put_plan_to_user(self) -> bool:
         """Whether the answer gives the model something to go on with."""
         policy = self.actor.gate.policy
-        if policy.mode != "plan" or not self.history.plan_awaits_approval:
+        if policy.mode != "plan" or not (self.history.plan_awaits_approval and self.history.plan):
             return False
         answer = await self.actor.gate.approve(Question(Plan(self.history.plan, policy.mode_after_planning)))
         if answer.verdict == "approved":

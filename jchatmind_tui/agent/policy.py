@@ -1,12 +1,14 @@
 """The one place that says whether a proposal is allowed, asked about or refused."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.core.proposals import Changes, Command, Disclosure, FileChange, Memo, Mode, OutsideCall, Proposal
 from jchatmind_tui.core.rules import covers_command, covers_tool, covers_write
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.git_hooks import hook_paths, repositories_above
 
 PLAN_MODE = (
     "Plan mode is on: files cannot be changed and commands cannot run. "
@@ -14,6 +16,7 @@ PLAN_MODE = (
 )
 _UNCONFINED = "This runs outside the sandbox, with all your files and the network."
 _FEWEST_LINES_TO_MISS = 5
+_FEWEST_BYTES_TO_MISS = 1000
 
 
 class Decision(NamedTuple):
@@ -57,18 +60,32 @@ class Policy:
         return Decision("allow" if self.mode == "auto" else "ask")
 
     def _on_changes(self, changes: Changes, rules: list[str]) -> Decision:
-        if warnings := [warning for change in changes.files if (warning := self._warning(change))]:
-            return Decision("ask", " ".join(warnings))
+        repositories = {top for change in changes.files for top in repositories_above(change.path.parent)}
+        hooks = hook_paths(self.boundary.root, repositories)
+        warnings = [self._warning(change, hooks) or _loss_warning(change, changes) for change in changes.files]
+        if any(warnings):
+            return Decision("ask", " ".join(filter(None, warnings)))
         covered = all(any(covers_write(rule, change.name) for rule in rules) for change in changes.files)
         return Decision("allow" if covered or self.mode != "ask" else "ask")
 
-    def _warning(self, change: FileChange) -> str:
-        """Why this change is asked about in every mode and under every rule, if it is."""
-        before, after = change.before.data if change.before else b"", change.after
-        if self.boundary.holds_secret(change.path, before):
+    def _warning(self, change: FileChange, hooks: list[Path]) -> str:
+        """Why any change to this file is asked about, in every mode and under every rule. Empty if it is not."""
+        if self.boundary.holds_secret(change.path, change.before.data if change.before else b""):
             return f"{change.name} may hold secrets."
         if self.boundary.is_settings(change.path):
             return f"{change.name} holds this assistant's own settings."
-        if after and len(before.splitlines()) >= _FEWEST_LINES_TO_MISS and len(after.data) * 2 < len(before):
-            return f"This drops most of {change.name}."
+        if any(f"{change.path}/".casefold().startswith(f"{hook}/".casefold()) for hook in hooks):
+            return f"{change.name} is one of git's hooks or settings. Git runs those outside the sandbox."
         return ""
+
+
+def _loss_warning(change: FileChange, step: Changes) -> str:
+    """A warning if a change deletes a file that is not tiny, or drops most of it. A move is judged where it ends."""
+    if change.before is None:
+        return ""
+    outcome = change if change.after else next((other for other in step.files if other.source == change.path), change)
+    old, new = change.before.data, outcome.after.data if outcome.after else b""
+    is_tiny = len(old) < _FEWEST_BYTES_TO_MISS and len(old.splitlines()) < _FEWEST_LINES_TO_MISS
+    if is_tiny or len(new) * 2 >= len(old):
+        return ""
+    return f"This drops most of {change.name}." if outcome.after else f"This deletes all of {change.name}."

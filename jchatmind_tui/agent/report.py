@@ -66,6 +66,12 @@ class TurnReport:
         return list(dict.fromkeys(change.name for write in writes for change in write.files))
 
     @property
+    def beyond_undo(self) -> list[str]:
+        """The files and folders that the turn changed and that undo does not cover."""
+        changes = (event for event in self.events if isinstance(event, FilesChanged))
+        return list(dict.fromkeys(loss.name for change in changes for loss in change.beyond_undo))
+
+    @property
     def tried_in_vain(self) -> list[ToolCall]:
         """The calls that failed, if nothing was changed at all."""
         failed = {
@@ -85,5 +91,5 @@ class TurnReport:
             calls[e.call_id]: e.summary for e in self.events if isinstance(e, CallFinished) and e.call_id in calls
         }
         found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MOST_RECALLED:])
-        files = ", ".join(self.changed_files) or "none"
+        files = ", ".join(self.changed_files + self.beyond_undo) or "none"
         return Noticed(code, {"steps": len(self.replies), "files": files, "calls": found or "none"})

@@ -74,7 +74,7 @@ class Rewriter:
             match entry.event:
                 case CallFinished(viewed=FileView(first=1) as view, output=text) if view.last == view.total:
                     if entry.event.summary != SHOWN_ABOVE and len(text) <= MOST_CHARACTERS and "```" not in text:
-                        files[view.name] = text if view.total else ""
+                        files[view.name] = "\n".join(text.split("\n")[: view.total])
                 case FilesChanged(files=changes):
                     for change in changes:
                         files.pop(change.name, None)

@@ -1,68 +1,86 @@
-"""The little that must be known of ignored files, whose content is not kept."""
+"""What is known of ignored files. Their content is not kept, but a change to one is noticed and named."""
 
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.workspace.boundary import has_secret_name, holds_private_key
+from jchatmind_tui.workspace.boundary import OwnFileError, holds_private_key
 from jchatmind_tui.workspace.commands.guarded import MARKS_OF_GENERATED
 from jchatmind_tui.workspace.files import read_state
-from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, entries_of, is_folder
-from jchatmind_tui.workspace.signatures import until_it_changes
+from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, CACHES, entries_of, is_folder
+from jchatmind_tui.workspace.signatures import Signature, signature_of, until_it_changes
 
-_MOST_KEY_BYTES = 32 << 10
-_MOST_SEARCHED_FOR_KEYS = 2000
+MAX_ENTRIES = 5000
+MAX_GENERATED_ENTRIES = 500
+_MAX_KEY_BYTES = 32 << 10
+_MAX_SEARCHED_FOR_KEYS = 2000
+# Not the index or the objects, which git rewrites even when it only reads.
+_WATCHED_IN_GIT = ("HEAD", "config", "packed-refs", "refs")
 
 
-class Ignored(NamedTuple):
-    files: list[str]
+class IgnoredTree(NamedTuple):
+    """One ignored file, or one ignored folder with what is below it."""
+
+    files: dict[str, Signature]
     folders: list[str]
-    secret_names: list[str]
-    inodes: list[int]
-    """Of the files, and of the folders that are not looked into."""
-
-    def holding_keys(self) -> list[str]:
-        return [*filter(_holds_key, self.files[:_MOST_SEARCHED_FOR_KEYS])]
+    is_complete: bool = True
+    """If not, these are only the entries nearest the top."""
+    is_generated: bool = False
+    """Whether it holds installed packages, build caches or git's data, and not files of the user's own."""
 
 
-def sorted_out(entries: Iterable[os.DirEntry[str]]) -> Ignored:
-    found = Ignored([], [], [], [])
-    for entry in entries:
-        if not is_folder(entry):
-            found.files.append(entry.path)
-            found.secret_names.extend([entry.path] * has_secret_name(entry.path))
-            found.inodes.append(entry.inode())
-        elif entry.name in ALWAYS_SKIPPED or any(os.path.exists(f"{entry.path}/{m}") for m in MARKS_OF_GENERATED):
-            found.inodes.append(entry.inode())
-        else:
-            found.folders.append(entry.path)
-    return found
+def scan_ignored(paths: Iterable[str]) -> dict[str, IgnoredTree]:
+    """The present state of these ignored files and folders, by path. Caches are left out."""
+    return {path: _scan(path) for path in paths if os.path.basename(path) not in CACHES}
 
 
-def with_all_below(tops: Iterable[Ignored]) -> Ignored:
-    """The shallowest come first."""
-    found, pending = Ignored([], [], [], []), deque(tops)
+def files_holding_keys(trees: Iterable[IgnoredTree]) -> list[str]:
+    """The ignored files that hold a private key, among those nearest the top of the project."""
+    paths = [path for tree in trees if not tree.is_generated for path in tree.files]
+    paths.sort(key=lambda path: path.count("/"))
+    return [path for path in paths[:_MAX_SEARCHED_FOR_KEYS] if _holds_key(path)]
+
+
+def _scan(top: str) -> IgnoredTree:
+    if os.path.islink(top) or not os.path.isdir(top):
+        signature = signature_of(top)
+        return IgnoredTree({top: signature} if signature else {}, [])
+    is_generated = os.path.basename(top) in ALWAYS_SKIPPED or any(
+        os.path.exists(f"{top}/{mark}") for mark in MARKS_OF_GENERATED
+    )
+    entries = _breadth_first(top)
+    files: dict[str, Signature] = {}
+    folders = []
+    for entry in islice(entries, MAX_GENERATED_ENTRIES if is_generated else MAX_ENTRIES):
+        if is_folder(entry):
+            folders.append(entry.path)
+        elif signature := signature_of(entry.path):
+            files[entry.path] = signature
+    return IgnoredTree(files, folders, next(entries, None) is None, is_generated)
+
+
+def _breadth_first(top: str) -> Iterator[os.DirEntry[str]]:
+    pending = deque([top])
     while pending:
-        part = pending.popleft()
-        found.files.extend(part.files)
-        found.secret_names.extend(part.secret_names)
-        found.inodes.extend(part.inodes)
-        pending.extend(map(_inside, part.folders))
-    return found
-
-
-@until_it_changes
-def _inside(folder: str) -> Ignored:
-    return sorted_out(entries_of(folder))
+        folder = pending.popleft()
+        for entry in sorted(entries_of(folder), key=lambda entry: entry.name):
+            if entry.name in CACHES or (folder.endswith("/.git") and entry.name not in _WATCHED_IN_GIT):
+                continue
+            yield entry
+            if is_folder(entry):
+                pending.append(entry.path)
 
 
 @until_it_changes
 def _holds_key(path: str) -> bool:
     try:
-        state = read_state(Path(path), path) if os.lstat(path).st_size <= _MOST_KEY_BYTES else None
+        state = read_state(Path(path), path) if os.lstat(path).st_size <= _MAX_KEY_BYTES else None
+    except OwnFileError:
+        return True
     except (OSError, ToolError):
         return False
-    return bool(state and holds_private_key(state.data.decode("latin-1")))
+    return bool(state and holds_private_key(state.data))

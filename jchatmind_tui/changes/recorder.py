@@ -2,100 +2,131 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections import defaultdict
+
+from msgspec.structs import replace
 
 from jchatmind_tui.changes.baseline import PULSE_SECONDS, Baseline
-from jchatmind_tui.changes.records import stored_change
-from jchatmind_tui.changes.snapshot import Snapshot, Tracker, difference
+from jchatmind_tui.changes.comparison import compare
+from jchatmind_tui.changes.records import priority_of, summarize_change
+from jchatmind_tui.changes.snapshot import Snapshot, Snapshotter
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import FilesChanged, StoredChange
-from jchatmind_tui.core.proposals import FileChange
-from jchatmind_tui.store.contents import ContentGoneError, Contents
+from jchatmind_tui.core.events import CallStarted, FilesChanged, StoredChange
+from jchatmind_tui.core.threads import OnProgress, StoppedError, run_in_thread
+from jchatmind_tui.store.contents import ContentGoneError, Contents, Priority
 from jchatmind_tui.store.conversation import Conversation, Strand
 from jchatmind_tui.workspace.boundary import Boundary
 
-_MOST_NAMED = 10
-_MOST_TALLIED = 200
-
-T = TypeVar("T")
+_MAX_FILES_WITH_LINE_COUNTS = 200
 
 
-class Watcher:
-    def __init__(self, boundary: Boundary, tracker: Tracker, log: Strand) -> None:
-        self._boundary, self._tracker, self._log = boundary, tracker, log
-        self._baseline = baseline_of(log.conversation)
+class ChangeRecorder:
+    """Takes a snapshot before a call, and records in the log what differs after it."""
+
+    def __init__(self, boundary: Boundary, snapshotter: Snapshotter, log: Strand, encoding: str) -> None:
+        self._boundary, self._snapshotter, self._log, self._encoding = boundary, snapshotter, log, encoding
+        self._conversation = log.conversation
+        self._baseline = _baseline_of(log.conversation)
         self._next_pulse: asyncio.TimerHandle | None = None
 
     async def begin(self, call_id: str) -> Snapshot:
-        before = await asyncio.to_thread(self._tracker.snapshot)
-        try:
-            self._baseline.save(call_id, self._boundary, before)
-        except OSError as error:
-            raise ToolError(f"Not run, since it could not be undone: {error.strerror}. Tell the user.") from error
+        """The snapshot to pass to `end`. Esc stops it, and then nothing has been run."""
+
+        def take(on_progress: OnProgress) -> Snapshot:
+            try:
+                before = self._snapshotter.before(self._conversation.id, on_progress)
+                self._baseline.save(call_id, self._boundary, before)
+            except StoppedError:
+                _clean_up(self._conversation)
+                raise
+            except OSError as error:
+                _clean_up(self._conversation)
+                raise ToolError(f"Not run, since it could not be undone: {error.strerror}. Tell the user.") from error
+            return before
+
+        before = await run_in_thread(take, "Saving the files for undo", self._log.signal)
         self._pulse()
         return before
 
-    async def end(self, before: Snapshot, call_id: str) -> tuple[list[str], asyncio.CancelledError | None]:
-        """Remarks for the model. It is seen through, and a cancellation that comes meanwhile is handed back."""
+    async def end(self, before: Snapshot, call_id: str) -> FilesChanged | None:
+        """Record what changed, if anything did. This cannot be stopped, since undo would then miss the changes."""
 
-        def look() -> tuple[FilesChanged | None, list[str]]:
-            return changes(self._boundary, self._log.contents, call_id, before, self._tracker.snapshot(like=before))
+        def look(on_progress: OnProgress) -> FilesChanged | None:
+            def without_stopping(done: int, total: int) -> None:
+                with contextlib.suppress(StoppedError):
+                    on_progress(done, total)
+
+            after = self._snapshotter.after(before, without_stopping)
+            event = _event_for(self._boundary, self._log.contents, call_id, before, after)
+            if event:
+                event = replace(event, files=_with_line_counts(event.files, self._log.contents, self._encoding))
+            self._log.contents.trim()
+            return event
 
         if self._next_pulse:
             self._next_pulse.cancel()
-        looking, cancelled = asyncio.ensure_future(asyncio.to_thread(look)), None
-        while not looking.done():
-            try:
-                await asyncio.wait([looking])
-            except asyncio.CancelledError as error:
-                cancelled = error
-        event, remarks = looking.result()
+        event = await run_in_thread(look, "Looking for changes", self._log.signal)
         if event:
             self._log.record(event)
         self._baseline.discard()
-        return remarks, cancelled
-
-    async def during(self, call_id: str, work: Callable[[], Awaitable[T]]) -> T:
-        before = await self.begin(call_id)
-        try:
-            return await work()
-        finally:
-            if cancelled := (await self.end(before, call_id))[1]:
-                raise cancelled
+        self._log.contents.release(self._conversation.id)
+        return event
 
     def _pulse(self) -> None:
         if self._baseline.pulse():
             self._next_pulse = asyncio.get_running_loop().call_later(PULSE_SECONDS, self._pulse)
 
 
-def baseline_of(conversation: Conversation) -> Baseline:
+def record_crashed_command(conversation: Conversation) -> None:
+    """Record the changes of the command that was running when the program died, if one was."""
+    contents = conversation.contents
+    if command := _baseline_of(conversation).crashed_command(conversation.folder, contents):
+        event = _event_for(command.boundary, contents, command.call_id, command.before, command.after)
+        turn = conversation.current_turn()
+        its_entries = [entry for entry in turn if getattr(entry.event, "call_id", None) == command.call_id]
+        if event and its_entries and isinstance(its_entries[-1].event, CallStarted):
+            event = replace(event, files=_with_line_counts(event.files, contents, ""))
+            conversation.record(event, its_entries[-1].agent)
+    _clean_up(conversation)
+
+
+def _baseline_of(conversation: Conversation) -> Baseline:
     return Baseline(conversation.own_file(".baseline"))
 
 
-def changes(
+def _clean_up(conversation: Conversation) -> None:
+    _baseline_of(conversation).discard()
+    conversation.contents.release(conversation.id)
+    conversation.contents.trim()
+
+
+def _event_for(
     boundary: Boundary, contents: Contents, call_id: str, before: Snapshot, after: Snapshot
-) -> tuple[FilesChanged | None, list[str]]:
-    if not (before.complete and after.complete):
-        return None, ["[The project has too many files to track, so what this changed cannot be undone.]"]
-    found, name = difference(before, after), boundary.name
-    files = [StoredChange(name(path), old, new) for path, old, new in found.changed]
-    for index, (path, old, new) in enumerate(found.changed[:_MOST_TALLIED]):
+) -> FilesChanged | None:
+    """The record of what differs, if anything does. The earlier contents that it needs become worth keeping."""
+    found = compare(boundary, before, after)
+    if not any(found):
+        return None
+    needed: dict[Priority, list[str]] = defaultdict(list)
+    for change in found.files:
+        if change.before:
+            size = before.scan.files[str(boundary.root / change.name)].size
+            needed[priority_of(change.name, size)].append(change.before.digest)
+    for priority, digests in needed.items():
+        contents.promote(digests, priority)
+    return FilesChanged(
+        files=tuple(found.files),
+        by="command",
+        folders_made=tuple(found.folders_made),
+        folders_removed=tuple(found.folders_removed),
+        call_id=call_id,
+        beyond_undo=tuple(found.beyond_undo),
+    )
+
+
+def _with_line_counts(files: tuple[StoredChange, ...], contents: Contents, encoding: str) -> tuple[StoredChange, ...]:
+    changes = [replace(change, encoding=encoding) for change in files]
+    for index, change in enumerate(changes[:_MAX_FILES_WITH_LINE_COUNTS]):
         with contextlib.suppress(ContentGoneError):
-            change = FileChange(path, name(path), contents.fetch(old), contents.fetch(new))
-            files[index] = stored_change(change, contents)
-    listed = {
-        "It changed": [file.name for file in files],
-        "It changed, beyond undo": [*map(name, found.untracked)],
-        "It created secret files": [*map(name, found.new_secrets)],
-    }
-    remarks = [f"[{title}: {some_of(names)}]" for title, names in listed.items() if names]
-    made, removed = (tuple(map(name, folders)) for folders in (found.folders_made, found.folders_removed))
-    event = FilesChanged(tuple(files), "command", made, removed, call_id)
-    return event if files or made or removed else None, remarks
-
-
-def some_of(names: list[str]) -> str:
-    """Those nearest the top first, since a build leaves many deep ones."""
-    shown = sorted(names, key=lambda name: name.count("/"))[:_MOST_NAMED]
-    return ", ".join(shown) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+            changes[index] = summarize_change(contents.fetch_change(change))
+    return tuple(changes)

@@ -1,169 +1,170 @@
-"""Seeing what a command changed, by comparing the project before and after it."""
+"""Copying the project's files into the store before a command, and the changed ones after it."""
 
+import os
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.changes.ignored import Ignored, sorted_out, with_all_below
+from jchatmind_tui.changes.ignored import files_holding_keys
+from jchatmind_tui.changes.records import priority_of
+from jchatmind_tui.changes.scan import Scan, Scanner
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import StoredState
+from jchatmind_tui.core.events import LossReason, StoredState
 from jchatmind_tui.core.proposals import FileState
-from jchatmind_tui.workspace.boundary import Boundary, OwnFileError, has_secret_name
-from jchatmind_tui.workspace.files import read_state
-from jchatmind_tui.workspace.listing import Rules, entries_in, entries_of, is_folder, rules_above, rules_in
-from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
+from jchatmind_tui.core.threads import OnProgress
+from jchatmind_tui.store.contents import Contents, Priority
+from jchatmind_tui.workspace import files as workspace_files
+from jchatmind_tui.workspace.boundary import Boundary, OwnFileError, holds_private_key
+from jchatmind_tui.workspace.signatures import Signature, has_settled
 
 MOST_FILE_BYTES = 4 << 20
-MOST_TOTAL_BYTES = 256 << 20
-MOST_FILES = 100_000
-# Files are stamped by a clock that moves in ticks.
-CLOCK_LAG_NANOSECONDS = 10_000_000
+_BATCH_FILES = 200
+_BATCH_BYTES = 2 << 20
 
-
-class Tracked(NamedTuple):
-    signature: Signature
-    state: StoredState | None
-    """None if its content is not kept."""
-    holds_key: bool = False
+Copy = StoredState | LossReason
+"""A file's content in the store, or the reason why it is not there."""
 
 
 class Snapshot(NamedTuple):
-    files: dict[str, Tracked]
-    rules: dict[str, Rules]
-    """By folder, for every folder."""
-    complete: bool
-    ignored: Ignored
-    nanoseconds: int
+    """A scan of the project, with a copy of each file that undo can cover."""
+
+    scan: Scan
+    copies: dict[str, Copy]
 
     def holding_keys(self) -> list[Path]:
-        """It reads ignored files, so call it in a thread."""
-        tracked = [path for path, file in self.files.items() if file.holds_key]
-        return [*map(Path, tracked + self.ignored.holding_keys())]
+        """The files that a sandbox must hide for their content. It reads ignored files, so call it in a thread."""
+        secrets = [path for path, copy in self.copies.items() if copy == "secret" and not os.path.islink(path)]
+        return [Path(path) for path in secrets + files_holding_keys(self.scan.ignored.values())]
 
 
-class Difference(NamedTuple):
-    changed: list[tuple[Path, StoredState | None, StoredState | None]]
-    untracked: list[Path]
-    """Changed too, but their content is not kept, or came from a file that is not tracked."""
-    new_secrets: list[Path]
-    folders_made: list[Path]
-    folders_removed: list[Path]
+class Snapshotter:
+    """Takes the snapshots of one project. A file is read again only when its signature has changed."""
 
-
-class _Listing(NamedTuple):
-    signature: Signature
-    rules: Rules
-    files: list[str]
-    folders: list[str]
-    ignored: Ignored
-
-
-class _Seen(NamedTuple):
-    """A folder's files at the last look."""
-
-    settled: dict[str, Signature]
-    files: dict[str, Tracked]
-    kept_bytes: int
-
-
-_NOTHING_SEEN = _Seen({}, {}, 0)
-
-
-class Tracker:
-    """Only the files and folders whose size, times or identity have changed since the last look are read."""
-
-    def __init__(self, boundary: Boundary, keep: Callable[[FileState | None], StoredState | None]) -> None:
-        self._boundary, self._keep = boundary, keep
-        self._seen: dict[str, _Seen] = {}
-        self._listings: dict[str, _Listing] = {}
+    def __init__(self, boundary: Boundary, contents: Contents) -> None:
+        self._boundary, self._contents = boundary, contents
+        self._scanner = Scanner(boundary)
+        self._known: dict[str, tuple[Signature, Copy]] = {}
         self._lock = threading.Lock()
 
-    def snapshot(self, like: Snapshot | None = None) -> Snapshot:
-        """`like` lends its ignore rules: a file must not seem new because a command stopped ignoring it."""
-        files: dict[str, Tracked] = {}
-        rules: dict[str, Rules] = {}
-        seen: dict[str, _Seen] = {}
-        ignored: list[Ignored] = []
-        tops, room = (self._boundary.root, *self._boundary.added), MOST_TOTAL_BYTES
-        pending = [(str(top), rules_above(self._boundary, top)) for top in tops]
+    def before(self, holder: str, on_progress: OnProgress) -> Snapshot:
+        """The project before a command. Its copies cannot be evicted until `holder` is released."""
         with self._lock:
-            while pending and len(files) <= MOST_FILES:
-                folder, inherited = pending.pop()
-                rules[folder] = like.rules[folder] if like and folder in like.rules else inherited + rules_in(folder)
-                listing = self._list(folder, rules[folder])
-                pending += [(inner, rules[folder]) for inner in listing.folders]
-                ignored.append(listing.ignored)
-                seen[folder] = self._look_at(listing.files, self._seen.get(folder, _NOTHING_SEEN), room)
-                files |= seen[folder].files
-                room -= seen[folder].kept_bytes
-            self._seen = seen
-        return Snapshot(files, rules, len(files) <= MOST_FILES, with_all_below(ignored), time.time_ns())
+            scan = self._scanner.scan(on_progress)
+            self._known = {path: known for path, known in self._known.items() if path in scan.files}
+            copies = self._copy(scan, scan.files, (), on_progress)
+            digests = _digests(copies)
+            self._contents.hold(holder, digests)
+            # Between commands nothing is held, so any project may have evicted a copy that was made earlier.
+            if evicted := self._contents.missing(digests):
+                again = [path for path, copy in copies.items() if _digest(copy) in evicted]
+                copies |= self._read_all(scan, again, on_progress)
+            self._contents.trim()
+            return Snapshot(scan, copies)
 
-    def _list(self, folder: str, rules: Rules) -> _Listing:
-        signature, known = signature_of(folder), self._listings.get(folder)
-        if known and (known.signature, known.rules) == (signature, rules):
-            return known
-        entries = {entry.name: entry for entry in entries_in(folder, rules)}
-        ignored = sorted_out(entry for entry in entries_of(folder) if entry.name not in entries)
-        listing = _Listing(signature, rules, [], [], ignored)
-        if has_settled(signature):
-            self._listings[folder] = listing
-        for entry in entries.values():
-            (listing.folders if is_folder(entry) else listing.files).append(entry.path)
-        return listing
+    def after(self, before: Snapshot, on_progress: OnProgress) -> Snapshot:
+        """The project after a command. Only the files that may have changed are read."""
+        earlier = before.scan
+        with self._lock:
+            scan = self._scanner.scan_after(earlier.folders, earlier.unwatched, on_progress)
+            touched = {
+                path
+                for path, signature in scan.files.items()
+                if earlier.files.get(path) != signature or not has_settled(signature, earlier.began_ns)
+            }
+            restorable = {path for path in touched if isinstance(before.copies.get(path), StoredState)}
+            created = touched - before.copies.keys()
+            copies = {path: before.copies[path] for path in scan.files if path in before.copies}
+            return Snapshot(scan, copies | self._copy(scan, restorable | created, restorable, on_progress))
 
-    def _look_at(self, paths: list[str], last: _Seen, room: int) -> _Seen:
-        signatures = {path: signature for path in paths if (signature := signature_of(path))}
-        if signatures == last.settled and len(signatures) == len(last.files):
-            return last
-        settled = {path: signature for path, signature in signatures.items() if has_settled(signature)}
-        files, kept = {}, 0
-        for path, signature in signatures.items():
-            is_same = last.settled.get(path) == signature
-            files[path] = last.files[path] if is_same else self._read(path, signature, room - kept)
-            kept += signature[0] if files[path].state else 0
-        return _Seen(settled, files, kept)
+    def _copy(
+        self, scan: Scan, paths: Collection[str], restorable: Collection[str], on_progress: OnProgress
+    ) -> dict[str, Copy]:
+        copies = self._left_out({path: scan.files[path].size for path in paths}, restorable)
+        unread = []
+        for path in paths:
+            if path in copies:
+                continue
+            known = self._known.get(path)
+            if known and known[0] == scan.files[path]:
+                copies[path] = known[1]
+            else:
+                unread.append(path)
+        return copies | self._read_all(scan, unread, on_progress)
 
-    def _read(self, path: str, signature: Signature, room: int) -> Tracked:
-        if self._boundary.is_secret(Path(path)):
-            return Tracked(signature, None)
+    def _left_out(self, sizes: Mapping[str, int], restorable: Collection[str]) -> dict[str, Copy]:
+        """The files that are too large, and those that do not fit in half of the store.
+
+        A `restorable` file has its earlier content stored. It may grow as large as any file that undo can replace.
+        """
+        left_out: dict[str, Copy] = {
+            path: "too_large"
+            for path, size in sizes.items()
+            if size > (workspace_files.MOST_FILE_BYTES if path in restorable else MOST_FILE_BYTES)
+        }
+        candidates = sizes.keys() - left_out.keys()
+        room = self._contents.capacity // 2
+        if sum(sizes[path] for path in candidates) <= room:
+            return left_out
+        root = f"{self._boundary.root}/"
+
+        def rank(path: str) -> tuple[int, bool, int, str]:
+            return -priority_of(path.removeprefix(root), sizes[path]), path not in restorable, sizes[path], path
+
+        for path in sorted(candidates, key=rank):
+            if sizes[path] > room:
+                left_out[path] = "no_room"
+            else:
+                room -= sizes[path]
+        return left_out
+
+    def _read_all(self, scan: Scan, paths: list[str], on_progress: OnProgress) -> dict[str, Copy]:
+        copies: dict[str, Copy] = {}
+        for batch in _batches(paths, scan):
+            on_progress(len(copies), len(paths))
+            found = {path: self._read(path) for path in batch}
+            states = {path: state for path, state in found.items() if isinstance(state, FileState)}
+            copies.update((path, reason) for path, reason in found.items() if isinstance(reason, str))
+            copies.update(zip(states, self._contents.keep(states.values(), Priority.SPARE), strict=True))
+            for path in batch:
+                if has_settled(scan.files[path], scan.began_ns):
+                    self._known[path] = scan.files[path], copies[path]
+        return copies
+
+    def _read(self, path: str) -> FileState | LossReason:
+        file = Path(path)
+        if self._boundary.is_secret(file):
+            return "secret"
         try:
             # A name that is not valid text could not be stored, and so not restored.
             path.encode()
-            state = read_state(Path(path), path) if signature[0] <= min(room, MOST_FILE_BYTES) else None
+            state = workspace_files.read_state(file, path)
         except OwnFileError:
-            return Tracked(signature, None, holds_key=True)
+            return "secret"
         except (ToolError, UnicodeError):
-            state = None
-        if state and self._boundary.holds_secret(Path(path), state.data):
-            return Tracked(signature, None, holds_key=True)
-        return Tracked(signature, self._keep(state))
+            return "unreadable"
+        if state is None:
+            return "unreadable"
+        return "secret" if holds_private_key(state.data) else state
 
 
-def difference(before: Snapshot, after: Snapshot) -> Difference:
-    made, removed = after.rules.keys() - before.rules.keys(), before.rules.keys() - after.rules.keys()
-    secrets = sorted(map(Path, {*after.ignored.secret_names} - {*before.ignored.secret_names}))
-    found = Difference([], [*secrets], secrets, sorted(map(Path, made)), sorted(map(Path, removed)))
-    unkept = {*before.ignored.inodes, *(file.signature[1] for file in before.files.values() if not file.state)}
-    moved_folders = tuple(f"{folder}/" for folder in made if unkept.intersection(signature_of(folder)[1:2]))
+def _batches(paths: list[str], scan: Scan) -> Iterator[list[str]]:
+    """Groups of files that are small enough for one short transaction."""
+    batch: list[str] = []
+    size = 0
+    for path in paths:
+        batch.append(path)
+        size += scan.files[path].size
+        if len(batch) == _BATCH_FILES or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
-    def was_moved_in(path: str, signature: Signature) -> bool:
-        """Undo would remove the only copy. A freed inode is soon used again, so a file's age counts too."""
-        _, inode, _, modified, _ = signature
-        if modified < before.nanoseconds - CLOCK_LAG_NANOSECONDS:
-            return inode in unkept or path.startswith(moved_folders)
-        return inode in unkept and path not in before.files
 
-    for path in sorted(path for path in before.files | after.files if before.files.get(path) != after.files.get(path)):
-        old, new = before.files.get(path), after.files.get(path)
-        if old and new and (old.state == new.state if old.state else old.signature == new.signature):
-            continue
-        if not old and has_secret_name(path):
-            found.new_secrets.append(Path(path))
-        if any(side and side.state is None for side in (old, new)) or (new and was_moved_in(path, new.signature)):
-            found.untracked.append(Path(path))
-        else:
-            found.changed.append((Path(path), old.state if old else None, new.state if new else None))
-    return found
+def _digest(copy: Copy) -> str | None:
+    return copy.digest if isinstance(copy, StoredState) else None
+
+
+def _digests(copies: Mapping[str, Copy]) -> set[str]:
+    return {copy.digest for copy in copies.values() if isinstance(copy, StoredState)}

@@ -1,78 +1,109 @@
 """The records of change in a log, and which of them undo and redo would take back."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from jchatmind_tui.core.events import Entry, FilesChanged, Noticed, StoredChange
+from jchatmind_tui.core.events import Entry, FilesChanged, StoredChange
 
 
 class Record(NamedTuple):
+    """One event of change, less what has been taken back of it."""
+
     id: int
     turn: int
     time: float
     event: FilesChanged
-    tried: bool = False
-    """Whether this is what an undo had to leave."""
+    tries: int = 0
+    """How many undos, or redos, have had to leave this part."""
 
 
 class Timeline:
     """Which records of change are in effect, and which undos could be taken back.
 
-    What an undo had to leave stays in effect for one more undo, and no longer.
+    An undo or a redo uses up only the files that it really restores. The rest of a record stays in effect.
     """
 
     def __init__(self, entries: Iterable[Entry]) -> None:
-        in_effect: dict[int, Record] = {}
-        undone: list[list[Record]] = []
-        self.undos: list[Record] = []
+        self._changes: dict[int, Record] = {}
+        self._undos: dict[int, Record] = {}
+        self._undone_by: dict[int, list[Record]] = {}
         for entry in entries:
-            match event := entry.event:
-                case FilesChanged(by="undo"):
-                    undone.append([in_effect.pop(number) for number in event.reverts if number in in_effect])
-                    self.undos.append(Record(entry.id, entry.turn, entry.time, event))
-                case FilesChanged(by="redo"):
-                    in_effect |= {record.id: record for record in undone.pop()}
-                    self.undos.pop()
-                case FilesChanged():
-                    in_effect[entry.id] = Record(entry.id, entry.turn, entry.time, event)
-                    self.undos.clear()
-                case Noticed("not_restored", {"by": "undo"}) if self.undos:
-                    in_effect |= _remains(undone[-1], self.undos[-1].event)
-        self.in_effect = [in_effect[number] for number in sorted(in_effect)]
+            if isinstance(entry.event, FilesChanged):
+                self._observe(Record(entry.id, entry.turn, entry.time, entry.event))
 
     @property
-    def last_turn(self) -> list[Record]:
-        return [record for record in self.in_effect if record.turn == self.in_effect[-1].turn]
+    def in_effect(self) -> list[Record]:
+        """The changes that have not been undone, oldest first."""
+        return [self._changes[number] for number in sorted(self._changes)]
 
     @property
-    def last_command(self) -> list[Record]:
-        return [record for record in self.in_effect if record.event.by == "command"][-1:]
+    def turns(self) -> list[list[Record]]:
+        """What each undo would take back, latest first."""
+        return [list(records) for _, records in groupby(self.in_effect, key=lambda record: record.turn)][::-1]
+
+    @property
+    def commands(self) -> list[list[Record]]:
+        """What each revert of a command would take back, latest first."""
+        return [[record] for record in reversed(self.in_effect) if record.event.by == "command"]
+
+    @property
+    def undos(self) -> list[list[Record]]:
+        """What each redo would take back, latest first."""
+        return [[self._undos[number]] for number in sorted(self._undos, reverse=True)]
 
     def since(self, position: int) -> list[Record]:
         return [record for record in self.in_effect if record.id > position]
 
     def net_changes(self) -> list[StoredChange]:
-        chains = chains_of(self.in_effect).items()
-        net = (StoredChange(name, chain[0].before, chain[-1].after) for name, chain in chains)
+        """Each file that differs from how the conversation found it."""
+        net = (
+            StoredChange(name, chain[0].before, chain[-1].after, encoding=chain[-1].encoding)
+            for name, chain in chains_of(self.in_effect).items()
+        )
         return [change for change in net if change.before != change.after]
 
-
-def _remains(records: list[Record], undo: FilesChanged) -> dict[int, Record]:
-    if all(record.tried for record in records):
-        return {}
-    restored = {change.name for change in undo.files}
-    remains = {}
-    for record in records:
-        files = tuple(change for change in record.event.files if change.name not in restored)
-        remains[record.id] = record._replace(event=replace(record.event, files=files), tried=True)
-    return remains
+    def _observe(self, record: Record) -> None:
+        event = record.event
+        if event.by == "undo":
+            self._undone_by[record.id] = _take_back(self._changes, event)
+            if event.is_revertible:
+                self._undos[record.id] = record
+        elif event.by == "redo":
+            for undo in _take_back(self._undos, event):
+                if event.is_revertible or not event.left:
+                    self._changes |= {change.id: change for change in self._undone_by[undo.id]}
+        else:
+            self._changes[record.id] = record
+            if event.is_revertible:
+                self._undos.clear()
 
 
 def chains_of(records: Sequence[Record]) -> dict[str, list[StoredChange]]:
+    """Each file's changes, in order, by its name."""
     chains: dict[str, list[StoredChange]] = {}
     for record in records:
         for change in record.event.files:
             chains.setdefault(change.name, []).append(change)
     return chains
+
+
+def _take_back(records: dict[int, Record], reversal: FilesChanged) -> list[Record]:
+    """Leave in `records` only what an undo or a redo did not restore. Returns its targets as they were."""
+    targets = [records.pop(number) for number in reversal.reverts if number in records]
+    finished = {change.name for change in reversal.files}
+    finished |= {name for name, chain in chains_of(targets).items() if chain[0].before == chain[-1].after}
+    finished_folders = {*reversal.folders_made, *reversal.folders_removed}
+    for record in targets:
+        event = record.event
+        rest = replace(
+            event,
+            files=tuple(change for change in event.files if change.name not in finished),
+            folders_made=tuple(folder for folder in event.folders_made if folder not in finished_folders),
+            folders_removed=tuple(folder for folder in event.folders_removed if folder not in finished_folders),
+        )
+        if rest.is_revertible:
+            records[record.id] = record._replace(event=rest, tries=record.tries + 1)
+    return targets

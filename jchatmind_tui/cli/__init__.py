@@ -1,17 +1,19 @@
 """The command line: parses arguments, picks a front end, and imports it late."""
 
 import gc
+import io
 import os
-import select
 import sys
+import time
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from jchatmind_tui import __version__
-from jchatmind_tui.cli.options import FOLDER, folder_option, with_launch
+from jchatmind_tui import _NEEDS_WSL, __version__
+from jchatmind_tui.cli.options import FOLDER, dry_run_option, folder_option, with_launch
+from jchatmind_tui.cli.piped import read_piped_input
 from jchatmind_tui.config.extras import require_extra
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.text import visible
@@ -19,8 +21,7 @@ from jchatmind_tui.core.text import visible
 if TYPE_CHECKING:
     from jchatmind_tui.config.launch import Launch
     from jchatmind_tui.headless import OutputFormat
-
-MOST_PIPED_BYTES = 4 << 20
+    from jchatmind_tui.store.catalogue import Choice
 
 
 class _ChatByDefault(click.Group):
@@ -98,13 +99,11 @@ def chat(
         raise click.UsageError("Give only one of -c, -r and --session.")
     choice = Choice(latest, resume, session)
     if headless is not None:
-        from jchatmind_tui.headless import run
-
         if headless.startswith("-") and any(headless.partition("=")[0] in param.opts for param in chat.params):
             raise click.UsageError(f"Put the prompt directly after -p, and {headless} after that.")
         if resume == "":
             raise click.UsageError("With -p, -r needs an id. `jchatmind-tui sessions` lists them.")
-        sys.exit(run(launch, choice, _with_piped_input(" ".join([headless, *prompt])), output_format or "text"))
+        sys.exit(_run_headless(launch, choice, " ".join([headless, *prompt]), output_format or "text"))
     if output_format:
         raise click.UsageError("--output-format goes with -p.")
     _prepare_terminal(launch)
@@ -131,11 +130,22 @@ def sessions(root: Path, everywhere: bool) -> None:
 
 @commands.command()
 @folder_option
-def undo(root: Path) -> None:
+@dry_run_option
+def undo(root: Path, dry_run: bool) -> None:
     """Take back the file changes of this folder's last turn."""
     from jchatmind_tui.undo import run
 
-    sys.exit(run(root))
+    sys.exit(run(root, "undo", dry_run=dry_run))
+
+
+@commands.command()
+@folder_option
+@dry_run_option
+def redo(root: Path, dry_run: bool) -> None:
+    """Take back the last undo in this folder."""
+    from jchatmind_tui.undo import run
+
+    sys.exit(run(root, "redo", dry_run=dry_run))
 
 
 @commands.command()
@@ -226,24 +236,30 @@ def _prepare_terminal(launch: "Launch") -> None:
     gc.disable()
 
 
-def _with_piped_input(prompt: str) -> str:
-    from jchatmind_tui.core.decoding import decode
+def _run_headless(launch: "Launch", choice: "Choice", prompt: str, output_format: "OutputFormat") -> int:
+    """The wait for piped input counts against the turn's time limit."""
+    from msgspec.structs import replace
 
-    piped = b""
-    if sys.stdin and not sys.stdin.isatty():
-        if not select.select([sys.stdin], [], [], 3)[0]:
-            click.echo("Waiting for piped input. If there is none, add: < /dev/null", err=True)
-        piped = sys.stdin.buffer.read(MOST_PIPED_BYTES + 1)
-    if len(piped) > MOST_PIPED_BYTES:
-        raise SetupError("Piped input is over 4 MB. Save it in the project, and name the file in the prompt.")
+    from jchatmind_tui import headless
+
+    settings, began = launch.settings(), time.monotonic()
     try:
-        text = f"{prompt}\n\n{decode(piped).text if piped else ''}".strip()
-    except UnicodeError:
-        raise SetupError("Piped input is not text. Pipe in text, or nothing.") from None
+        text = f"{prompt}\n\n{read_piped_input(settings.timeout, settings.encoding)}".strip()
+    except TimeoutError:
+        return headless.report_missing_input(output_format)
     if not text:
         raise click.UsageError("The prompt is empty. Say what to do after -p.")
-    return text
+    if settings.timeout:
+        seconds_left = max(settings.timeout - (time.monotonic() - began), 0.001)
+        launch = replace(launch, flags=launch.flags | {"timeout": seconds_left})
+    return headless.run(launch, choice, text, output_format)
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        click.echo(_NEEDS_WSL, err=True)
+        sys.exit(2)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # The locale's encoding, such as GBK, may lack a character of the answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     commands(prog_name="jchatmind-tui")

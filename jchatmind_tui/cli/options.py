@@ -25,6 +25,7 @@ _POSITIVE = click.IntRange(min=1)
 _PROTOCOLS = ["auto", "native", "react", "json", "tagged"]
 
 folder_option = option("-C", "root", type=FOLDER, default=".", metavar="DIR", help="Work in DIR, not here.")
+dry_run_option = option("--dry-run", is_flag=True, help="Only show what it would do.")
 _SETTINGS = (
     folder_option,
     option("--mode", type=Choice(["ask", "edit", "auto", "plan"]), help="What passes unasked; plan only reads."),

@@ -55,6 +55,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     mcp_servers: dict[str, Json] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
     check_command: str = ""
+    encoding: str = ""
     sandbox_network: bool = False
     sandbox_read: tuple[str, ...] = ()
     sandbox_write: tuple[str, ...] = ()
@@ -67,6 +68,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     keys: dict[str, str] = field(default_factory=dict)
     notify: bool = True
     kitty_keyboard: bool = True
+
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"There is no encoding {self.encoding!r}, such as gbk or big5 - at `$.encoding`") from None
 
     @property
     def names_a_model(self) -> bool:

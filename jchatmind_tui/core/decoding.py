@@ -1,6 +1,7 @@
-"""Bytes to text, the same way for every file that a person saved."""
+"""Bytes to text, the same way for every file that a person saved and for all that a command prints."""
 
 import codecs
+import re
 from typing import NamedTuple
 
 # Without "ascii" among the candidates, plain source files come back as Windows-1252.
@@ -10,6 +11,7 @@ _MARKED = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+_FROM_FIRST_NON_ASCII_LINE = re.compile(rb"^[\x00-\x09\x0b-\x7f]*+[\x80-\xff]", re.MULTILINE)
 
 
 class Decoded(NamedTuple):
@@ -19,23 +21,36 @@ class Decoded(NamedTuple):
     mark: bytes
 
 
-def encoding_of(data: bytes) -> str:
-    if data.isascii() and b"\0" not in data:
-        # For speed alone: the detector would add a third to the start, and most of a search's time.
+def encoding_of(data: bytes, setting: str = "") -> str:
+    """The encoding that a byte-order mark names, or else the user's `setting`, or else the one that is detected."""
+    if mark := _mark_of(data):
+        return _MARKED[mark]
+    if setting:
+        return codecs.lookup(setting).name
+    # The detector judges by the start of its input, and ASCII tells it nothing.
+    evidence = None if data.isascii() else _FROM_FIRST_NON_ASCII_LINE.search(data)
+    if evidence is None:
         return "utf-8"
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8")[
-        "encoding"
-    ]
-    return "utf-8" if found in (None, "ascii") else str(found)
+    sample = data[evidence.start() :]
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    return "utf-8" if found["encoding"] in (None, "ascii", "utf-8-sig") else str(found["encoding"]).lower()
 
 
-def decode(data: bytes) -> Decoded:
-    """Raises `UnicodeError` if the bytes are not text."""
-    encoding = encoding_of(data)
-    text = data.decode(encoding)
-    if "\0" in text:
+def decode(data: bytes, setting: str = "", errors: str = "strict") -> Decoded:
+    """Decode by `encoding_of`. If `errors` is strict, it raises `UnicodeError` for bytes that are not text."""
+    encoding, mark = encoding_of(data, setting), _mark_of(data)
+    text = data[len(mark) :].decode(encoding, errors)
+    if errors == "strict" and "\0" in text:
         raise UnicodeError("text holds no NUL")
-    mark = next((mark for mark in _MARKED if data.startswith(mark)), b"")
-    return Decoded(text, _MARKED.get(mark, encoding), mark)
+    return Decoded(text, encoding, mark)
+
+
+def encoding_label(encoding: str) -> str:
+    """An encoding's name as it is shown. Empty for UTF-8, which goes without saying."""
+    return "" if encoding == "utf-8" else encoding.upper()
+
+
+def _mark_of(data: bytes) -> bytes:
+    return next((mark for mark in _MARKED if data.startswith(mark)), b"")

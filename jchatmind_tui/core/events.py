@@ -15,6 +15,8 @@ MAIN_AGENT = "main"
 
 Purpose = Literal["step", "warm-up", "summary"]
 Changer = Literal["model", "review", "command", "undo", "redo"]
+ChangeKind = Literal["created", "edited", "deleted", "unknown"]
+LossReason = Literal["too_large", "no_room", "ignored", "secret", "git", "unreadable", "moved_in", "unwatched"]
 CallOutcome = Literal["ok", "failed", "denied", "cancelled", "unknown"]
 TurnOutcome = Literal[
     "answered", "needs_approval", "failed", "step_limit", "loop", "cost_limit", "time_limit", "too_long", "interrupted"
@@ -136,6 +138,16 @@ class StoredChange(Value, frozen=True):
     after: StoredState | None
     added: int = 0
     removed: int = 0
+    encoding: str = ""
+    """How to read its bytes as text. Empty to detect that."""
+
+
+class Loss(Value, frozen=True):
+    """A change that undo does not cover. A name that ends in a slash stands for all below that folder."""
+
+    name: str
+    reason: LossReason
+    kind: ChangeKind
 
 
 class ChangesProposed(Fact, frozen=True):
@@ -164,6 +176,17 @@ class FilesChanged(Fact, frozen=True):
     """Of the command that did it."""
     reverts: tuple[int, ...] = ()
     """The entries that an undo or a redo takes back."""
+    beyond_undo: tuple[Loss, ...] = ()
+    """What else a command changed. An undo repeats those of the entries that it takes back."""
+    turns: tuple[int, ...] = ()
+    """The turns whose work an undo takes back, or a redo brings back."""
+    left: tuple[str, ...] = ()
+    """The files that an undo or a redo did not restore."""
+
+    @property
+    def is_revertible(self) -> bool:
+        """Whether it holds anything that an undo or a redo could take back."""
+        return bool(self.files or self.folders_made or self.folders_removed)
 
 
 class Rewound(Fact, frozen=True):
@@ -179,6 +202,8 @@ class CallFinished(Fact, frozen=True):
     summary: str = ""
     seconds: float = 0.0
     viewed: FileView | None = None
+    skill: str = ""
+    """The skill whose instructions the output is, if any."""
 
 
 class Noticed(Fact, frozen=True):

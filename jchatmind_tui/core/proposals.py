@@ -37,6 +37,8 @@ class FileChange(Value, frozen=True):
     after: FileState | None
     source: Path | None = None
     """Where this step moves the file from."""
+    encoding: str = ""
+    """How to read its bytes as text. Empty to detect that."""
 
 
 class FileView(Value, frozen=True):
@@ -55,6 +57,8 @@ class Report(Value, frozen=True):
     summary: str = ""
     """For the trace."""
     viewed: FileView | None = None
+    skill: str = ""
+    """The skill whose instructions the output is, if any. Compaction keeps those."""
 
 
 class Changes(Value, frozen=True):

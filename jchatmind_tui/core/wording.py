@@ -1,8 +1,21 @@
 """The English for notices and failures, shared by every front end."""
 
+from collections.abc import Sequence
+
 import msgspec
 
-from jchatmind_tui.core.events import Changer, ContextCompacted, FailureKind, Noticed, RequestFailed, StoredChange
+from jchatmind_tui.core.events import (
+    ChangeKind,
+    Changer,
+    ContextCompacted,
+    FailureKind,
+    FilesChanged,
+    Loss,
+    LossReason,
+    Noticed,
+    RequestFailed,
+    StoredChange,
+)
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import (
     Changes,
@@ -15,7 +28,7 @@ from jchatmind_tui.core.proposals import (
     Question,
     Step,
 )
-from jchatmind_tui.core.text import abbreviated, one_line
+from jchatmind_tui.core.text import abbreviated, listed, one_line
 
 _BULKY = ("content", "old_string", "new_string")
 
@@ -76,6 +89,12 @@ NOTICES = {
     "no_summary": "The model gave no summary, so the conversation stays as it is. The trace says why.",
     "check_failed": "The check still fails: {command}",
     "not_restored": "Left {file} as it is: {reason}.",
+    "undo_stopped": "Stopped, with {count:,} files to go. Run {command} again for those.",
+    "nothing_to_restore": (
+        "No file differed, so nothing was changed or used up. If that stays so, the next {command} goes further back."
+    ),
+    "conversation_moved": "This conversation began in {folder}, which is gone. It continues in this folder.",
+    "hard_link": "{file} has a hard link. Its other names keep the old content.",
     "model_switched": "Now using {model}.",
     "reply_cut_off": "The reply was cut off at the output limit. Ask for the rest, or raise --max-tokens.",
     "reply_filtered": "The provider ended the reply early ({reason}).",
@@ -115,6 +134,23 @@ ADVICE: dict[FailureKind, str] = {
     "malformed": "Check that the base URL leads to a model API; it often ends in /v1.",
     "too_long": "Set --max-tokens to bound the reply.",
     "local": "Mend that and start again.",
+}
+
+CHANGE_TEXTS: dict[ChangeKind, str] = {
+    "created": "Created {}",
+    "edited": "Changed {}",
+    "deleted": "Deleted {}",
+    "unknown": "May have changed {}",
+}
+LOSS_REASONS: dict[LossReason, str] = {
+    "too_large": "it is too large",
+    "no_room": "there was no room to copy it",
+    "ignored": "it is ignored",
+    "secret": "it may hold secrets",
+    "git": "it is git's own data",
+    "unreadable": "it could not be read",
+    "moved_in": "it was moved from where undo does not reach",
+    "unwatched": "the project has too many files",
 }
 
 
@@ -159,6 +195,42 @@ def describe_change(change: StoredChange, by: Changer = "model") -> str:
         return f"{'Restored' if change.after else 'Removed'} {change.name}"
     verb = "Created" if change.before is None else "Deleted" if change.after is None else "Edited"
     return f"{verb} {change.name}"
+
+
+def describe_loss(loss: Loss) -> str:
+    """One line on a change that undo does not cover, and why."""
+    return f"{CHANGE_TEXTS[loss.kind].format(loss.name)}, beyond undo: {LOSS_REASONS[loss.reason]}"
+
+
+def describe_losses(losses: Sequence[Loss], limit: int = 12) -> list[str]:
+    """A line for each of the gravest losses, and one that counts the rest."""
+    lines = [describe_loss(loss) for loss in gravest_first(losses)[:limit]]
+    if len(losses) > limit:
+        lines.append(f"And {len(losses) - limit} more beyond undo. The preview of undo lists them all.")
+    return lines
+
+
+def gravest_first(losses: Sequence[Loss]) -> list[Loss]:
+    """What was there before comes first, and of that what is nearest the top, since a build leaves many deep files."""
+    return sorted(losses, key=lambda loss: (loss.kind in ("created", "unknown"), loss.name.rstrip("/").count("/")))
+
+
+def describe_for_model(event: FilesChanged | None) -> list[str]:
+    """The lines that tell the model what a command changed."""
+    if event is None:
+        return []
+    lines = []
+    if event.files:
+        lines.append(f"[It changed: {some_of([change.name for change in event.files])}]")
+    if losses := gravest_first(event.beyond_undo):
+        described = [f"{loss.name} ({loss.kind}; {LOSS_REASONS[loss.reason]})" for loss in losses]
+        lines.append(f"[It changed, beyond undo: {listed(described)}]")
+    return lines
+
+
+def some_of(names: Sequence[str]) -> str:
+    """A short list of paths. Those nearest the top come first, since a build leaves many deep ones."""
+    return listed(sorted(names, key=lambda name: name.count("/")))
 
 
 def call_subject(call: ToolCall) -> str:

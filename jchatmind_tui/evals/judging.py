@@ -57,7 +57,7 @@ async def _failure_of(command: str, folder: Path, grants: Grants) -> str:
         status = await process.run(invocation, folder, CHECK_SECONDS, output.feed)
     if status is None:
         return f"the check took over {CHECK_SECONDS} s"
-    last_line = output.text.strip().rpartition("\n")[2].replace(f"{folder}/", "")
+    last_line = output.decoded().text.strip().rpartition("\n")[2].replace(f"{folder}/", "")
     return "" if status == 0 else one_line(last_line, 200) or f"exit status {status}"
 
 

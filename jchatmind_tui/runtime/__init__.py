@@ -45,11 +45,20 @@ class Runtime:
         self._database = database = open_database()
         keys = [*_keys(settings), *models.keys, *self.extensions.servers.secrets]
         self.log = log = Conversation(database, choose(database, root, choice), keys)
+        if log.folder != root:
+            log.move_to(root)
         remove_placeholders(root)
         recover(log)
         self.background = Background(boundary, database, self._tell, is_personal=not scratch)
         self._retriever = Retriever(
-            boundary, documents, database, log.redactor, models.embedding, self._tell, self._in_context
+            boundary,
+            documents,
+            database,
+            log.redactor,
+            models.embedding,
+            self._tell,
+            self._in_context,
+            settings.encoding,
         )
         self.agent = Assembly(
             log, services, self.policy, approve, self._sandbox, self.background, self._retriever

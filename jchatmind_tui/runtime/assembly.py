@@ -13,8 +13,8 @@ from jchatmind_tui.agent.loop import Agent
 from jchatmind_tui.agent.policy import Policy
 from jchatmind_tui.agent.prompt import Role
 from jchatmind_tui.agent.window import Window
-from jchatmind_tui.changes.recorder import Watcher
-from jchatmind_tui.changes.snapshot import Tracker
+from jchatmind_tui.changes.recorder import ChangeRecorder
+from jchatmind_tui.changes.snapshot import Snapshotter
 from jchatmind_tui.core.events import Entry
 from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.knowledge.background import Background
@@ -40,11 +40,12 @@ class Assembly:
     _asking: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __post_init__(self) -> None:
-        self._tracker = Tracker(self.policy.boundary, self.conversation.contents.keep)
+        self._snapshotter = Snapshotter(self.policy.boundary, self.conversation.contents)
 
     def agent(self, role: Role, name: str) -> Agent:
         log, boundary, models = self.conversation.strand(name), self.policy.boundary, self.services.models
-        workspace, limits, memory = Workspace(boundary), Limits(), self.background.memory
+        encoding = self.services.settings.encoding
+        workspace, limits, memory = Workspace(boundary, encoding), Limits(), self.background.memory
         log.follow(lambda news: workspace.seen.observe(news.event) if isinstance(news, Entry) else None)
         toolbox = Toolbox(
             [], [workspace, limits, log, memory, self.background.skills, self.retriever, Crew(self.agent)]
@@ -64,7 +65,8 @@ class Assembly:
             summariser.model if summariser else None,
         )
         gate = Gate(self.policy, self.approve, log, self._asking)
-        commander = Commander(boundary, self.sandbox, Watcher(boundary, self._tracker, log), limits, log)
+        recorder = ChangeRecorder(boundary, self._snapshotter, log, encoding)
+        commander = Commander(boundary, self.sandbox, recorder, encoding, limits, log)
         actor = Actor(toolbox, workspace, gate, commander, memory, log, context.history)
         briefer = Briefer(self.background, limits, log, context.history)
         main = self.services.settings

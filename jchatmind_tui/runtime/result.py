@@ -1,6 +1,6 @@
 """What one turn came to, as scripts are told it."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import TurnOutcome
@@ -15,6 +15,8 @@ class Result(Struct, frozen=True):
     changed_files: list[str]
     cost_usd: float | None
     usage: dict[str, int]
+    beyond_undo: list[str] = field(default_factory=list)
+    """What else was changed, which undo does not cover. A name that ends in a slash is a folder."""
 
 
 def result_of(log: Conversation, outcome: TurnOutcome, since: int) -> Result:
@@ -22,4 +24,13 @@ def result_of(log: Conversation, outcome: TurnOutcome, since: int) -> Result:
     report = TurnReport(log.entries[since:])
     usage = report.usage
     counts = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
-    return Result(log.id, outcome, report.answer, len(report.replies), report.changed_files, usage.cost_usd, counts)
+    return Result(
+        session_id=log.id,
+        outcome=outcome,
+        answer=report.answer,
+        steps=len(report.replies),
+        changed_files=report.changed_files,
+        cost_usd=usage.cost_usd,
+        usage=counts,
+        beyond_undo=report.beyond_undo,
+    )

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from jchatmind_tui.core.proposals import Changes
+from jchatmind_tui.core.proposals import Changes, FileChange
 from jchatmind_tui.core.wording import describe_question
 from jchatmind_tui.server.switchboard import Pending
-from jchatmind_tui.workspace.textfile import displayed_text
+from jchatmind_tui.workspace.textfile import displayed_sides
 
 SessionId = Annotated[str, Field(pattern=r"^[^/\x00-\x1f]*$", max_length=200)]
 
@@ -54,6 +54,11 @@ class File(BaseModel):
     before: str | None = Field(description="Null if the file is new.")
     after: str | None = Field(description="Null if the file is deleted.")
 
+    @classmethod
+    def of(cls, change: FileChange) -> "File":
+        before, after = displayed_sides(change)
+        return cls(name=change.name, before=before, after=after)
+
 
 class Approval(BaseModel):
     id: str
@@ -74,5 +79,5 @@ class Approval(BaseModel):
             title=title,
             detail=detail,
             warning=question.warning,
-            files=[File(name=c.name, before=displayed_text(c.before), after=displayed_text(c.after)) for c in changes],
+            files=[File.of(change) for change in changes],
         )

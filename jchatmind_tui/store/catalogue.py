@@ -1,6 +1,7 @@
 """Finding conversations."""
 
 import logging
+import os
 import secrets
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ _LOG = logging.getLogger(__name__)
 _SELECT = "SELECT id, folder, name, title, updated FROM conversations"
 _LINES = """
     WITH RECURSIVE line (conversation, id) AS (
-        SELECT id, head FROM conversations WHERE folder = ? AND head IS NOT NULL
+        SELECT id, head FROM conversations WHERE folder = coalesce(?, folder) AND head IS NOT NULL
         UNION ALL
         SELECT conversation, parent_id FROM line JOIN events USING (id) WHERE parent_id IS NOT NULL
     )
@@ -55,7 +56,8 @@ def listings(database: Database, folder: Path | None = None) -> list[Listing]:
 
 def choose(database: Database, folder: Path, choice: Choice) -> Listing:
     if choice.id:
-        if (listing := find(database, folder, choice.id)).folder != str(folder):
+        listing = find(database, folder, choice.id)
+        if listing.folder != str(folder) and os.path.isdir(listing.folder):
             raise SetupError(f"Conversation {listing.id} belongs to {listing.folder}. Start there, or use -C.")
         return listing
     if choice.name:
@@ -113,6 +115,22 @@ def rename(database: Database, conversation_id: str, title: str) -> None:
         sql.execute("UPDATE conversations SET title = ? WHERE id = ?", (title, conversation_id))
 
 
+def move(database: Database, conversation_id: str, old: Path, new: Path) -> None:
+    """Attach a conversation to the project's new folder, with a copy of what was remembered in the old one."""
+    with database.transaction() as sql:
+        sql.execute(
+            """
+            UPDATE conversations SET folder = :new, name = CASE
+                WHEN name IN (SELECT name FROM conversations WHERE folder = :new) THEN name || '-' || id ELSE name
+            END WHERE id = :id
+            """,
+            {"new": str(new), "id": conversation_id},
+        )
+        sql.execute(
+            "INSERT OR IGNORE INTO memories SELECT ?, key, value FROM memories WHERE folder = ?", (str(new), str(old))
+        )
+
+
 def fork(database: Database, conversation_id: str, head: int | None) -> str:
     """A new conversation that shares the events up to `head`. Returns its id."""
     new_id = _new_id()
@@ -126,10 +144,11 @@ def fork(database: Database, conversation_id: str, head: int | None) -> str:
 
 
 def delete(database: Database, listing: Listing) -> None:
-    """Its events go too, except those that a fork shares."""
+    """Its events go too, except those that a fork shares, in whichever folder that is by now."""
     with database.transaction() as sql:
         own = "SELECT id FROM line GROUP BY id HAVING count(*) = 1 AND conversation = ?"
-        doomed = sql.execute(f"{_LINES} {own}", (listing.folder, listing.id)).fetchall()
+        doomed = sql.execute(f"{_LINES} {own}", (None, listing.id)).fetchall()
         sql.executemany("DELETE FROM requests WHERE event_id = ?", doomed)
         sql.executemany("DELETE FROM events WHERE id = ?", doomed)
+        sql.execute("DELETE FROM holds WHERE holder = ?", (listing.id,))
         sql.execute("DELETE FROM conversations WHERE id = ?", (listing.id,))

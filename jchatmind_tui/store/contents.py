@@ -1,8 +1,11 @@
 """The bytes of files before and after each change, kept once each, apart from the events, and up to a cap."""
 
+import json
 import time
 import zlib
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 
 from jchatmind_tui.core.events import StoredChange, StoredState
@@ -10,7 +13,20 @@ from jchatmind_tui.core.proposals import FileChange, FileState, digest_of
 from jchatmind_tui.store.database import Database
 
 MOST_BYTES = 512 << 20
-_TRIM_EVERY_SHARE = 32
+_DAY_SECONDS = 24 * 3600
+# No command runs this long, so an older hold was left by a crash.
+_HOLD_SECONDS = 2 * _DAY_SECONDS
+
+
+class Priority(IntEnum):
+    """How much a content is worth keeping, as seconds added to the time of its last use. The earliest goes first."""
+
+    SPARE = -365 * _DAY_SECONDS
+    """A copy of a file that no recorded change needs. It can be read from the project again."""
+    BULK = 0
+    """Media, build output or a large file, in a recorded change."""
+    SOURCE = 365 * _DAY_SECONDS
+    """Source or other small text, in a recorded change."""
 
 
 class ContentGoneError(Exception):
@@ -18,26 +34,48 @@ class ContentGoneError(Exception):
         super().__init__("its earlier content is no longer kept")
 
 
+def identify(state: FileState) -> StoredState:
+    """The digest and mode by which the log refers to a file's content."""
+    return StoredState(digest_of(state.data), state.mode)
+
+
 class Contents:
+    """File contents by digest, shared by all projects. Only `trim` removes any."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._until_trim = 0
 
-    def keep(self, state: FileState | None) -> StoredState | None:
-        """Copy a file's content into the store."""
-        if state is None:
-            return None
-        digest = digest_of(state.data)
+    @property
+    def capacity(self) -> int:
+        return MOST_BYTES
+
+    def keep(self, states: Collection[FileState], priority: Priority) -> list[StoredState]:
+        """Copy contents into the store, in one transaction."""
+        stored = [identify(state) for state in states]
+        missing = self.missing({state.digest for state in stored})
+        # Compressed before the transaction, which other threads and processes wait for.
+        new = {
+            name.digest: zlib.compress(state.data, 1)
+            for name, state in zip(stored, states, strict=True)
+            if name.digest in missing
+        }
+        rows = [(digest, time.time() + priority, len(compressed), compressed) for digest, compressed in new.items()]
         with self._database.transaction() as sql:
-            if not sql.execute("UPDATE contents SET used = ? WHERE digest = ?", (time.time(), digest)).rowcount:
-                compressed = zlib.compress(state.data, 1)
-                sql.execute(
-                    "INSERT INTO contents VALUES (?, ?, ?, ?)", (digest, time.time(), len(compressed), compressed)
-                )
-                self._until_trim -= len(compressed)
-        if self._until_trim < 0:
-            self._trim()
-        return StoredState(digest, state.mode)
+            sql.executemany("INSERT OR IGNORE INTO contents VALUES (?, ?, ?, ?)", rows)
+        if priority is not Priority.SPARE:
+            self.promote([state.digest for state in stored if state.digest not in new], priority)
+        return stored
+
+    def promote(self, digests: Iterable[str], priority: Priority) -> None:
+        """Count these contents as used now, with at least this priority."""
+        rows = [(time.time() + priority, digest) for digest in digests]
+        with self._database.transaction() as sql:
+            sql.executemany("UPDATE contents SET used = max(used, ?) WHERE digest = ?", rows)
+
+    def missing(self, digests: Collection[str]) -> set[str]:
+        """Which of these contents the store does not have."""
+        query = "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT digest FROM contents)"
+        return {digest for (digest,) in self._database.query(query, json.dumps(list(digests)))}
 
     def fetch(self, stored: StoredState | None) -> FileState | None:
         if stored is None:
@@ -48,18 +86,35 @@ class Contents:
         raise ContentGoneError
 
     def fetch_change(self, change: StoredChange) -> FileChange:
-        return FileChange(Path(change.name), change.name, self.fetch(change.before), self.fetch(change.after))
+        before, after = self.fetch(change.before), self.fetch(change.after)
+        return FileChange(Path(change.name), change.name, before, after, encoding=change.encoding)
 
-    def _trim(self) -> None:
-        """Drop what was used longest ago, leaving room for all that comes before the next trim."""
-        self._until_trim = MOST_BYTES // _TRIM_EVERY_SHARE
+    def hold(self, holder: str, digests: Collection[str]) -> None:
+        """Protect these contents from `trim`, in every process, until `release`. It replaces the holder's last hold."""
+        row = holder, time.time(), json.dumps(list(digests))
         with self._database.transaction() as sql:
+            sql.execute("INSERT OR REPLACE INTO holds VALUES (?, ?, ?)", row)
+
+    def release(self, holder: str) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM holds WHERE holder = ?", (holder,))
+
+    def trim(self) -> None:
+        """Evict the contents of least worth until the rest fit the cap. What is held is never evicted."""
+        [(total,)] = self._database.query("SELECT total(size) FROM contents")
+        if total <= self.capacity:
+            return
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM holds WHERE time < ?", (time.time() - _HOLD_SECONDS,))
             sql.execute(
                 """
-                DELETE FROM contents WHERE rowid IN (
-                    SELECT rowid FROM (SELECT rowid, sum(size) OVER (ORDER BY used DESC) AS total FROM contents)
-                    WHERE total > ?
+                WITH held AS (
+                    SELECT DISTINCT contents.rowid AS id FROM holds, json_each(digests) JOIN contents ON digest = value
+                ), ranked AS (
+                    SELECT rowid AS id, sum(size) OVER (ORDER BY rowid IN held DESC, used DESC, size, rowid) AS total
+                    FROM contents
                 )
+                DELETE FROM contents WHERE rowid IN (SELECT id FROM ranked WHERE total > ?) AND rowid NOT IN held
                 """,
-                (MOST_BYTES - self._until_trim,),
+                (self.capacity,),
             )

@@ -15,6 +15,7 @@ from jchatmind_tui.core.events import (
     Delta,
     Entry,
     Event,
+    Noticed,
     RequestSent,
     Signal,
     TurnStarted,
@@ -24,7 +25,7 @@ from jchatmind_tui.core.events import (
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.wording import call_subject
-from jchatmind_tui.store.catalogue import Listing
+from jchatmind_tui.store.catalogue import Listing, move
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.database import Database, StoreError
 from jchatmind_tui.store.requests import Requests
@@ -95,6 +96,12 @@ class Conversation:
     def current_turn(self) -> list[Entry]:
         turn = self.entries[-1].turn if self.entries else 0
         return self.entries[bisect_left(self.entries, turn, key=lambda entry: entry.turn) :] if turn else []
+
+    def move_to(self, folder: Path) -> None:
+        """Go on in another folder, since the project has been renamed or moved."""
+        old, self.folder = self.folder, folder
+        move(self._database, self.id, old, folder)
+        self.record(Noticed("conversation_moved", {"folder": str(old)}))
 
     def own_file(self, suffix: str) -> Path:
         """A place that only the holder of the lock uses."""

@@ -60,6 +60,13 @@ MIGRATIONS = (
         PRIMARY KEY (folder, key)
     )
     """,
+    """
+    CREATE TABLE holds (
+        holder TEXT PRIMARY KEY,
+        time REAL NOT NULL,
+        digests TEXT NOT NULL
+    )
+    """,
 )
 _BUSY_SECONDS = 10
 _WHEN_LOCKED = "Another program holds it. Close that, and try again."

@@ -1,8 +1,11 @@
 """The tools that change files. Each returns a proposal and touches nothing."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
 from jchatmind_tui.tools.limits import Limits
 from jchatmind_tui.tools.placeholders import check_complete, check_keeps_most, check_more_than_a_line
@@ -10,18 +13,24 @@ from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
 from jchatmind_tui.workspace.matching import find
+from jchatmind_tui.workspace.spelling import twin_of
 from jchatmind_tui.workspace.textfile import TextFile
 
 
 @tool
-def write_file(workspace: Workspace, limits: Limits, file_path: str, content: str) -> Changes:
+def write_file(workspace: Workspace, limits: Limits, file_path: str, content: str | Json | list[Any]) -> Changes:
     """Create a file, or replace all of one that you have read."""
     if file_path.endswith("/"):
         raise ToolError("`file_path` must name a file. Its folders are created with it.")
     path = workspace.locate(file_path)
-    if (before := workspace.state(path)) is None:
-        return Changes((workspace.change(path, None, FileState(content.encode(), NEW_FILE_MODE)),))
-    file = TextFile(workspace.boundary.name(path), before.data)
+    if not isinstance(content, str):
+        content = _as_json(content, path)
+    before = workspace.state(path)
+    if before is None:
+        file = TextFile(workspace.boundary.name(path), b"", workspace.encoding)
+        change = workspace.change(path, None, FileState(file.encode(content), NEW_FILE_MODE))
+        return Changes((change,), _sentences(_encoding_note(file), _twin_note(workspace, path)))
+    file = workspace.text_file(path)
     _check_known(workspace, path)
     check_complete(file.text, content)
     if limits.doubts_rewrites:
@@ -29,7 +38,7 @@ def write_file(workspace: Workspace, limits: Limits, file_path: str, content: st
     if limits.is_embedded:
         check_keeps_most(file.text, content)
         content += "\n" * (file.text.endswith("\n") and not content.endswith("\n"))
-    return _changed(workspace, path, before, file.rewritten(content))
+    return _changed(workspace, path, file, file.rewritten(content))
 
 
 @tool
@@ -51,8 +60,7 @@ def edit_file(
         raise ToolError("`old_string` is empty. To insert text, quote a nearby line and repeat it in `new_string`.")
     if old == new:
         raise ToolError("`old_string` and `new_string` are the same, so nothing would change.")
-    before = workspace.existing(path)
-    file = TextFile(workspace.boundary.name(path), before.data)
+    file = workspace.text_file(path)
     source, on_disk = workspace.origin(path)
     is_secret = any(map(workspace.boundary.is_secret, (source, Path(file_path)))) or holds_private_key(file.text)
     if is_secret and on_disk and not workspace.seen.knows(workspace.boundary.name(source), digest_of(on_disk.data)):
@@ -61,7 +69,7 @@ def edit_file(
     check_complete(old, new)
     match = find(file.name, file.text, old, new, every=replace_all)
     count = f"Replaced {len(match.replacements)} places." if len(match.replacements) > 1 else ""
-    return _changed(workspace, path, before, file.spliced(match.replacements), f"{count} {match.note}".strip())
+    return _changed(workspace, path, file, file.spliced(match.replacements), count, match.note)
 
 
 @tool
@@ -75,7 +83,7 @@ def move_file(workspace: Workspace, file_path: str, new_path: str) -> Changes:
         raise ToolError(f"{workspace.boundary.name(target)} exists. Nothing was moved. Choose another name.")
     origin, on_disk = workspace.origin(source)
     arrival = workspace.change(target, None, state, origin if on_disk else None)
-    return Changes((workspace.change(source, state, None), arrival))
+    return Changes((workspace.change(source, state, None), arrival), _twin_note(workspace, target, source))
 
 
 @tool
@@ -85,8 +93,32 @@ def delete_file(workspace: Workspace, file_path: str) -> Changes:
     return Changes((workspace.change(path, workspace.existing(path), None),))
 
 
-def _changed(workspace: Workspace, path: Path, before: FileState, data: bytes, note: str = "") -> Changes:
-    return Changes((workspace.change(path, before, FileState(data, before.mode)),), note)
+def _as_json(content: Json | list[Any], path: Path) -> str:
+    """Models send a JSON file's content as a value. A list for any other file could be its lines, or its text."""
+    if isinstance(content, list) and "json" not in path.suffix.lower():
+        raise ToolError("`content` must be the file's text, as one string. Nothing was changed.")
+    return json.dumps(content, ensure_ascii=False, indent=2) + "\n"
+
+
+def _changed(workspace: Workspace, path: Path, file: TextFile, data: bytes, *notes: str) -> Changes:
+    before = workspace.existing(path)
+    change = workspace.change(path, before, FileState(data, before.mode), encoding=file.fixed_encoding)
+    return Changes((change,), _sentences(*notes, _encoding_note(file)))
+
+
+def _sentences(*notes: str) -> str:
+    return " ".join(filter(None, notes))
+
+
+def _encoding_note(file: TextFile) -> str:
+    return f"Its encoding is {file.encoding_label}." if file.encoding_label else ""
+
+
+def _twin_note(workspace: Workspace, path: Path, moved_from: Path | None = None) -> str:
+    twin = twin_of(path)
+    if twin is None or twin == moved_from:
+        return ""
+    return f"Note that {workspace.boundary.name(twin)} exists too, with nearly the same name. Did you mean that?"
 
 
 def _check_known(workspace: Workspace, path: Path) -> None:

@@ -18,4 +18,4 @@ def remember(memory: Memory, key: str, value: str, scope: Scope = "project") -> 
 def load_skill(skills: Skills, limits: Limits, name: str) -> Report:
     """Get the instructions of a listed skill."""
     text = skills.load(name)
-    return Report(limits.fitted(text), counted(len(text.splitlines()), "line"))
+    return Report(limits.fitted(text), counted(len(text.splitlines()), "line"), skill=name.strip().removeprefix("/"))

@@ -15,7 +15,7 @@ from jchatmind_tui.tools.limits import Limits
 from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
-from jchatmind_tui.workspace.textfile import TextFile, lines_of
+from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
 
 MOST_LINES = 2000
 _SAMPLE_BYTES = 64 << 10
@@ -35,9 +35,9 @@ def read_file(
     name = workspace.boundary.name(path)
     first, count = max(offset, 1), min(limit, MOST_LINES) if limit > 0 else MOST_LINES
     try:
-        file = TextFile(name, workspace.existing(path).data)
+        file = workspace.text_file(path)
     except TooLargeError:
-        lines = streamed_lines(path, time.monotonic() + limits.search_seconds)
+        lines = streamed_lines(path, workspace.encoding, time.monotonic() + limits.search_seconds)
         shown, _ = _page(islice(lines, first - 1, first - 1 + count), first, limits)
         if not shown:
             raise ToolError(f"{name} ends before line {first}. Use a smaller offset.") from None
@@ -49,17 +49,17 @@ def read_file(
     return Disclosure(name, report) if is_secret else report
 
 
-def streamed_lines(path: Path, deadline: float) -> Iterator[str]:
+def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:
     """The lines of a file too large to hold, each cut to a megabyte. Raises `TimeoutError` at the deadline."""
     sample = read_bytes(path, _SAMPLE_BYTES)
-    encoding = encoding_of(sample)
+    encoding = encoding_of(sample, setting)
     if "\0" in sample.decode(encoding, "replace"):
-        raise ToolError(f"{path.name} is a binary file ({path.stat().st_size:,} bytes), not text.")
+        raise BinaryFileError(path.name, path.stat().st_size)
     with io.TextIOWrapper(open_file(path), encoding, errors="replace") as file:
         at_start = True
         while piece := file.readline(_LONGEST_STREAMED_LINE):
             if at_start:
-                yield piece
+                yield piece.removeprefix("\ufeff")
             at_start = piece.endswith("\n")
             if time.monotonic() > deadline:
                 raise TimeoutError(f"{path.name} is too large to read that far")
@@ -74,6 +74,8 @@ def _report(file: TextFile, first: int, count: int, limits: Limits) -> Report:
     view = None if clipped else FileView(file.name, digest_of(file.data), first, last, len(lines))
     if last < len(lines):
         shown.append(f"[Lines {first}-{last} of {len(lines)}. Go on with offset={last + 1}, or use search.]")
+    if shown and file.encoding_label:
+        shown.append(f"[Read as {file.encoding_label}.]")
     whole = first == 1 and last == len(lines)
     summary = counted(len(lines), "line") if whole else f"lines {first}–{last} of {len(lines):,}"
     return Report("\n".join(shown) or f"{file.name} is empty.", summary, view)

@@ -20,6 +20,11 @@ Effect = Literal["read", "write", "act"]
 """Reads run together, and a step's writes are approved together. Any other action runs alone."""
 
 _EFFECTS: dict[object, Effect] = {Changes: "write", Command: "act", Memo: "act"}
+# Other assistants' tools take these, for a human to read. Any other unknown argument may change what a call means.
+_COMMENTARY = {
+    *("description", "explanation", "reason", "reasoning", "rationale", "justification", "purpose", "intent"),
+    *("thought", "summary", "title", "comment", "note", "instruction", "instructions"),
+}
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", dict: "object", list: "array"}
 
 
@@ -50,18 +55,29 @@ class Tool:
         return f"{self.spec.name}({', '.join(names)})"
 
     def parse(self, text: str) -> Json:
-        try:
-            given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise self._misuse(f"The arguments are not a JSON object ({error})") from None
+        """A call's arguments, checked and converted. Raises `ToolError`, saying how to call it."""
+        given = self._decode(text)
         if self.arguments is None:
             return given
-        given = {name: value for name, value in given.items() if value is not None}
+        ignored = self.ignored_arguments(text)
+        given = {name: value for name, value in given.items() if value is not None and name not in ignored}
         problems = [f"`{name}` is missing" for name in self.required if name not in given]
         problems += [f"`{name}` is not an argument" for name in given if name not in self.arguments]
         if problems:
             raise self._misuse("; ".join(problems))
         return {name: self._convert(name, value, self.arguments[name]) for name, value in given.items()}
+
+    def ignored_arguments(self, text: str) -> list[str]:
+        """The arguments of a call that the tool does not take, and that only explain the call."""
+        if self.arguments is None:
+            return []
+        return [name for name in self._decode(text) if name in _COMMENTARY and name not in self.arguments]
+
+    def _decode(self, text: str) -> Json:
+        try:
+            return msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise self._misuse(f"The arguments are not a JSON object ({error})") from None
 
     def _convert(self, name: str, value: object, kind: Any) -> object:
         try:
@@ -131,6 +147,11 @@ class Toolbox:
         with contextlib.suppress(ToolError):
             return "read" if tool.effect == "act" and tool.only_reads(tool.parse(call.arguments)) else tool.effect
         return tool.effect
+
+    def ignored_arguments(self, call: ToolCall) -> list[str]:
+        with contextlib.suppress(KeyError, ToolError):
+            return self.tools[call.name].ignored_arguments(call.arguments)
+        return []
 
     def resolve(self, call: ToolCall) -> tuple[Tool, Json]:
         if call.cut_off:

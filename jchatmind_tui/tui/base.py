@@ -103,7 +103,12 @@ class BaseApp(App[Exception]):
     def on_trace_pane_chosen(self, event: TracePane.Chosen) -> None:
         from jchatmind_tui.tui.inspector import inspector
 
-        self.push_screen(inspector(event.row, self.transcript))
+        async def show() -> None:
+            dialog = await inspector(event.row, self.transcript)
+            if self.screen is self.main:
+                self.push_screen(dialog)
+
+        self.run_worker(self._finish(show()))
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual's own report shows the values of variables, and so keys."""

@@ -1,5 +1,6 @@
 """A row of the trace, in full."""
 
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, cast
 
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 _LABEL = 10
 
 
-def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
+async def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
     if isinstance(row, RequestRow):
         return RequestInspector(row, transcript)
     if isinstance(row, CallRow):
-        return Reader(row.call.name, _call(row, transcript))
+        return Reader(row.call.name, await asyncio.to_thread(_call, row, transcript))
     return Reader(tr("In full"), plain(row.text.strip()))
 
 

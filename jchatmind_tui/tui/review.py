@@ -1,6 +1,7 @@
 """The full review. It was opened on purpose, so here plain letters work."""
 
-from itertools import takewhile
+import asyncio
+from itertools import islice, takewhile
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -93,18 +94,19 @@ class ReviewScreen(Dialog[Answer]):
         self._problem = ""
         self._show(self._current + step)
 
-    def action_edit(self) -> None:
+    async def action_edit(self) -> None:
         if not self._review.files:
             return
         file, hunk = self._hunks[self._current]
         try:
             if not file.is_editable:
                 raise SetupError("Only text that is being written can be edited.")
-            file.rewrite(edit(self.app, file.text, file.change.name, hunk.start + 1))
-            self._problem = " ".join(map(breakage, file.outcome()))
+            text = edit(self.app, file.text, file.change.name, hunk.start + 1)
+            await asyncio.to_thread(file.rewrite, text)
+            self._problem = await asyncio.to_thread(lambda: " ".join(map(breakage, file.outcome())))
         except (SetupError, ToolError) as error:
             self._problem = str(error)
-        self.lay_out()
+        await asyncio.to_thread(self.lay_out)
         self._show(self._current)
 
     def action_reject_with_reason(self) -> None:
@@ -163,6 +165,6 @@ class ReviewScreen(Dialog[Answer]):
         bar = self._bars[self._current]
         self._headings[self._hunks[self._current][0]].forget()
         bar.is_current, position = is_current, self._blocks.index(bar)
-        for block in [bar, *takewhile(lambda b: not isinstance(b, _HunkBar), self._blocks[position + 1 :])]:
+        for block in [bar, *takewhile(lambda b: not isinstance(b, _HunkBar), islice(self._blocks, position + 1, None))]:
             block.forget()
         return position

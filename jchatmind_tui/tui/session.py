@@ -3,11 +3,15 @@
 import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
+
+from jchatmind_tui.core.threads import deliver_cancellation
 
 if TYPE_CHECKING:
     from jchatmind_tui.config.settings import Settings
     from jchatmind_tui.runtime import Runtime
+
+T = TypeVar("T")
 
 
 class Session:
@@ -46,10 +50,21 @@ class Session:
 
     def carry_on(self, first: Callable[[], Awaitable[None]] | None = None) -> None:
         """Run a turn. With `first`, do that instead, and then a turn only if a message has come meanwhile."""
-        if self._turn is None:
-            self._turn = asyncio.create_task(self._guarded(lambda: self._run(first)))
-            self._turn.add_done_callback(self._turn_ended)
-        self._on_change()
+        self._start(lambda: self._run(first))
+
+    async def run_aside(self, work: Callable[[], Awaitable[T]]) -> T | None:
+        """Run `work` in place of a turn: the session is busy, and Esc stops it. None if it is stopped or fails."""
+        results: list[T] = []
+
+        async def run() -> None:
+            result = await work()
+            await deliver_cancellation()
+            results.append(result)
+
+        self._start(lambda: self._after_what_is_stopping(run))
+        if self._turn:
+            await asyncio.wait([self._turn])
+        return results[0] if results else None
 
     def take_undelivered(self) -> list[str]:
         undelivered, self.inbox[:] = self.inbox[:], []
@@ -70,6 +85,17 @@ class Session:
                 await task
         if self.runtime:
             await self.runtime.aclose()
+
+    def _start(self, work: Callable[[], Awaitable[None]]) -> None:
+        if self._turn is None:
+            self._turn = asyncio.create_task(self._guarded(work))
+            self._turn.add_done_callback(self._turn_ended)
+        self._on_change()
+
+    async def _after_what_is_stopping(self, work: Callable[[], Awaitable[None]]) -> None:
+        if self._stopping:
+            await asyncio.wait(self._stopping)
+        await work()
 
     async def _run(self, first: Callable[[], Awaitable[None]] | None) -> None:
         await self._attached.wait()

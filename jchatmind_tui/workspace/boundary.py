@@ -22,7 +22,7 @@ _TEMPLATE = re.compile(r"(^|[./_-])(example|sample|template|dist)(\.env)?$")
 _KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----"
 # As a file of its own, or else indented or with escaped line breaks, as in YAML and JSON.
 _PRIVATE_KEY = re.compile(rf"(?m)^{_KEY_HEADER}\s+[A-Za-z0-9]|{_KEY_HEADER}(\s|\\[rn])*[A-Za-z0-9+/]{{20}}")
-_MOST_PATH_CHARACTERS = 4096
+MAX_PATH_CHARACTERS = 4096
 
 
 def has_secret_name(path: str) -> bool:
@@ -30,7 +30,8 @@ def has_secret_name(path: str) -> bool:
     return bool(_SECRET.search(spelled)) and not _TEMPLATE.search(spelled)
 
 
-def holds_private_key(text: str) -> bool:
+def holds_private_key(content: str | bytes) -> bool:
+    text = content.decode("latin-1") if isinstance(content, bytes) else content
     return "PRIVATE KEY" in text and bool(_PRIVATE_KEY.search(text))
 
 
@@ -79,7 +80,7 @@ class Boundary:
 
     def holds_secret(self, path: Path, data: bytes) -> bool:
         """Whether a file with this content is a secret, by its name or by a private key in it."""
-        return self.is_secret(path) or (b"PRIVATE KEY" in data and holds_private_key(data.decode("latin-1")))
+        return self.is_secret(path) or holds_private_key(data)
 
     def is_settings(self, path: Path) -> bool:
         """Whether this product takes settings from the file."""
@@ -95,7 +96,7 @@ class Boundary:
     def _absolute(self, written: str) -> Path:
         if not os.path.isdir(self.root):
             raise ToolError("The project folder has been moved or deleted. Nothing was done. Tell the user.")
-        if "\0" in written or len(written) > _MOST_PATH_CHARACTERS:
+        if "\0" in written or len(written) > MAX_PATH_CHARACTERS:
             raise ToolError("That is not a valid path. Give one relative to the project folder.")
         return self.root / (os.path.expanduser(written) if written.partition("/")[0] == "~" else written)
 

@@ -6,14 +6,17 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+from msgspec import structs
 from rapidfuzz import fuzz, process
 
 from jchatmind_tui.config.own_files import is_own_hard_link, open_file
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import FileChange, FileState
-from jchatmind_tui.workspace.boundary import Boundary, OutsideError, OwnFileError
+from jchatmind_tui.workspace.boundary import MAX_PATH_CHARACTERS, Boundary, OutsideError, OwnFileError
 from jchatmind_tui.workspace.listing import files_under, walk
 from jchatmind_tui.workspace.seen import Seen
+from jchatmind_tui.workspace.spelling import as_on_disk, spellings
+from jchatmind_tui.workspace.textfile import TextFile
 
 MOST_FILE_BYTES = 16 << 20
 _MOST_FILES_NAMED = 12
@@ -55,6 +58,8 @@ def read_state(path: Path, name: str) -> FileState | None:
 @dataclass(frozen=True)
 class Workspace:
     boundary: Boundary
+    encoding: str = ""
+    """The encoding of the text files that have no byte-order mark. Empty to detect each one's."""
     seen: Seen = field(default_factory=Seen)
     proposed: dict[Path, FileChange] = field(default_factory=dict)
 
@@ -66,11 +71,13 @@ class Workspace:
         """Two changes to one file become one."""
         earlier = self.proposed.get(change.path, change)
         source = (change.source or earlier.source) if change.after else None
-        self.proposed[change.path] = FileChange(change.path, change.name, earlier.before, change.after, source)
+        self.proposed[change.path] = structs.replace(change, before=earlier.before, source=source)
 
     def locate(self, written: str, *, follow: bool = True) -> Path:
+        """The real path that a written one means. Unless `follow`, a final link stands for itself."""
+        meant = self._respelled(written)
         try:
-            return self.boundary.resolve(written) if follow else self.boundary.resolve_entry(written)
+            return self.boundary.resolve(meant) if follow else self.boundary.resolve_entry(meant)
         except OutsideError as error:
             hint = self._suggestion(written) or "Use a path relative to the project folder."
             raise OutsideError(f"{error} {hint}") from None
@@ -92,13 +99,22 @@ class Workspace:
             return state
         raise self.missing(path)
 
+    def text_file(self, path: Path) -> TextFile:
+        return TextFile(self.boundary.name(path), self.existing(path).data, self.encoding)
+
     def missing(self, path: Path) -> ToolError:
         name = self.boundary.name(path)
         return ToolError(f"{name} does not exist. {self._suggestion(name) or self._overview()}")
 
     def change(
-        self, path: Path, before: FileState | None, after: FileState | None, source: Path | None = None
+        self,
+        path: Path,
+        before: FileState | None,
+        after: FileState | None,
+        source: Path | None = None,
+        encoding: str = "",
     ) -> FileChange:
+        """A change that may be proposed. Raises `ToolError` if the file cannot be written."""
         name = self.boundary.name(path)
         self.boundary.check_writable(path)
         if before and after and not before.mode & stat.S_IWUSR:
@@ -106,7 +122,18 @@ class Workspace:
         pending = (other for other, change in self.proposed.items() if change.after)
         if any(other in path.parents or path in other.parents for other in pending):
             raise ToolError(f"{name} clashes with another write of this step: one is the other's folder.")
-        return FileChange(path, name, before, after, source)
+        return FileChange(path, name, before, after, source, encoding or self.encoding)
+
+    def _respelled(self, written: str) -> str:
+        """The first spelling of a path that exists. For a new file, its folders are spelled as they are on disk."""
+        if "\0" in written or written.startswith("~") or len(written) > MAX_PATH_CHARACTERS:
+            return written
+        root = self.boundary.root
+        paths = [as_on_disk(root / spelling) for spelling in spellings(written) if "\0" not in spelling]
+        existing = (path for path in paths if path in self.proposed or os.path.lexists(path))
+        in_a_known_folder = (path for path in paths if path.parent != root and os.path.isdir(path.parent))
+        meant = next(existing, None) or next(in_a_known_folder, paths[0])
+        return written if meant == root / written else str(meant)
 
     def _overview(self) -> str:
         """A model that invented one path will invent the next, unless it is shown real ones."""

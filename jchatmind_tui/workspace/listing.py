@@ -11,7 +11,8 @@ from pathspec import GitIgnoreSpec
 from jchatmind_tui.config.own_files import is_in_own_folder, read_bytes
 from jchatmind_tui.workspace.boundary import Boundary
 
-ALWAYS_SKIPPED = {".git", "__pycache__", "node_modules", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+ALWAYS_SKIPPED = {".git", "node_modules", ".venv", *CACHES}
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _MOST_RULE_BYTES = 1 << 20
 
@@ -20,20 +21,31 @@ Rules = tuple[tuple[int, Judge], ...]
 """Each ignore file, with the length of its folder's path. The deepest comes last."""
 
 
-def walk(boundary: Boundary, folder: Path, *, recursive: bool = True) -> Iterator[os.DirEntry[str]]:
+def walk(
+    boundary: Boundary,
+    folder: Path,
+    *,
+    recursive: bool = True,
+    on_ignored: Callable[[os.DirEntry[str]], None] = lambda _: None,
+) -> Iterator[os.DirEntry[str]]:
     """What is under `folder` and not ignored, in name order. Links are listed and never followed."""
     pending = [(str(folder), rules_above(boundary, folder))]
     while pending:
         current, inherited = pending.pop()
         rules = inherited + rules_in(current)
-        entries = entries_in(current, rules)
-        yield from entries
-        if recursive:
-            pending += [(entry.path, rules) for entry in reversed(entries) if is_folder(entry)]
+        folders = []
+        for entry in sorted(entries_of(current), key=lambda entry: entry.name):
+            if is_ignored(entry, rules):
+                on_ignored(entry)
+                continue
+            yield entry
+            if recursive and is_folder(entry):
+                folders.append((entry.path, rules))
+        pending += reversed(folders)
 
 
 def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
-    kept = (entry for entry in entries_of(folder) if not _is_ignored(entry, rules))
+    kept = (entry for entry in entries_of(folder) if not is_ignored(entry, rules))
     return sorted(kept, key=lambda entry: entry.name)
 
 
@@ -93,7 +105,7 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
-def _is_ignored(entry: os.DirEntry[str], rules: Rules) -> bool:
+def is_ignored(entry: os.DirEntry[str], rules: Rules) -> bool:
     return entry.name in ALWAYS_SKIPPED or _verdict(entry.path + "/" * is_folder(entry), rules)
 
 

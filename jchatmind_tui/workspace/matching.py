@@ -1,6 +1,7 @@
 """Finding the text that an edit means, when the model copied it imperfectly."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -8,11 +9,14 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.text import counted
 from jchatmind_tui.workspace.indentation import reindented
+from jchatmind_tui.workspace.spelling import composed
 from jchatmind_tui.workspace.textfile import Replacement
+from jchatmind_tui.workspace.tokens import TOKEN, canonical, with_invisibles_of
 
-_TOKEN = re.compile(r"\w+|\n\s*|\S")
 _LINE_NUMBER = re.compile(r"^ *\d+(?:(\t| ?[|:→│])|$)", re.MULTILINE)
+_TRAILING_SPACES = re.compile(r"[ \t]*(?=\n|\Z)")
 _MOST_LISTED = 10
 _NEAREST_LINES = 12
 
@@ -24,18 +28,32 @@ class Match(NamedTuple):
 
 def find(name: str, text: str, old: str, new: str, *, every: bool = False) -> Match:
     """Raises `ToolError`, saying what to try next, unless the edit has one clear meaning."""
-    if starts := list(_occurrences(text, old, overlapping=not every)):
+    occurrences = _occurrences(text, old, overlapping=not every)
+    if starts := [start for start in occurrences if not _splits_a_character(text, start + len(old))]:
         _check_unique(name, text, starts, every)
-        return Match([Replacement(start, start + len(old), new) for start in starts])
-    readings = [(old, new, "its whitespace")]
+        missed = composed(text).count(composed(old)) - len(starts) if every else 0
+        note = f"Not replaced: {counted(missed, 'place')} with it in another Unicode form. Call again for those."
+        return Match([Replacement(start, start + len(old), new) for start in starts], note if missed > 0 else "")
+    readings = [(old, new, "its whitespace and invisible characters")]
     if _is_numbered(old):
         readings.append((*_unnumbered(text, old, new), "the line numbers copied into it"))
     for meant_old, meant_new, ignored in readings:
         if spans := _spans_ignoring_whitespace(text, meant_old, every):
             _check_unique(name, text, [start for start, _ in spans], every)
-            replacements = [reindented(text, start, end, meant_old, meant_new) for start, end in spans]
+            replacements = [_loose_replacement(text, start, end, meant_old, meant_new) for start, end in spans]
             return Match(replacements, f"`old_string` matched ignoring {ignored}; the file's own style was kept.")
     raise ToolError(_miss(name, text, *readings[-1][:2]))
+
+
+def _splits_a_character(text: str, position: int) -> bool:
+    """Whether an accent follows that belongs to the letter before `position`."""
+    return position < len(text) and bool(unicodedata.combining(text[position]))
+
+
+def _loose_replacement(text: str, start: int, end: int, old: str, new: str) -> Replacement:
+    trailing = _TRAILING_SPACES.match(text, end)
+    actual = text[start : trailing.end() if trailing else end]
+    return reindented(text, start, end, *with_invisibles_of(actual, old, new))
 
 
 def _occurrences(text: str, needle: str, *, overlapping: bool) -> Iterator[int]:
@@ -79,14 +97,14 @@ def _unnumbered(text: str, old: str, new: str) -> tuple[str, str]:
 
 def _canonical(text: str) -> str:
     """Tokens between NULs, which no text holds, so that a substring search respects their edges."""
-    return "\0" + "".join("\n\0" if token[0] == "\n" else token + "\0" for token in _TOKEN.findall(text))
+    return "\0" + "".join(canonical(token) + "\0" for token in TOKEN.findall(text))
 
 
 def _spans_ignoring_whitespace(text: str, old: str, every: bool) -> list[tuple[int, int]]:
-    if not old.strip():
+    if not TOKEN.search(old.strip()):
         return []
     haystack, needle = _canonical(text), _canonical(old.strip())
-    length, tokens = needle.count("\0") - 1, _TOKEN.finditer(text)
+    length, tokens = needle.count("\0") - 1, TOKEN.finditer(text)
     starts = list(_occurrences(haystack, needle, overlapping=not every))
     if len(starts) > 1 and not every:
         length = 1  # They may overlap, and only their lines are needed.

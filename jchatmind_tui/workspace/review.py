@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.proposals import Answer, FileChange, FileState
-from jchatmind_tui.workspace.textfile import TextFile, displayed_lines, lines_of
+from jchatmind_tui.workspace.textfile import TextFile, displayed, lines_of
 
 _MOST_QUOTED_CHARACTERS = 3000
 
@@ -37,7 +37,11 @@ class FileReview:
     def __init__(self, change: FileChange, moved_from: FileChange | None = None) -> None:
         self.change, self.moved_from = change, moved_from
         self.before = (moved_from or change).before
-        old, new = displayed_lines(self.before), displayed_lines(change.after)
+        sides = [displayed(state, change.encoding) for state in (self.before, change.after)]
+        old, new = (lines_of(side.text) if side else None for side in sides)
+        labels = (side.encoding_label or "UTF-8" for side in sides if side and side.data)
+        self.encodings = list(dict.fromkeys(labels))
+        """That of the old version and, if it differs, that of the new."""
         is_link = any(state and state.is_link for state in (self.before, change.after))
         self.is_text = not (old is None or new is None or is_link or (moved_from and self.before == change.after))
         self.old = (old or []) if self.is_text else []
@@ -100,7 +104,9 @@ class FileReview:
         return "\n".join(filter(None, lines))
 
     def _encoded(self, text: str) -> bytes:
-        return TextFile(self.change.name, self.before.data).rewritten(text) if self.before else text.encode()
+        return TextFile(self.change.name, self.before.data if self.before else b"", self.change.encoding).rewritten(
+            text
+        )
 
 
 class Review:

@@ -4,25 +4,37 @@ import os
 import time
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
-Signature = tuple[int, ...]
+# Files are stamped by a clock that moves in ticks.
+CLOCK_LAG_NS = 10_000_000
 # Something written this recently could be written again without its time changing.
-_UNSETTLED_NANOSECONDS = 50_000_000
+_UNSETTLED_NS = 50_000_000
 
 
-def signature_of(path: str) -> Signature:
-    """Its size first, and last the time of its latest change. Empty if it is gone."""
+class Signature(NamedTuple):
+    """The parts of a file's status that change when the file does."""
+
+    size: int
+    inode: int
+    mode: int
+    modified_ns: int
+    changed_ns: int
+
+
+def signature_of(path: str) -> Signature | None:
+    """The signature of what is at a path, or None if nothing is."""
     try:
         status = os.lstat(path)
     except OSError:
-        return ()
-    return status.st_size, status.st_ino, status.st_mode, status.st_mtime_ns, status.st_ctime_ns
+        return None
+    return Signature(status.st_size, status.st_ino, status.st_mode, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def has_settled(signature: Signature) -> bool:
-    return bool(signature) and time.time_ns() - signature[-1] > _UNSETTLED_NANOSECONDS
+def has_settled(signature: Signature | None, at_ns: int | None = None) -> bool:
+    """Whether any change after `at_ns`, or after now, is sure to change the signature."""
+    return signature is not None and (at_ns or time.time_ns()) - signature.changed_ns > _UNSETTLED_NS
 
 
 def until_it_changes(look: Callable[[str], T]) -> Callable[[str], T]:

@@ -36,7 +36,8 @@ def _parse_python(source: str) -> None:
 _PARSERS: dict[str, Callable[[str], object]] = {
     ".py": _parse_python,
     ".pyi": _parse_python,
-    ".json": json.loads,
+    ".pyw": _parse_python,
+    **dict.fromkeys((".json", ".ipynb", ".geojson", ".webmanifest", ".arb"), json.loads),
     ".toml": tomllib.loads,
 }
 
@@ -46,16 +47,16 @@ def breakage(change: FileChange) -> str:
     parse, before, after = _PARSERS.get(change.path.suffix.lower()), change.before, change.after
     if not (parse and before and after) or max(len(before.data), len(after.data)) > _MOST_BYTES:
         return ""
-    problem = _problem(parse, after.data)
-    return (
-        f"This breaks the syntax of {change.name}: {problem}." if problem and not _problem(parse, before.data) else ""
-    )
+    problem = _problem(parse, after.data, change.encoding)
+    if not problem or _problem(parse, before.data, change.encoding):
+        return ""
+    return f"This breaks the syntax of {change.name}: {problem}."
 
 
-def _problem(parse: Callable[[str], object], data: bytes) -> str:
+def _problem(parse: Callable[[str], object], data: bytes, encoding: str) -> str:
     try:
         with warnings.catch_warnings(action="ignore"):
-            parse(decode(data).text)
+            parse(decode(data, encoding).text)
     except SyntaxError as error:
         return f"{error.msg} (line {error.lineno})"
     except (ValueError, RecursionError, MemoryError) as error:

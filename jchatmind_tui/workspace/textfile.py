@@ -1,15 +1,16 @@
 """A file's bytes as plain text, and back, so that bytes outside an edit never change."""
 
+import io
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from jchatmind_tui.core.decoding import decode
+from jchatmind_tui.core.decoding import decode, encoding_label
 from jchatmind_tui.core.diff import counterparts, runs
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.proposals import FileState
+from jchatmind_tui.core.proposals import FileChange, FileState
 
 
 class Replacement(NamedTuple):
@@ -18,42 +19,75 @@ class Replacement(NamedTuple):
     text: str
 
 
+class BinaryFileError(ToolError):
+    """A file is not text in any encoding."""
+
+    def __init__(self, name: str, size: int) -> None:
+        super().__init__(f"{name} is a binary file ({size:,} bytes), not text.")
+
+
 def lines_of(text: str) -> list[str]:
     """With their endings. Not str.splitlines(), which also breaks at form feeds and U+2028."""
-    return re.findall(r"[^\n]*\n|[^\n]+", text)
+    # Read line by line, so that a long file does not hold up the other threads.
+    return [line for line in io.StringIO(text, newline="\n")]  # noqa: C416
 
 
-def displayed_text(state: FileState | None) -> str | None:
-    """One side of a diff for another program to draw, or None if there is no file."""
-    if state is None:
-        return None
+def displayed(state: FileState | None, encoding: str) -> "TextFile | None":
+    """One side of a diff as text, or None if it is binary. A file that does not exist is empty."""
     try:
-        return TextFile("", state.data).text
+        return TextFile("", state.data if state else b"", encoding)
     except ToolError:
-        return f"[binary, {len(state.data):,} bytes]"
+        return None
 
 
-def displayed_lines(state: FileState | None) -> list[str] | None:
+def displayed_lines(state: FileState | None, encoding: str) -> list[str] | None:
     """The lines of one side of a diff, or None if it is binary."""
-    if state is None:
-        return []
-    try:
-        return lines_of(TextFile("", state.data).text)
-    except ToolError:
-        return None
+    file = displayed(state, encoding)
+    return lines_of(file.text) if file else None
+
+
+def displayed_sides(change: FileChange) -> tuple[str | None, str | None]:
+    """The text before and after a change, for another program to draw. None where there is no file."""
+
+    def side(state: FileState | None) -> str | None:
+        if state is None:
+            return None
+        file = displayed(state, change.encoding)
+        return file.text if file else f"[binary, {len(state.data):,} bytes]"
+
+    return side(change.before), side(change.after)
 
 
 class TextFile:
     """`text` has no byte-order mark and ends its lines with line feeds, whatever the file does."""
 
-    def __init__(self, name: str, data: bytes) -> None:
-        self.name, self.data = name, data
+    def __init__(self, name: str, data: bytes, setting: str = "") -> None:
+        """`setting` is the encoding of a file with no byte-order mark. If it is empty, that is detected."""
+        self.name, self.data, self._setting = name, data, setting
         try:
-            self._raw, self.encoding, self._mark = decode(data)
+            self._raw, self.encoding, self._mark = decode(data, setting)
         except UnicodeError:
-            raise ToolError(f"{name} is a binary file ({len(data):,} bytes), not text.") from None
+            if b"\0" in data:
+                raise BinaryFileError(name, len(data)) from None
+            raise ToolError(f"{name} is binary, or is not {setting or 'UTF-8'} text. {self._encoding_advice}") from None
         self._ending = re.compile("\r?\n" if "\n" in self._raw or "\r" not in self._raw else "\r")
         self.text = self._ending.sub("\n", self._raw) if "\r" in self._raw else self._raw
+
+    @property
+    def encoding_label(self) -> str:
+        """The name of its encoding, unless that is UTF-8."""
+        return encoding_label(self._repertoire)
+
+    @property
+    def fixed_encoding(self) -> str:
+        """The setting under which its next version reads as this one does, whatever a detector would make of it."""
+        return "" if self._mark or (self._repertoire == "utf-8" and not self._setting) else self._repertoire
+
+    @property
+    def _encoding_advice(self) -> str:
+        if self._setting:
+            return f"The project's `encoding` setting says {self._setting}; only the user can change it."
+        return 'If it is in another encoding, ask the user to set `encoding`, as in encoding = "gbk".'
 
     def rewritten(self, text: str) -> bytes:
         text = text.removeprefix("\ufeff") if self._mark else text
@@ -72,7 +106,7 @@ class TextFile:
         for replacement in replacements:
             start, end = self._raw_offset(replacement.start), self._raw_offset(replacement.end)
             kept = len(self._raw[raw_at:start].encode(self.encoding))
-            pieces += self.data[byte_at : byte_at + kept], self._encode(self._with_endings(replacement))
+            pieces += self.data[byte_at : byte_at + kept], self.encode(self._with_endings(replacement))
             raw_at, byte_at = end, byte_at + kept + len(self._raw[start:end].encode(self.encoding))
         return b"".join([*pieces, self.data[byte_at:]])
 
@@ -101,18 +135,20 @@ class TextFile:
         ending = self._ending.match(self._raw, self._raw_offset(nearest)) if nearest >= 0 else None
         return ending[0] if ending else "\n"
 
-    def _encode(self, text: str) -> bytes:
+    def encode(self, text: str) -> bytes:
+        """Text in this file's encoding. Raises `ToolError` if that cannot hold it."""
         try:
             text.encode(self._repertoire)
         except UnicodeEncodeError as error:
+            advice = "" if self._mark else self._encoding_advice
             raise ToolError(
-                f"{self.name} is encoded as {self._repertoire}, which cannot hold {text[error.start]!r}. "
-                "Nothing was changed. Leave that character out, or write it as an escape."
+                f"{self.name} is encoded as {self._repertoire.upper()}, which cannot hold {text[error.start]!r}. "
+                f"Nothing was changed. Leave that character out, or write it as an escape. {advice}".strip()
             ) from None
         return text.encode(self.encoding)
 
     @cached_property
     def _repertoire(self) -> str:
         """A GBK file is detected as its superset, but whatever reads it next may know only GBK."""
-        is_gbk = self.encoding.lower() == "gb18030" and self._raw.encode("gbk", "replace") == self.data
-        return "GBK" if is_gbk else self.encoding
+        was_detected = not self._setting and self.encoding == "gb18030"
+        return "gbk" if was_detected and self._raw.encode("gbk", "replace") == self.data else self.encoding

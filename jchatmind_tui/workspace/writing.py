@@ -8,7 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.proposals import FileChange, FileState
+from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.files import read_state
 
@@ -34,6 +36,14 @@ def apply(boundary: Boundary, changes: Sequence[FileChange], on_commit: Callable
         on_commit()
         _swap(changes, drafts, undo)
         undo.pop_all()
+
+
+def hard_link_warning(change: FileChange) -> str:
+    """A sentence if the file has other names, which keep the old content when a new file takes its place."""
+    with contextlib.suppress(OSError):
+        if change.before and change.after and change.path.lstat().st_nlink > 1:
+            return describe_notice(Noticed("hard_link", {"file": change.name}))
+    return ""
 
 
 def remove_drafts(folder: Path) -> None:

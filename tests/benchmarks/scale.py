@@ -61,6 +61,16 @@ class Trial:
         self.figures[title] = (last - began) * 1000, stall * 1000
         await asyncio.sleep(0.2)
 
+    def has_page(self):
+        return any(view.places for view in self.user.app.screen.query("Page"))
+
+    def shows(self, text):
+        return any(text in strip.text for strip, _ in self.user.main.conversation._rows)
+
+    def has_undone(self, count):
+        event = self.user.app.runtime.log.entries[-1].event
+        return isinstance(event, log_events.FilesChanged) and len(event.files) == count
+
     def conversation(self, turns, calls_per_turn):
         with contextlib.closing(open_database()) as database:
             log = Conversation(database, choose(database, self.project, Choice()))
@@ -117,9 +127,7 @@ async def diff_lines(trial, count):
     async with trial.app(stream=False) as app:
         await trial.user.talk(("Read it", "Read."))
         await trial.time("propose", "a", "enter", until=lambda: app.main.approval.is_pending)
-        await trial.time(
-            "open the review", "ctrl+o", until=lambda: any(view.places for view in app.screen.query("Page"))
-        )
+        await trial.time("open the review", "ctrl+o", until=trial.has_page)
         await trial.time("reject a hunk", "n", until=lambda: not app.main.approval.review.files[0].hunks[0].accepted)
         await trial.time("apply", "enter", until=lambda: not app.session.is_busy)
 
@@ -139,6 +147,37 @@ async def files(trial, count):
         assert trial.server.requests[-1].last == "No matches.", trial.server.requests[-1].last
 
 
+async def reordered_lines(trial, count):
+    """A command reverses a CSV file, and its diff is shown."""
+    (trial.project / "a.csv").write_text("".join(f"{n},{n * 7 % 9973}\n" for n in range(count)))
+    trial.server.will(calls("execute_command", command="tac a.csv > b; mv b a.csv"), says("Done."))
+    async with trial.app(mode="auto") as app:
+        await trial.time("run and show", "a", "enter", until=lambda: not app.session.is_busy and trial.shows("1 - 0,0"))
+        await trial.time("preview the undo", "alt+u", until=trial.has_page)
+        await trial.time("undo", "enter", until=lambda: trial.has_undone(1))
+
+
+async def undone_files(trial, count):
+    for number in range(count):
+        (trial.project / f"file{number}.py").write_text(f"# {number}\n{code(40)}")
+    trial.server.will(calls("execute_command", command="sed -i s/value_1/other_1/ *.py"), says("Done."))
+    async with trial.app(mode="auto"):
+        await trial.user.talk(("Go", "Done."))
+        await trial.time("preview", "alt+u", until=trial.has_page)
+        await trial.time("undo", "enter", until=lambda: trial.has_undone(count))
+
+
+async def kilobytes_on_one_line(trial, count):
+    text = "".join(f"var v{n}=f({n});" for n in range(count * 70))[: count * 1000]
+    (trial.project / "a.min.js").write_text(text)
+    edit = calls("edit_file", file_path="a.min.js", old_string=f"f({count * 45})", new_string="changed()")
+    trial.server.will(edit, says("Done."))
+    async with trial.app() as app:
+        await trial.time("propose", "a", "enter", until=lambda: app.main.approval.is_pending)
+        assert "changed()" in trial.user.text
+        await trial.time("apply", "ctrl+y", until=lambda: not app.session.is_busy)
+
+
 async def turns(trial, count):
     """Each has a reply of 2 KB, and the window is large enough for all."""
     trial.server.will(*(says(answer("turn", turn), usage=(600 * turn + 2000, 500, 0)) for turn in range(count)))
@@ -155,7 +194,17 @@ async def turns(trial, count):
     trial.figures["CPU of the last turns"] = (median(costs[-5:]) * 1000,)
 
 
-USUAL_SIZES = {messages: 200, trace_rows: 500, code_lines: 1000, diff_lines: 1000, files: 5000, turns: 50}
+USUAL_SIZES = {
+    messages: 200,
+    trace_rows: 500,
+    code_lines: 1000,
+    diff_lines: 1000,
+    files: 5000,
+    reordered_lines: 25_000,
+    undone_files: 100,
+    kilobytes_on_one_line: 34,
+    turns: 50,
+}
 
 
 def run(subject, size):

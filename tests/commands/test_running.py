@@ -88,7 +88,7 @@ def test_progress_lines_collapse_and_colours_go_however_the_bytes_arrive(size):
     for start in range(0, len(data), size):
         output.feed(data[start : start + size])
 
-    assert output.text == "a\n100%\n红\nspun"
+    assert output.decoded().text == "a\n100%\n红\nspun"
 
 
 async def test_a_command_runs_between_the_writes_before_it_and_the_reads_after_it(start, server):

@@ -167,7 +167,7 @@ async def test_a_key_in_an_ignored_file_looks_empty_and_the_model_is_told(run, p
 async def test_a_secret_file_that_a_command_creates_is_reported(run, project, ignored):
     put(project / ".gitignore", ignored)
 
-    assert "It created secret files: .env" in (await run("echo A=1 > .env")).output
+    assert ".env (created; it may hold secrets)" in (await run("echo A=1 > .env")).output
 
 
 async def test_git_works_in_a_linked_worktree_but_a_planted_pointer_opens_nothing(run, project):

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from jchatmind_tui.tools.finding import search
 from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.search import search
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.files import MOST_FILE_BYTES, Workspace
 from tests.files.actions import editing, in_turn, reading, together, writing
@@ -98,7 +98,7 @@ async def test_what_is_not_text_is_named_for_what_it_is(start, project, make, ca
     )
 
     assert all(result.outcome == "failed" and called in result.output for result in results)
-    assert (await assistant.use("search", pattern=".")).output == "No matches."
+    assert (await assistant.use("search", pattern=".")).output.startswith("No matches.")
 
 
 async def test_too_many_entries_or_matches_are_cut_with_advice(start, put):

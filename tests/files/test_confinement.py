@@ -69,7 +69,7 @@ async def test_every_tool_refuses_a_path_that_leads_out(start, project, outside,
 async def test_walking_the_project_follows_no_link_out_of_it(start, outside):
     found = await together(start(), call("search", pattern="far"), call("list_dir", pattern="far*"))
 
-    assert {result.output for result in found} == {"No matches.", "Nothing matches far*."}
+    assert {result.output.splitlines()[0] for result in found} == {"No matches.", "Nothing matches far*."}
 
 
 @pytest.mark.parametrize("path", ["a\0b", "", ".", "a" * 300, "a/" * 3000, "src/app.py/b", "new/"], ids=range(7))

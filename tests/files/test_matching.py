@@ -119,7 +119,7 @@ async def test_a_miss_shows_the_nearest_text(start, put):
     assert "line 41" in result.output and "def total(prices):\n    return sum(prices)" in result.output
 
 
-@pytest.mark.parametrize("path", ["helpers.py", "src/helper.py", "lib/Helpers.py", "src\\helpers.py", "../helpers.py"])
+@pytest.mark.parametrize("path", ["helpers.py", "src/helper.py", "lib/Helpers.py", "lib\\helpers.py", "../helpers.py"])
 async def test_a_missing_path_suggests_the_real_one(start, put, path):
     put("src/helpers.py"), put("src/main.py")
 
@@ -158,3 +158,39 @@ def test_however_an_edit_is_spaced_its_words_land_and_its_surroundings_stay(gaps
     [(start, end, written)] = find("a", text, old, new).replacements
 
     assert "".join(written.split()) == "onenewtwo" and text[start:end].split() == ["one", "two"]
+
+
+INVISIBLE = {
+    "a decomposed letter": ("s = 'cafe\u0301' + 1\n", "'café' + 1", "'café' + 2", "s = 'cafe\u0301' + 2\n"),
+    "a composed letter": ("s = 'café' + 1\n", "'cafe\u0301' + 1", "'cafe\u0301' + 2", "s = 'café' + 2\n"),
+    "the letter itself": ("cafe\u0301 noir\n", "café noir", "thé noir", "thé noir\n"),
+    "kana in a sentence": ("これか\u3099テスト1です\n", "がテスト1", "がテスト2", "これか\u3099テスト2です\n"),
+    "a no-break space": ("Prix\u00a0: 1\u202f€\n", "Prix : 1 €", "Prix : 2 €", "Prix\u00a0: 2\u202f€\n"),
+    "a wide space": ("姓名\u3000年龄 1\n", "姓名 年龄 1", "姓名 年龄 2", "姓名\u3000年龄 2\n"),
+    "a zero-width space": ("pass\u200bword\u200b = 1\n", "password = 1", "password = 2", "pass\u200bword\u200b = 2\n"),
+    "an emoji's selector": ("⚠\ufe0f 1\n", "⚠ 1", "⚠ 2", "⚠\ufe0f 2\n"),
+    "a Markdown line break": ("one 1  \ntwo 1  \n", "one 1\ntwo 1", "one 2\ntwo 2", "one 2  \ntwo 2  \n"),
+}
+
+
+@pytest.mark.parametrize(("before", "old", "new", "after"), INVISIBLE.values(), ids=INVISIBLE)
+async def test_a_loose_match_keeps_the_invisible_characters_that_the_edit_kept(start, put, before, old, new, after):
+    file = put("a.txt", before)
+
+    await in_turn(start(), editing("a.txt", old, new))
+
+    assert file.read_text() == after
+
+
+async def test_a_match_never_parts_a_letter_from_its_accent(start, put):
+    file = put("a.txt", "cafe\u0301\ncafe\n")
+
+    await in_turn(start(), editing("a.txt", "cafe", "tea"))
+
+    assert file.read_text() == "cafe\u0301\ntea\n"
+
+
+async def test_replace_all_says_if_it_passed_over_another_unicode_form(start, put):
+    put("a.txt", "cafe\u0301\ncafé\n")
+
+    assert "Not replaced: 1 place" in (await in_turn(start(), editing("a.txt", "café", "tea", replace_all=True))).output

@@ -13,7 +13,7 @@ import pytest
 import jchatmind_tui.tui
 from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.wording import ADVICE, NOTICES
+from jchatmind_tui.core.wording import ADVICE, CHANGE_TEXTS, LOSS_REASONS, NOTICES
 from jchatmind_tui.tui.actions import ACTIONS, Keymap
 from jchatmind_tui.tui.drawing.guide import GROUPS, TYPING
 from jchatmind_tui.tui.language import catalogue
@@ -155,7 +155,11 @@ def test_the_catalogue_has_all_that_is_asked_of_it_and_loses_no_part():
     arguments = (n.args[0] for n in nodes if isinstance(n, ast.Call) and getattr(n.func, "id", "") in ("tr", "warning"))
     wanted = {text for argument in arguments for text in templates(argument)}
     wanted |= {re.sub(r"\{.*?\}", "{}", text) for text in NOTICES.values()} | {action.help for action in ACTIONS}
-    wanted |= {text for table in (ADVICE, TYPING, GROUPS, MODES, *HINTS.values()) for text in table.values()}
+    wanted |= {
+        text
+        for table in (ADVICE, CHANGE_TEXTS, LOSS_REASONS, TYPING, GROUPS, MODES, *HINTS.values())
+        for text in table.values()
+    }
     chinese = catalogue("zh")
 
     assert wanted - chinese.keys() == set()

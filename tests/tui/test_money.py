@@ -17,8 +17,8 @@ def run(server, project, *flags):
 
 
 @pytest.fixture(autouse=True)
-def no_waiting_for_a_pipe(monkeypatch):
-    monkeypatch.setattr("select.select", lambda readers, *_: (readers, [], []))
+def nothing_piped_in(monkeypatch):
+    monkeypatch.setattr("jchatmind_tui.cli.read_piped_input", lambda *_: "")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The files that may be indexed: those in the allowed folders that are neither ignored nor secret."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -33,7 +34,10 @@ class _Folder(NamedTuple):
 class Files:
     """A file's key is its full path. Every query looks for changes, so unchanged folders are not listed again."""
 
-    def __init__(self, boundary: Boundary, document_dirs: tuple[Path, ...]) -> None:
+    def __init__(self, boundary: Boundary, document_dirs: tuple[Path, ...], encoding: str) -> None:
+        self._encoding = encoding
+        # Part of each file's version, so that all are read again when the setting changes.
+        self._encoding_number = zlib.crc32(encoding.encode())
         self._boundary, self._document_dirs = boundary, document_dirs
         self._folders: dict[str, _Folder] = {}
         self._dotenv = ""
@@ -46,8 +50,8 @@ class Files:
         for folder in self._walk():
             check_open()
             for path in folder.files:
-                if (signature := signature_of(path)) and signature[0] <= MOST_FILE_BYTES:
-                    versions[path] = hash(signature) if has_settled(signature) else None
+                if (signature := signature_of(path)) and signature.size <= MOST_FILE_BYTES:
+                    versions[path] = hash((signature, self._encoding_number)) if has_settled(signature) else None
             if len(versions) > MOST_FILES:
                 versions = dict(islice(versions.items(), MOST_FILES))
                 notes.append(f"Only the first {MOST_FILES:,} files are indexed. Use search for the rest.")
@@ -60,7 +64,7 @@ class Files:
         name = self._boundary.name(Path(key))
         with suppress(ToolError):
             if (state := read_state(Path(key), name)) and not _is_plainly_binary(state.data):
-                return name, TextFile(name, state.data).text
+                return name, TextFile(name, state.data, self._encoding).text
         return name, ""
 
     def _walk(self) -> Iterator[_Folder]:

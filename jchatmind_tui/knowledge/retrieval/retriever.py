@@ -45,10 +45,11 @@ class Retriever:
         endpoint: Endpoint | None,
         tell: Callable[[Noticed | Progress], None],
         in_context: Callable[[], Collection[int]],
+        encoding: str = "",
     ) -> None:
         """`in_context` gives the ids of the entries that the model can still see, which are not worth finding."""
         self._redactor, self._endpoint, self._tell, self._in_context = redactor, endpoint, tell, in_context
-        self._cache, self._files = Cache(boundary.root), Files(boundary, document_dirs)
+        self._cache, self._files = Cache(boundary.root), Files(boundary, document_dirs, encoding)
         self._refresher = Refresher(self._files, Messages(database, boundary.root), redactor, self._cache.check_open)
         self._semantic: SemanticSearch | None = None
         self._preparing = asyncio.Lock()

@@ -45,7 +45,7 @@ class Program:
         output = Output(_KEPT_BYTES)
         # A cut could fall inside a secret, which would then not be recognised.
         output.feed(self._kept if len(self._kept) < _KEPT_BYTES else re.sub(rb"^\S*", b"", self._kept))
-        return "\n".join(output.text.strip().splitlines()[-_SHOWN_LINES:])
+        return "\n".join(output.decoded().text.strip().splitlines()[-_SHOWN_LINES:])
 
     def signal(self, number: int) -> None:
         """To it and to all that it started."""

@@ -2,17 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from jchatmind_tui.agent.history import Said
 from jchatmind_tui.changes.timeline import Record, Timeline
-from jchatmind_tui.changes.undo import Restoration
+from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Rewound
 from jchatmind_tui.core.text import one_line
+from jchatmind_tui.core.threads import OnProgress, run_in_thread
+from jchatmind_tui.core.wording import gravest_first
 from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, Reader
-from jchatmind_tui.tui.drawing.asides import warning
-from jchatmind_tui.tui.drawing.blocks import plain
+from jchatmind_tui.tui.drawing.asides import beyond_undo, warning
+from jchatmind_tui.tui.drawing.blocks import Block, plain, rehearse
 from jchatmind_tui.tui.drawing.diff import joined, stored_diff
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import Review
@@ -30,27 +32,30 @@ async def diff(app: "ChatApp", _: str) -> None:
 
 
 async def undo(app: "ChatApp", _: str) -> None:
-    await _restore(app, tr("Undo the last turn"), _timeline(app).last_turn)
+    await _restore(app, tr("Undo the last turn"), _timeline(app).turns)
 
 
 async def redo(app: "ChatApp", _: str) -> None:
-    await _restore(app, tr("Redo"), _timeline(app).undos[-1:], "redo")
+    await _restore(app, tr("Redo"), _timeline(app).undos, "redo")
 
 
 async def revert(app: "ChatApp", _: str) -> None:
-    await _restore(app, tr("Revert the last command"), _timeline(app).last_command)
+    await _restore(app, tr("Revert the last command"), _timeline(app).commands)
 
 
 async def rewind(app: "ChatApp", _: str) -> None:
     if not (said := await pick_message(app, tr("Rewind"))):
         return
-    records = _timeline(app).since(said.position)
-    scopes = [Option(tr("Files and conversation")), Option(tr("Files only")), Option(tr("Conversation only"))]
-    scope = await app.ask(Chooser(tr("Rewind"), "", scopes)) if records else 2
-    if scope is None or (scope != 2 and not await _restore(app, tr("Rewind the files"), records)) or scope == 1:
+    records = [record._replace(tries=0) for record in _timeline(app).since(said.position)]
+    scopes = ["Files and conversation", "Files only", "Conversation only"]
+    picked = await app.ask(Chooser(tr("Rewind"), "", [Option(tr(scope)) for scope in scopes])) if records else -1
+    if picked is None:
         return
-    app.idle_runtime.log.record(Rewound(said.position))
-    app.main.composer.put_back([said.text])
+    if scopes[picked] != "Conversation only" and not await _restore(app, tr("Rewind the files"), [records]):
+        return
+    if scopes[picked] != "Files only":
+        app.idle_runtime.log.record(Rewound(said.position))
+        app.main.composer.put_back([said.text])
 
 
 async def permissions(app: "ChatApp", _: str) -> None:
@@ -77,13 +82,35 @@ def _timeline(app: "ChatApp") -> Timeline:
     return Timeline(app.idle_runtime.log.entries)
 
 
-async def _restore(app: "ChatApp", title: str, records: Sequence[Record], by: Literal["undo", "redo"] = "undo") -> bool:
-    if not records:
-        raise SetupError(tr("There is nothing to take back."))
-    restoration = Restoration(app.launch.root, records, by)
-    await asyncio.to_thread(restoration.plan, app.runtime.log.contents)
-    blocks = [b for name, why in restoration.left.items() for b in warning(f"{name} stays as it is: {tr(why)}.")]
-    blocks += await asyncio.to_thread(lambda: joined(Review(tuple(restoration.changes)).files))
-    if agreed := await app.ask(Confirmation(title, blocks or plain(tr("No file would change."), "muted"))):
-        restoration.carry_out(app.idle_runtime.log)
-    return bool(agreed)
+async def _restore(app: "ChatApp", title: str, candidates: Sequence[Sequence[Record]], by: Direction = "undo") -> bool:
+    """Preview the taking back of the first candidate, and do it if the user agrees. Returns whether it was done."""
+    log = app.idle_runtime.log
+
+    def plan(on_progress: OnProgress) -> tuple[Restoration, list[Block]]:
+        restoration = plan_next(app.launch.root, candidates, by, log.contents, on_progress)
+        if restoration is None:
+            raise SetupError(tr("There is nothing to take back."))
+        return restoration, _preview(restoration)
+
+    planned = await app.session.run_aside(lambda: run_in_thread(plan, "Comparing the files", log.signal))
+    if planned is None or not await app.ask(Confirmation(title, planned[1])):
+        return False
+    restoration = planned[0]
+
+    async def carry_out() -> bool:
+        await run_in_thread(restoration.write, "Restoring the files", log.signal)
+        restoration.record(log)
+        return True
+
+    return bool(app.idle_runtime and await app.session.run_aside(carry_out))
+
+
+def _preview(restoration: Restoration) -> list[Block]:
+    blocks = [
+        block for name, why in restoration.left.items() for block in warning(f"{name} stays as it is: {tr(why)}.")
+    ]
+    blocks += [block for loss in gravest_first(restoration.beyond_undo) for block in beyond_undo(loss)]
+    diffs = joined(Review(tuple(restoration.changes)).files) or plain(tr("No file would change."), "muted")
+    blocks += [Block(), *diffs] if blocks else diffs
+    rehearse(blocks)
+    return blocks

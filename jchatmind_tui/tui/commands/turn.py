@@ -43,7 +43,7 @@ async def review(app: "ChatApp", _: str) -> None:
     if answer:
         pane.answer(answer)
     else:
-        pane.present()
+        await pane.present()
 
 
 def stop(app: "ChatApp", _: str) -> None:

@@ -1,15 +1,25 @@
 """What the conversation shows between the model's replies."""
 
+import asyncio
+from collections.abc import Callable
 from itertools import islice
 
-from jchatmind_tui.core.events import CallFinished, FilesChanged, RequestFailed, StoredChange
+from jchatmind_tui.core.events import CallFinished, FilesChanged, Loss, RequestFailed, StoredChange
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.wording import call_subject, describe_change, describe_failure
-from jchatmind_tui.store.contents import Contents
-from jchatmind_tui.tui.drawing.blocks import Block, Words, plain
-from jchatmind_tui.tui.drawing.diff import stored_diff, tally_line
+from jchatmind_tui.core.wording import (
+    CHANGE_TEXTS,
+    LOSS_REASONS,
+    call_subject,
+    describe_change,
+    describe_failure,
+    gravest_first,
+)
+from jchatmind_tui.store.contents import ContentGoneError, Contents
+from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, rehearse
+from jchatmind_tui.tui.drawing.diff import body, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span, hanging
 from jchatmind_tui.tui.language import tr
+from jchatmind_tui.workspace.review import Review
 
 _MOST_FILES = 12
 _MOST_GLIMPSES = 3
@@ -17,17 +27,37 @@ _GLIMPSE_LINES = 10
 
 
 class _Glimpse(Block):
-    """The start of a diff, fetched only when it comes into view."""
+    """The start of a diff. It is worked out in a thread, once it comes into view."""
 
-    def __init__(self, change: StoredChange, contents: Contents) -> None:
-        self._change, self._contents = change, contents
+    def __init__(self, change: StoredChange, contents: Contents, on_ready: Callable[[], None]) -> None:
+        self._change, self._contents, self._on_ready = change, contents, on_ready
+        self._loading: asyncio.Task[list[Block]] | None = None
 
     def draw(self, width: int) -> list[Line]:
-        blocks = stored_diff([self._change], self._contents)
-        lines = (line for block in blocks[1:] or blocks for line in block.draw(width - 2))
+        if self._loading is None:
+            self._loading = asyncio.create_task(asyncio.to_thread(self._load))
+            self._loading.add_done_callback(self._loaded)
+        more: Line = [Span("⋮", "muted")]
+        if not self._loading.done() or self._loading.cancelled() or self._loading.exception():
+            return hanging([Span("  ")], [more])
+        lines = (line for block in self._loading.result() for line in block.draw(width - 2))
         shown = list(islice(lines, _GLIMPSE_LINES + 1))
-        shown[_GLIMPSE_LINES:] = [[Span("⋮", "muted")]] * (len(shown) > _GLIMPSE_LINES)
+        if len(shown) > _GLIMPSE_LINES:
+            shown[-1] = more
         return hanging([Span("  ")], shown)
+
+    def _load(self) -> list[Block]:
+        try:
+            [file] = Review((self._contents.fetch_change(self._change),)).files
+        except ContentGoneError as error:
+            return plain(tr(str(error)), "muted")
+        blocks = list(islice(body(file), _GLIMPSE_LINES + 1))
+        rehearse(blocks)
+        return blocks
+
+    def _loaded(self, _: object) -> None:
+        self.forget()
+        self._on_ready()
 
 
 def said(text: str, mark: str = "›") -> list[Block]:
@@ -68,17 +98,36 @@ def failed(failure: RequestFailed, afterword: str = "") -> list[Block]:
     return plain(tr(cause), "error", Span("✗ ", "error")) + plain(f"{tr(advice)} {tr(afterword)}", "muted", Span("  "))
 
 
-def changed(event: FilesChanged, contents: Contents | None) -> list[Block]:
-    """Nobody saw a command's changes beforehand, so those come with their diffs."""
+def beyond_undo(loss: Loss) -> list[Block]:
+    what = tr(CHANGE_TEXTS[loss.kind].format(loss.name))
+    why = tr(f"beyond undo: {tr(LOSS_REASONS[loss.reason])}")
+    return [Words([Span(f"{what}  ", "warning"), Span(why, "muted")], [Span("! ", "bold warning")])]
+
+
+def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[], None]) -> list[Block]:
+    """Nobody saw a command's changes beforehand, so those come with diffs, which call `redraw` when ready."""
     mark = Span("↶ ", "accent") if event.by in ("undo", "redo") else Span("✓ ", "success")
     blocks: list[Block] = []
     for index, change in enumerate(event.files[:_MOST_FILES]):
         line = [Span(f"{tr(describe_change(change, event.by))} ", "muted"), *tally_line(change.added, change.removed)]
         blocks.append(Words(line, [mark]))
         if event.by == "command" and contents and index < _MOST_GLIMPSES:
-            blocks.append(_Glimpse(change, contents))
-    notes = [f"And {len(event.files) - _MOST_FILES} more."] * (len(event.files) > _MOST_FILES)
-    notes += ["A command did that. /diff shows it all; /revert takes it back."] * (
-        event.by == "command" and bool(blocks)
-    )
-    return blocks + (plain(" ".join(map(tr, notes)), "muted", Span("  ")) if notes else [])
+            blocks.append(_Glimpse(change, contents, redraw))
+    notes = []
+    if len(event.files) > _MOST_FILES:
+        notes.append(tr(f"And {len(event.files) - _MOST_FILES} more."))
+    if event.by == "command" and event.files and event.beyond_undo:
+        notes.append(tr("A command did that. /revert takes it back, but not what follows."))
+    elif event.by == "command" and event.files:
+        notes.append(tr("A command did that. /diff shows it all; /revert takes it back."))
+    if notes:
+        blocks += _note(" ".join(notes))
+    for loss in gravest_first(event.beyond_undo)[:_MOST_FILES]:
+        blocks += beyond_undo(loss)
+    if (rest := len(event.beyond_undo) - _MOST_FILES) > 0:
+        blocks += _note(tr(f"And {rest} more beyond undo. The preview of undo lists them all."))
+    return blocks
+
+
+def _note(text: str) -> list[Block]:
+    return plain(text, "muted", Span("  "))

@@ -64,7 +64,7 @@ class Code:
 
     def __init__(self, language: str, lines: list[str] | None = None) -> None:
         self.language, self.lines, self.finished = language, lines or [], lines is not None
-        self._starts: list[int] = []
+        self._starts = self._chunk_starts() if self.finished else []
         self._chunks: dict[int, list[Line]] = {}
 
     def line(self, index: int) -> Line:

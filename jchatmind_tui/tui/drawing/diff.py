@@ -2,28 +2,32 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain, islice, repeat
 
 from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.events import StoredChange
 from jchatmind_tui.core.proposals import FileState
+from jchatmind_tui.core.text import visible
 from jchatmind_tui.store.contents import ContentGoneError, Contents
 from jchatmind_tui.tui.drawing.blocks import Block, Words
 from jchatmind_tui.tui.drawing.code import Code
 from jchatmind_tui.tui.drawing.lines import Line, Span, cut, hanging, padded, restyled, text_of, wrapped
+from jchatmind_tui.tui.drawing.long_lines import CHANGED, LONG_LINE, WORD, changed_parts, shortened_context
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 
 _CONTEXT = 3
 _LOOK = {"+": ("success", "added"), "-": ("error", "removed"), " ": ("muted", "background")}
-_WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.")
 _LONGEST_COMPARED = 1000
+_LONGEST_PIECE = 2000
 _INVISIBLE = re.compile(
     "(\t|[\u00a0\u00ad\u034f\u2000-\u200d\u202f\u205f\u3000\u3164\ufe00-\ufe0f\U000e0000-\U000e01ef])"
 )
 
 
 class _DiffLine(Block):
+    """One line of a diff: its number, its sign and its text."""
+
     def __init__(
         self, sign: str, code: Code, index: int, digits: int, other: str = "", hunk: Hunk | None = None
     ) -> None:
@@ -33,32 +37,69 @@ class _DiffLine(Block):
 
     def draw(self, width: int) -> list[Line]:
         colour, fill = _LOOK[self._sign]
-        gutter = [Span(f"{self._index + 1:>{self._digits}} ", "muted"), Span(f"{self._sign} ", colour)]
-        line, applies = self._code.line(self._index), self._hunk is None or self._hunk.accepted
-        if applies:
-            line = _with_changed_words(line, self._other, f"text on {fill}_word")
-        line = _revealed(line, trailing=self._sign != " ")
-        if self._sign != " " and not self._code.lines[self._index].endswith("\n"):
+        applies = self._hunk is None or self._hunk.accepted
+        gutter = [Span(f"{self._number:>{self._digits}} ", "muted"), Span(f"{self._sign} ", colour)]
+        line = _revealed(self._text(f"text on {fill}_word" if applies else ""), trailing=self._sign != " ")
+        if self._sign != " " and self._lacks_newline:
             line = [*line, Span(f"  {tr('no final newline')}", "italic muted")]
         lines = hanging(gutter, wrapped(line, width - self._digits - 3, words=False))
         if not applies:
             return [restyled(line, "muted strike" if self._sign == "+" else "muted") for line in lines]
         return [[Span(text, f"on {fill} {roles}") for text, roles in padded(line, width)] for line in lines]
 
+    def in_pieces(self, line: Line) -> Iterator["_DiffLine"]:
+        """Blocks that show `line` in place of this one's text. Each is short enough to be drawn quickly."""
+        length = len(text_of(line))
+        pieces = list(cut(line, range(_LONGEST_PIECE, length, _LONGEST_PIECE)))
+        for number, piece in enumerate(pieces):
+            yield _Piece(self, piece, is_first=number == 0, is_last=number == len(pieces) - 1)
+
+    @property
+    def _number(self) -> str:
+        return str(self._index + 1)
+
+    @property
+    def _lacks_newline(self) -> bool:
+        return not self._code.lines[self._index].endswith("\n")
+
+    def _text(self, changed_roles: str) -> Line:
+        line = self._code.line(self._index)
+        return _with_changed_words(line, self._other, changed_roles) if changed_roles else line
+
+
+class _Piece(_DiffLine):
+    """A part of a long line of a diff."""
+
+    def __init__(self, whole: _DiffLine, line: Line, *, is_first: bool, is_last: bool) -> None:
+        super().__init__(whole._sign, whole._code, whole._index, whole._digits, hunk=whole._hunk)
+        self._line, self._is_first, self._is_last = line, is_first, is_last
+
+    @property
+    def _number(self) -> str:
+        return super()._number if self._is_first else ""
+
+    @property
+    def _lacks_newline(self) -> bool:
+        return self._is_last and super()._lacks_newline
+
+    def _text(self, changed_roles: str) -> Line:
+        return [Span(visible(text), changed_roles if roles == CHANGED else roles) for text, roles in self._line]
+
 
 def heading(file: FileReview) -> Line:
     change = file.change
     verb = "Create" if change.before is None else "Delete" if change.after is None else "Edit"
+    title = tr(f"Move {file.moved_from.name} → {change.name}") if file.moved_from else f"{tr(verb)} {change.name}"
     applied = [hunk for hunk in file.hunks if hunk.accepted]
     counts = sum(len(hunk.lines) for hunk in applied), sum(hunk.end - hunk.start for hunk in applied)
-    if file.moved_from:
-        title = tr(f"Move {file.moved_from.name} → {change.name}")
-        return [Span(title + " " * file.is_text, "bold"), *tally_line(*counts)]
-    return [Span(f"{tr(verb)} {change.name} ", "bold"), *tally_line(*counts)]
+    line = [Span(f"{title} " if file.is_text or not file.moved_from else title, "bold"), *tally_line(*counts)]
+    if file.is_text and set(file.encodings) - {"UTF-8"}:
+        line.append(Span(f"  {' → '.join(file.encodings)}", "warning"))
+    return line
 
 
-def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -> list[Block]:
-    blocks: list[Block] = []
+def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -> Iterator[Block]:
+    """A file's hunks with their context. It may be slow for a large file, so use it in a thread."""
     new, position = [], 0
     for hunk in file.hunks:
         new += file.old[position : hunk.start] + hunk.lines
@@ -68,19 +109,36 @@ def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -
     digits, shift, shown = len(str(max(len(file.old), len(new)))), 0, 0
     for hunk, following in zip(file.hunks, [*(hunk.start for hunk in file.hunks[1:]), len(file.old)], strict=True):
         first = max(shown, hunk.start - _CONTEXT)
-        if before_hunk or (blocks and first > shown):
-            blocks.append(before_hunk(hunk) if before_hunk else _remark(f"{'⋮':>{digits}}"))
-        blocks += (_DiffLine(" ", new_code, index + shift, digits) for index in range(first, hunk.start))
+        if before_hunk:
+            yield before_hunk(hunk)
+        elif hunk is not file.hunks[0] and first > shown:
+            yield _remark(f"{'⋮':>{digits}}")
+        yield from _context(new_code, range(first + shift, hunk.start + shift), digits)
         removed = file.old[hunk.start : hunk.end]
-        for sign, code, start, lines, others in (
-            ("-", old_code, hunk.start, removed, hunk.lines),
-            ("+", new_code, hunk.start + shift, hunk.lines, removed),
-        ):
-            paired = others[: len(lines)] + [""] * (len(lines) - len(others))
-            blocks += (_DiffLine(sign, code, start + n, digits, other, hunk) for n, other in enumerate(paired))
+        for index, other in enumerate(_paired(hunk.lines, len(removed)), hunk.start):
+            yield from _changed(_DiffLine("-", old_code, index, digits, other, hunk), file.old[index], other)
+        for index, other in enumerate(_paired(removed, len(hunk.lines)), hunk.start + shift):
+            yield from _changed(_DiffLine("+", new_code, index, digits, other, hunk), new[index], other)
         shift, shown = shift + len(hunk.lines) - len(removed), min(hunk.end + _CONTEXT, following)
-        blocks += (_DiffLine(" ", new_code, index + shift, digits) for index in range(hunk.end, shown))
-    return blocks + [_remark(remark) for remark in _remarks(file)]
+        yield from _context(new_code, range(hunk.end + shift, shown + shift), digits)
+    yield from map(_remark, _remarks(file))
+
+
+def _paired(others: list[str], count: int) -> Iterator[str]:
+    """For each of `count` lines of one side of a hunk, the line across from it, or an empty one."""
+    return islice(chain(others, repeat("")), count)
+
+
+def _context(code: Code, indices: range, digits: int) -> Iterator[Block]:
+    for index in indices:
+        block, text = _DiffLine(" ", code, index, digits), code.lines[index].removesuffix("\n")
+        yield from block.in_pieces(shortened_context(text)) if len(text) > LONG_LINE else [block]
+
+
+def _changed(block: _DiffLine, text: str, other: str) -> Iterable[Block]:
+    if len(text) <= LONG_LINE:
+        return [block]
+    return block.in_pieces(changed_parts(text.removesuffix("\n"), other.removesuffix("\n")))
 
 
 def joined(files: Iterable[FileReview]) -> list[Block]:
@@ -107,9 +165,9 @@ def _with_changed_words(line: Line, other: str, roles: str) -> Line:
     text = text_of(line)
     if not other or max(len(text), len(other)) > _LONGEST_COMPARED:
         return line
-    words = _WORD.findall(text)
+    words = WORD.findall(text)
     offsets = [0, *accumulate(map(len, words))]
-    stretches = list(runs(_WORD.findall(other.removesuffix("\n")), words))
+    stretches = list(runs(WORD.findall(other.removesuffix("\n")), words))
     if sum(offsets[run.new_end] - offsets[run.new_start] for run in stretches if run.same) * 3 < len(text):
         return line
     parts = zip(stretches, cut(line, [offsets[run.new_end] for run in stretches]), strict=False)

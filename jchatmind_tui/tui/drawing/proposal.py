@@ -40,7 +40,7 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
             title_line = [Span(tr("Plan"), "bold"), Span(f"  {tr(f'approve to begin, in {mode} mode')}", "muted")]
             return title_line, [Words([text], [mark]) for mark, text in map(step_line, steps)]
         case _, [file]:
-            return heading(file), warnings(question) + body(file)
+            return heading(file), [*warnings(question), *body(file)]
         case _, files:
             return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files)
 

@@ -60,10 +60,12 @@ class ApprovalPane(LineView):
             return answer
         return replace(await asyncio.to_thread(review.answer), rule=answer.rule)
 
-    def present(self) -> None:
+    async def present(self) -> None:
         """Show what Ctrl+Y would do, with any marks made in the full review."""
-        if self.question:
-            self._show(*presented(self.question, self.review))
+        if question := self.question:
+            title, blocks = await asyncio.to_thread(presented, question, self.review)
+            if self.is_pending and self.question is question:
+                self._show(title, blocks)
 
     def answer(self, answer: Answer) -> None:
         if self._answer and not self._answer.done():

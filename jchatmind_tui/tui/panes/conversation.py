@@ -148,7 +148,7 @@ class ConversationPane(LineView):
             case PlanAnswered():
                 return asides.approved_plan()
             case FilesChanged():
-                return asides.changed(event, self.contents)
+                return asides.changed(event, self.contents, self.changed)
             case CallFinished(call_id=self._users_call, output=output):
                 return asides.printed(output)
             case CallFinished() if self._attachment and self._attachment.id == event.call_id:

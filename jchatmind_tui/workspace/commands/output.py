@@ -1,39 +1,80 @@
 """A command's output as a terminal would have left it, in bounded memory."""
 
-import codecs
 import re
+from typing import NamedTuple
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[(=>78][B0]?)")
-_BACK_TO_START = re.compile(r"\x1b\[[01]?G")
+from jchatmind_tui.core.decoding import decode, encoding_label
+
+_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[(=>78][B0]?)")
+_BACK_TO_START = re.compile(rb"\x1b\[[01]?G")
+_UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+# No encoding but UTF-16 uses these bytes inside a character, so text can be cut at one.
+_SAFE_TO_CUT = re.compile(rb"[\x00-\x2f]")
+_UTF_8_CONTINUATION = bytes(range(0x80, 0xC0))
+_BYTES_PER_CHARACTER = 4
+_CUT_SEARCH_BYTES = 1000
+
+
+class Printed(NamedTuple):
+    text: str
+    encoding: str
+    """The name of its encoding, unless that is UTF-8 or makes no difference."""
 
 
 class Output:
-    """Keeps the first and the last `keep` characters."""
+    """Keeps the first and the last `keep` characters. They are kept as bytes, and decoded together."""
 
-    def __init__(self, keep: int) -> None:
-        self._keep = keep
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._head = self._tail = ""
-        self._omitted = 0
+    def __init__(self, keep: int, encoding: str = "") -> None:
+        self._keep, self._encoding = keep, encoding
+        self._head = self._tail = b""
+        self._omitted_bytes = 0
 
     def feed(self, data: bytes) -> None:
-        finished, newline, open_line = self._tail.rpartition("\n")
-        self._tail = finished + newline + _collapsed(open_line + self._decoder.decode(data))
-        if not self._head and len(self._tail) > 2 * self._keep:
-            self._head, self._tail = self._tail[: self._keep], self._tail[self._keep :]
-        if self._head and (excess := len(self._tail) - self._keep) > 0:
-            self._tail, self._omitted = self._tail[excess:], self._omitted + excess
+        room = self._keep * _BYTES_PER_CHARACTER
+        tail = self._tail + data
+        if len(tail) > 2 * room:
+            tail = self._without_redrawing(tail)
+        if not self._head and len(tail) > 2 * room:
+            cut = self._cut_near(tail, room)
+            self._head, tail = tail[:cut], tail[cut:]
+        if len(tail) > 2 * room:
+            cut = self._cut_near(tail, len(tail) - room)
+            self._omitted_bytes += cut
+            tail = tail[cut:]
+        self._tail = tail
+
+    def decoded(self) -> Printed:
+        data = self._head + self._tail
+        if not self._is_utf_16:
+            data = _ESCAPES.sub(b"", self._without_redrawing(data))
+        text, encoding, _ = decode(data, self._encoding, errors="replace")
+        text = text.replace("\r", "").rstrip()
+        if self._omitted_bytes or len(text) > 2 * self._keep:
+            # Exact if nothing had to be dropped as bytes. Those are counted as a character each.
+            omitted = self._omitted_bytes + max(0, len(text) - 2 * self._keep)
+            half = min(self._keep, len(text) // 2)
+            text = f"{text[:half]}\n[… about {omitted:,} characters left out …]\n{text[-half:]}"
+        return Printed(text, "" if data.isascii() else encoding_label(encoding))
 
     @property
-    def text(self) -> str:
-        gap = f"\n[… {self._omitted:,} characters left out …]\n" if self._omitted else ""
-        return _ESCAPES.sub("", self._head + gap + self._tail).replace("\r", "").rstrip()
+    def _is_utf_16(self) -> bool:
+        return (self._head or self._tail).startswith(_UTF_16_MARKS)
 
+    def _without_redrawing(self, data: bytes) -> bytes:
+        """Of a line that was drawn again and again, only the last drawing. A final CR waits for what follows it."""
+        if self._is_utf_16 or data.startswith(_UTF_16_MARKS):
+            return data
+        data = _BACK_TO_START.sub(b"\r", data)
+        if b"\r" not in data:
+            return data
+        lines = (line.rstrip(b"\r").rpartition(b"\r")[2] for line in data.split(b"\n"))
+        return b"\n".join(lines) + (b"\r" if data.endswith(b"\r") else b"")
 
-def _collapsed(text: str) -> str:
-    """Of a line that was drawn again and again, only the last drawing. A final CR waits for what follows it."""
-    text = _BACK_TO_START.sub("\r", text)
-    if "\r" not in text:
-        return text
-    *lines, last = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
-    return "\n".join([*lines, last + "\r" * text.endswith("\r")])
+    def _cut_near(self, data: bytes, position: int) -> int:
+        """A place at or just after `position` that is not inside a character."""
+        if self._is_utf_16 or data.startswith(_UTF_16_MARKS):
+            return position - position % 2
+        if safe := _SAFE_TO_CUT.search(data, position, position + _CUT_SEARCH_BYTES):
+            return safe.start()
+        following = data[position : position + _BYTES_PER_CHARACTER]
+        return position + len(following) - len(following.lstrip(_UTF_8_CONTINUATION))

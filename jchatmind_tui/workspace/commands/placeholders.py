@@ -1,13 +1,14 @@
-"""Only what exists can be made read-only, so empty folders hold the places of what a command must not create."""
+"""Only what exists can be made read-only, so empty placeholders stand for what a command must not create."""
 
 import contextlib
 import fcntl
 import os
 import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from jchatmind_tui.config.folders import PROJECT_FOLDER
+from jchatmind_tui.workspace.git_hooks import hook_paths
 
 NEVER_WRITTEN = (".git", PROJECT_FOLDER, ".mcp.json")
 # Nobody else makes a folder with this mode, so any process can tell ours, on a disk that keeps modes.
@@ -15,25 +16,32 @@ _MODE = stat.S_ISVTX | stat.S_IRWXU
 
 
 @contextlib.contextmanager
-def placeholders(root: Path) -> Iterator[None]:
+def placeholders(root: Path, paths: Collection[Path]) -> Iterator[None]:
+    """Make an empty folder at each of these paths that does not exist, and remove it afterwards."""
     made = []
     try:
         with _locked(root, fcntl.LOCK_SH):
-            for name in NEVER_WRITTEN:
+            for path in paths:
                 with contextlib.suppress(OSError):
-                    (root / name).mkdir(_MODE)
-                    made.append(name)
+                    path.mkdir(_MODE)
+                    made.append(path)
             yield
     finally:
-        remove_placeholders(root, made)
+        _remove(root, paths, made)
 
 
-def remove_placeholders(root: Path, known: Collection[str] = ()) -> None:
+def remove_placeholders(root: Path) -> None:
+    """Remove those that a crash left in a project."""
+    hooks = (folder for path in hook_paths(root) for folder in (path, *path.parents) if root in folder.parents)
+    _remove(root, [*(root / name for name in NEVER_WRITTEN), *hooks], ())
+
+
+def _remove(root: Path, paths: Iterable[Path], made: Collection[Path]) -> None:
     """Unless a command of any process still needs them: removing one would lift its protection."""
     with contextlib.suppress(OSError), _locked(root, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        for path in (root / name for name in NEVER_WRITTEN):
+        for path in paths:
             with contextlib.suppress(OSError):
-                if path.name in known or path.lstat().st_mode & ~stat.S_ISGID == stat.S_IFDIR | _MODE:
+                if path in made or path.lstat().st_mode & ~stat.S_ISGID == stat.S_IFDIR | _MODE:
                     path.rmdir()
 
 

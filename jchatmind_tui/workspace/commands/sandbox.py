@@ -20,6 +20,7 @@ from jchatmind_tui.workspace.commands.guarded import guarded_paths
 from jchatmind_tui.workspace.commands.placeholders import NEVER_WRITTEN
 from jchatmind_tui.workspace.commands.toolchains import activated, toolchains
 from jchatmind_tui.workspace.commands.worktree import git_paths
+from jchatmind_tui.workspace.git_hooks import hook_paths
 
 # Not --new-session: a command has a session with no terminal already, and one that was killed while starting
 # would be out of our process group before it had been tied to its parent.
@@ -49,6 +50,8 @@ class Invocation(NamedTuple):
     environment: Mapping[str, str]
     masked: tuple[Path, ...] = ()
     """What looks empty to the command."""
+    read_only: tuple[Path, ...] = ()
+    """What it must neither write nor create. Each needs a placeholder if it does not exist."""
 
 
 @cache
@@ -83,6 +86,9 @@ class Sandbox:
         guarded = guarded_paths(self._boundary)
         secrets = [*guarded.secrets, *holding_keys, *filter(self._boundary.contains, own_folders())]
         masked = tuple(path for path in dict.fromkeys(secrets) if os.path.exists(path))
+        read_only = self._read_only([repository.parent for repository in guarded.repositories])
+        # A mount point cannot be renamed. Without these, a command could move a parent away and make it anew.
+        parents = {parent for path in read_only for parent in path.parents if self._boundary.contains(parent.parent)}
         configs = [repository / "config" for repository in guarded.repositories]
         configs += [path for path in self._git_paths if path.name == "config"]
         # Without these, a write beside a project under /tmp would land in the private /tmp, and seem to work.
@@ -100,14 +106,15 @@ class Sandbox:
             *(_bind("--ro-bind-try", path) for path in (*self._toolchains, *self._granted(self._grants.read))),
             *(_bind("--ro-bind-try", path) for path in self._git_paths),
             *(_bind("--bind-try", path) for path in (*self._granted(self._grants.write), *writable)),
-            *(_bind("--ro-bind-try", path) for path in (*self._never_written(), *guarded.repositories)),
+            *(_bind("--bind-try", path) for path in sorted(parents)),
+            *(_bind("--ro-bind-try", path) for path in (*read_only, *guarded.repositories)),
             *map(self._without_passwords, configs),
             *map(self._hide, masked),
             *(["--remount-ro", str(path)] for path in (*fences, "/")),
         ]
         network = ["--share-net", *_bind("--ro-bind-try", Path("/etc/resolv.conf").resolve())] * self._grants.network
         flags = [*_ISOLATION, *network, *(word for mount in mounts for word in mount), "--chdir", str(writable[0])]
-        return Invocation([str(bubblewrap()), *flags, "--", *shell], self._environment(), masked)
+        return Invocation([str(bubblewrap()), *flags, "--", *shell], self._environment(), masked, tuple(read_only))
 
     @cached_property
     def _toolchains(self) -> list[Path]:
@@ -128,9 +135,13 @@ class Sandbox:
         (folder / "empty").touch()
         return folder
 
-    def _never_written(self) -> list[Path]:
-        places = (Path(os.path.realpath(self._boundary.root / name)) for name in NEVER_WRITTEN)
-        return [place for place in places if self._boundary.contains(place)]
+    def _read_only(self, repositories: list[Path]) -> list[Path]:
+        """Git's data and hooks, and our settings. For one that does not exist, the first missing folder on its way."""
+        root, granted = self._boundary.root, self._granted(self._grants.write)
+        places = [Path(os.path.realpath(root / name)) for name in NEVER_WRITTEN]
+        places += [path for path in hook_paths(root, repositories) if ".git" not in path.parts]
+        writable = (p for p in places if self._boundary.contains(p) or any(map(p.is_relative_to, granted)))
+        return list(dict.fromkeys(map(_first_missing, writable)))
 
     def _granted(self, written: tuple[str, ...]) -> list[Path]:
         return [Path(os.path.normpath(self._boundary.root / os.path.expanduser(path))) for path in written]
@@ -155,6 +166,12 @@ class Sandbox:
         }
         private = {"TMPDIR": "/tmp", "npm_config_cache": f"{self._home}/.cache/npm"}
         return {**activated(self._boundary.root, kept), **private}
+
+
+def _first_missing(path: Path) -> Path:
+    while not os.path.lexists(path.parent):
+        path = path.parent
+    return path
 
 
 def _folder_for(root: Path) -> Path:

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import random
 import subprocess
@@ -10,27 +11,7 @@ from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.cli import commands
 from jchatmind_tui.core.events import FilesChanged, Rewound
 from tests.support.script import call, calls, says, step
-
-
-def tree(folder):
-    def state(path):
-        content = os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
-        return content, path.lstat().st_mode
-
-    return {str(path.relative_to(folder)): state(path) for path in folder.rglob("*")}
-
-
-def revert(assistant, records, by="undo"):
-    restoration = Restoration(assistant.runtime.boundary.root, records, by).plan(assistant.log.contents)
-    return [change.name for change in restoration.carry_out(assistant.log)], restoration.left
-
-
-def undo(assistant):
-    return revert(assistant, Timeline(assistant.log.entries).last_turn)
-
-
-def redo(assistant):
-    return revert(assistant, Timeline(assistant.log.entries).undos[-1:], "redo")
+from tests.support.undoing import carry_out, redo, revert, tree, undo
 
 
 def edit(name, old, new):
@@ -87,10 +68,10 @@ async def test_the_users_edit_in_the_middle_of_a_turn_is_a_conflict_too(start, s
 async def test_a_change_between_the_preview_and_the_yes_is_not_overwritten(start, project):
     assistant = start()
     await assistant.use("write_file", file_path="a", content="model")
-    restoration = Restoration(project, Timeline(assistant.log.entries).last_turn, "undo").plan(assistant.log.contents)
+    restoration = Restoration(project, Timeline(assistant.log.entries).turns[0], "undo", assistant.log.contents).plan()
     (project / "a").write_text("user")
 
-    assert restoration.carry_out(assistant.log) == [] and (project / "a").read_text() == "user"
+    assert carry_out(restoration, assistant) == [] and (project / "a").read_text() == "user"
 
 
 async def test_ignored_and_very_large_files_are_never_taken_for_new_ones(start, project):
@@ -112,7 +93,7 @@ async def test_a_command_alone_can_be_reverted(start, server, project):
     assistant = start()
     await assistant.turn()
 
-    revert(assistant, Timeline(assistant.log.entries).last_command)
+    revert(assistant, Timeline(assistant.log.entries).commands[0])
     assert (project / "a").read_text() == "1"
     assert undo(assistant) == (["a"], {}) and not (project / "a").exists()
 
@@ -207,14 +188,14 @@ async def test_a_moved_file_is_kept_while_its_old_name_cannot_be_restored(start,
     (project / "a").write_text("precious\n")
     assistant = start()
     await assistant.use("execute_command", command=script)
-    restoration = Restoration(project, Timeline(assistant.log.entries).last_turn, "undo")
+    restoration = Restoration(project, Timeline(assistant.log.entries).turns[0], "undo", assistant.log.contents)
     if after_the_preview:
-        restoration.plan(assistant.log.contents)
+        restoration.plan()
     (project / "a").write_text("user")
     if not after_the_preview:
-        restoration.plan(assistant.log.contents)
+        restoration.plan()
 
-    assert restoration.carry_out(assistant.log) == [] and {*restoration.left} == {"a", "b"}
+    assert carry_out(restoration, assistant) == [] and {*restoration.left} == {"a", "b"}
     assert "precious" in (project / "b").read_text()
 
 
@@ -240,7 +221,18 @@ async def test_ignored_files_that_were_moved_to_tracked_names_are_not_removed(st
 
     result = await assistant.use("execute_command", command=script)
 
-    assert "beyond undo: notes.md, y, m/z, results/deep/x" in result.output and undo(assistant) == (["copy"], {})
+    assert all(f"{name} (created; it was moved" in result.output for name in ("notes.md", "y", "m/z", "results/deep/x"))
+    assert undo(assistant) == (["copy"], {})
+
+
+async def test_a_new_file_on_a_freed_inode_is_undone_and_one_moved_in_from_outside_is_not(start, project, put):
+    put(".gitignore", "dev.db\n"), put("dev.db"), put("../download.txt", "the only copy")
+    assistant = start()
+    await asyncio.sleep(0.02)
+
+    await assistant.use("execute_command", command="rm dev.db; echo z > a.py; mv ../download.txt .", unconfined=True)
+
+    assert undo(assistant) == (["a.py"], {}) and (project / "download.txt").read_text() == "the only copy"
 
 
 @pytest.mark.parametrize("conflicts", ["a", "ab"])

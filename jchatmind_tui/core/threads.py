@@ -1,0 +1,64 @@
+"""Running slow work in a thread, with progress, so that the screen stays alive and Esc can stop it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from jchatmind_tui.core.events import Progress
+
+T = TypeVar("T")
+OnProgress = Callable[[int, int], None]
+"""Takes how many items are done, and their total or 0. Raises `StoppedError` if the work should stop."""
+
+_QUIET_SECONDS = 0.3
+_REFRESH_SECONDS = 0.1
+
+
+class StoppedError(Exception):
+    """The task that waits for this work has been cancelled."""
+
+
+def ignore_progress(done: int, total: int) -> None:
+    """The `OnProgress` of work that nobody watches."""
+
+
+async def run_in_thread(work: Callable[[OnProgress], T], label: str, show: Callable[[Progress], None]) -> T:
+    """Run `work` in a thread. If it takes more than a moment, `show` gets its progress under `label`.
+
+    The thread is never abandoned. On cancellation its next report of progress raises `StoppedError`. If it returns a
+    result all the same, the caller gets that result, and is cancelled at its next `await`.
+    """
+    fraction: float | None = None
+    cancellation: asyncio.CancelledError | None = None
+
+    def on_progress(done: int, total: int) -> None:
+        nonlocal fraction
+        fraction = done / total if total else None
+        if cancellation:
+            raise StoppedError
+
+    future = asyncio.get_running_loop().run_in_executor(None, work, on_progress)
+    show_from = time.monotonic() + _QUIET_SECONDS
+    is_shown = False
+    while not future.done():
+        if time.monotonic() > show_from:
+            is_shown = True
+            show(Progress(label, fraction))
+        try:
+            await asyncio.wait([future], timeout=_REFRESH_SECONDS)
+        except asyncio.CancelledError as error:
+            cancellation = error
+    if is_shown:
+        show(Progress(""))
+    if cancellation and future.exception():
+        raise cancellation
+    if cancellation and (task := asyncio.current_task()):
+        task.uncancel()
+        task.cancel()
+    return future.result()
+
+
+async def deliver_cancellation() -> None:
+    """Raise the cancellation that `run_in_thread` put off, if there is one."""
+    await asyncio.sleep(0)

@@ -1,0 +1,130 @@
+"""list_dir, and the choice of files that it shares with search."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.text import counted, listed
+from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.workspace.files import Workspace
+from jchatmind_tui.workspace.globs import Glob
+from jchatmind_tui.workspace.listing import CACHES, entries_of, is_folder, walk
+
+MOST_ENTRIES = 500
+_MAX_SKIPPED_NAMED = 5
+_SECONDS_FOR_IGNORED = 2
+
+
+@tool
+def list_dir(
+    workspace: Workspace,
+    limits: Limits,
+    path: str = ".",
+    pattern: str = "",
+) -> Report:
+    """List a folder, or all files below it that match a pattern like *.py."""
+    selection = Selection(workspace, path, pattern)
+    if not selection.place.is_dir():
+        raise ToolError(f"{path} is a file, not a folder. read_file shows it.")
+    entries = selection.entries() if selection.glob else selection.children()
+    shown, has_more = first_that_fit(map(selection.name_of, entries), MOST_ENTRIES, limits.characters)
+    lines = list(shown)
+    if has_more:
+        lines.append("[There are more. Narrow the path or the pattern.]")
+    if not shown:
+        lines.append(f"Nothing matches {selection.pattern}." if selection.glob else "The folder has nothing to list.")
+        lines += [f"[{note}]" for note in selection.notes_on_skipped()]
+    return Report("\n".join(lines), counted(len(shown), "entry", "entries"))
+
+
+class Selection:
+    """The files that a call's `path` and glob choose, and a record of what was passed over on the way."""
+
+    def __init__(self, workspace: Workspace, path: str, pattern: str) -> None:
+        self._workspace, self._boundary = workspace, workspace.boundary
+        self.place, self.pattern = workspace.locate(path), pattern.strip()
+        if not self.place.exists() and not self.pattern and any(wildcard in path for wildcard in "*?{"):
+            self.place, self.pattern = self._boundary.root, path
+        if not self.place.exists():
+            raise workspace.missing(self.place)
+        if not os.access(self.place, os.R_OK):
+            raise ToolError(f"{path} cannot be read: permission denied.")
+        self.glob = Glob(self.pattern, self.place, self._boundary) if self.pattern else None
+        self._ignored: list[os.DirEntry[str]] = []
+        self._not_entered: list[os.DirEntry[str]] = []
+
+    def children(self) -> Iterator[os.DirEntry[str]]:
+        return walk(self._boundary, self.place, recursive=False, on_ignored=self._ignored.append)
+
+    def entries(self) -> Iterator[os.DirEntry[str]]:
+        """Each file, folder and link that is chosen. What the glob names is included even if it is ignored."""
+        seen: set[str] = set()
+        for entry in chain(self._walk(self.place), self._in_named_places()):
+            if entry.path not in seen and self._matches(entry.path):
+                seen.add(entry.path)
+                yield entry
+
+    def name_of(self, entry: os.DirEntry[str]) -> str:
+        return self._boundary.name(Path(entry.path)) + ("/" if is_folder(entry) else "")
+
+    def notes_on_skipped(self) -> list[str]:
+        """What was not looked at, though it might have matched. For a result that would otherwise be empty."""
+        deadline = time.monotonic() + _SECONDS_FOR_IGNORED
+        candidates = (entry for entry in self._ignored if entry.name not in (".git", *CACHES))
+        ignored = [self.name_of(entry) for entry in candidates if self._may_hold_a_match(entry, deadline)]
+        not_entered = [self.name_of(entry) for entry in self._not_entered]
+        notes = []
+        if ignored:
+            notes.append(
+                f"Left out as ignored: {listed(ignored, _MAX_SKIPPED_NAMED)}. Give one as `path` to look there."
+            )
+        if not_entered:
+            notes.append(f"Links and unreadable folders were not entered: {listed(not_entered, _MAX_SKIPPED_NAMED)}.")
+        return notes
+
+    def _matches(self, path: str) -> bool:
+        return self.glob is None or self.glob.matches(path)
+
+    def _walk(self, folder: Path) -> Iterator[os.DirEntry[str]]:
+        for entry in walk(self._boundary, folder, on_ignored=self._ignored.append):
+            if os.path.isdir(entry) if entry.is_symlink() else is_folder(entry) and not os.access(entry, os.R_OK):
+                self._not_entered.append(entry)
+            yield entry
+
+    def _in_named_places(self) -> Iterator[os.DirEntry[str]]:
+        passed_over = [Path(entry.path) for entry in self._ignored + self._not_entered]
+        for place in self.glob.named_places() if self.glob else ():
+            is_new = any(place.is_relative_to(path) for path in passed_over)
+            if not (is_new and self._boundary.contains(Path(os.path.realpath(place)))):
+                continue
+            if place.is_dir():
+                self._ignored = [entry for entry in self._ignored if not place.is_relative_to(entry.path)]
+                yield from self._walk(place)
+            else:
+                yield from (entry for entry in entries_of(str(place.parent)) if entry.name == place.name)
+
+    def _may_hold_a_match(self, entry: os.DirEntry[str], deadline: float) -> bool:
+        pending = [entry]
+        while pending:
+            entry = pending.pop()
+            if self._matches(entry.path) or (is_folder(entry) and time.monotonic() > deadline):
+                return True
+            if is_folder(entry):
+                pending += entries_of(entry.path)
+        return False
+
+
+def first_that_fit(lines: Iterable[str], max_lines: int, max_characters: int) -> tuple[list[str], bool]:
+    """The first lines that fit both limits, and whether there were more."""
+    shown: list[str] = []
+    for line in lines:
+        max_characters -= len(line) + 1
+        if len(shown) == max_lines or (shown and max_characters < 0):
+            return shown, True
+        shown.append(line)
+    return shown, False
