@@ -9,8 +9,8 @@ from typing import Any
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import nobody
-from jchatmind_tui.runtime import Runtime
 from jchatmind_tui.runtime.result import Result
+from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.store.catalogue import Choice
 from jchatmind_tui.tools.registry import Tool
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import click
 
-from jchatmind_tui.checkup import Finding, check
 from jchatmind_tui.config.endpoint import endpoint_from
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import NO_MODEL, describe_notice
-from jchatmind_tui.llm.lessons import lessons_file, recall
+from jchatmind_tui.llm.learned_quirks import lessons_file, recall
 from jchatmind_tui.llm.network import proxy_for
+from jchatmind_tui.model_check import Finding, check
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
 _LABEL = 16

@@ -38,8 +38,8 @@ from jchatmind_tui.core.wording import (
     describe_notice,
     describe_plan,
 )
-from jchatmind_tui.runtime import Runtime
 from jchatmind_tui.runtime.result import Result
+from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.store.catalogue import Choice
 from jchatmind_tui.store.transcript import flattened
 

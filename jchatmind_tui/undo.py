@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import click
 
-from jchatmind_tui.agent.ending import recover, unfinished_agents
+from jchatmind_tui.agent.recovery import recover, unfinished_agents
 from jchatmind_tui.changes.timeline import Timeline
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.core.events import Entry, Noticed
@@ -20,7 +20,7 @@ from jchatmind_tui.store.catalogue import Listing, listings, open_database
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.conversation import Conversation, InUseError, load_entries
 from jchatmind_tui.store.database import Database
-from jchatmind_tui.workspace.commands.placeholders import remove_placeholders
+from jchatmind_tui.workspace.shell.mount_points import remove_placeholders
 
 _AFTERWARDS: dict[Direction, str] = {
     "undo": "To take this back, run: jchatmind-tui redo",

@@ -1,9 +1,11 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.driving import Assistant
+from jchatmind_tui.workspace.shell.bubblewrap import bubblewrap
+from tests.support.assistant import Assistant
 from tests.support.server import ScriptedServer
 
 settings.register_profile(
@@ -44,7 +46,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def no_backoff(monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.llm.retrying.FIRST_WAIT", 0)
+    monkeypatch.setattr("jchatmind_tui.llm.retries.FIRST_WAIT", 0)
 
 
 @pytest.fixture
@@ -88,3 +90,43 @@ def put(project):
         return path
 
     return put
+
+
+@pytest.fixture
+def sandboxed():
+    """CI installs bubblewrap, so there its absence is a failure and not a reason to skip."""
+    if not bubblewrap():
+        assert not os.environ.get("CI"), "bubblewrap does not work here"
+        pytest.skip("needs a working bubblewrap")
+
+
+@pytest.fixture
+def no_sandbox(monkeypatch):
+    monkeypatch.setattr("jchatmind_tui.agent.calls.commands.bubblewrap", lambda: None)
+
+
+@pytest.fixture(params=["sandboxed", "no_sandbox"])
+def either(request):
+    request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def run(start):
+    """Has the model run one command."""
+
+    async def run(command, settings=None, **arguments):
+        return await start(**settings or {}).use("execute_command", command=command, **arguments)
+
+    return run
+
+
+@pytest.fixture
+def command(server):
+    return [sys.executable, "-m", "jchatmind_tui", "--base-url", server.url, "-m", "scripted"]
+
+
+@pytest.fixture
+def calc(project):
+    path = project / "calc.py"
+    path.write_text("def add(a, b):\n    return a - b\n")
+    return path

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.runtime.equipment import BUILT_IN
+from jchatmind_tui.runtime.toolsets import BUILT_IN
 from jchatmind_tui.tui.actions import ACTIONS, Keymap
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -46,7 +46,7 @@ def test_every_link_leads_to_a_page_and_a_heading():
         ("A stream", "llm.body", "MOST_STREAM_BYTES"),
         ("A reply", "llm.reply", "MOST_CHARACTERS"),
         ("A reply", "llm.reply", "MOST_CALLS"),
-        ("`read_file`", "tools.reading", "MOST_LINES"),
+        ("`read_file`", "tools.read", "MOST_LINES"),
         ("A file that is changed", "workspace.files", "MOST_FILE_BYTES"),
         ("`list_dir`", "tools.listing", "MOST_ENTRIES"),
         ("`search`", "tools.search", "MOST_MATCHES"),

@@ -10,7 +10,7 @@ from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import Entry, Signal, TurnOutcome
 from jchatmind_tui.core.proposals import Mode
-from jchatmind_tui.runtime import Runtime
+from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.store.catalogue import Choice
 
 MODES: dict[Mode, str] = {

@@ -7,18 +7,18 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent import repeats
-from jchatmind_tui.agent.acting import Actor
-from jchatmind_tui.agent.asking import ask
-from jchatmind_tui.agent.briefing import Briefer
-from jchatmind_tui.agent.budget import Budget
-from jchatmind_tui.agent.checking import sent_back_by_check
-from jchatmind_tui.agent.context import Context, TooLongError
-from jchatmind_tui.agent.corrections import correction
-from jchatmind_tui.agent.ending import end_turn, recover
-from jchatmind_tui.agent.history import History
-from jchatmind_tui.agent.policy import PLAN_MODE
+from jchatmind_tui.agent.calls.executor import Actor
+from jchatmind_tui.agent.calls.policy import PLAN_MODE
+from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.agent.context.manager import Context, TooLongError
+from jchatmind_tui.agent.context.request import ask
+from jchatmind_tui.agent.hooks import loop_detection as repeats
+from jchatmind_tui.agent.hooks.budget import Budget
+from jchatmind_tui.agent.hooks.check_command import sent_back_by_check
+from jchatmind_tui.agent.hooks.instructions import Briefer
+from jchatmind_tui.agent.recovery import end_turn, recover
 from jchatmind_tui.agent.report import TurnReport
+from jchatmind_tui.agent.small_model.handed_back import correction
 from jchatmind_tui.core.events import (
     MessagesWithdrawn,
     ModelNudged,

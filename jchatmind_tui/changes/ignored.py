@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.workspace.boundary import OwnFileError, holds_private_key
-from jchatmind_tui.workspace.commands.guarded import MARKS_OF_GENERATED
 from jchatmind_tui.workspace.files import read_state
 from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, CACHES, entries_of, is_folder
+from jchatmind_tui.workspace.shell.protected_paths import MARKS_OF_GENERATED
 from jchatmind_tui.workspace.signatures import Signature, signature_of, until_it_changes
 
 MAX_ENTRIES = 5000

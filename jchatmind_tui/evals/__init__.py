@@ -23,7 +23,7 @@ from jchatmind_tui.evals.tasks import SHIPPED, Task, load_tasks
 from jchatmind_tui.evals.trial import Score, attempt
 from jchatmind_tui.llm.local.model import LocalModel
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.workspace.commands.sandbox import Grants, bubblewrap
+from jchatmind_tui.workspace.shell.bubblewrap import Grants, bubblewrap
 
 DEFAULTS = {"mode": "auto", "max_steps": 20, "timeout": 300.0}
 _NO_SANDBOX = "No sandbox works here: the model can run no commands, and checks run its code unconfined."

@@ -11,9 +11,9 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.commands import process
-from jchatmind_tui.workspace.commands.output import Output
-from jchatmind_tui.workspace.commands.sandbox import Grants, Invocation, Sandbox, bubblewrap
+from jchatmind_tui.workspace.shell import process
+from jchatmind_tui.workspace.shell.bubblewrap import Grants, Invocation, Sandbox, bubblewrap
+from jchatmind_tui.workspace.shell.output import Output
 
 CHECK_SECONDS = 120
 

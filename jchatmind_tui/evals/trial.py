@@ -14,12 +14,12 @@ from jchatmind_tui.core.wording import call_subject
 from jchatmind_tui.evals.judging import fault_in, scratch_copy
 from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.knowledge.retrieval.cache import index_path
-from jchatmind_tui.runtime import Runtime
+from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.store.catalogue import Choice
 from jchatmind_tui.store.conversation import Listener
-from jchatmind_tui.tools.editing import edit_file, write_file
-from jchatmind_tui.workspace.commands.sandbox import Grants
+from jchatmind_tui.tools.edit import edit_file, write_file
+from jchatmind_tui.workspace.shell.bubblewrap import Grants
 
 # These say nothing about the model, and would fail every later task too.
 _ENDS_THE_RUN = ("auth", "quota", "rate_limit", "not_found", "connect", "certificate", "local")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.core.commands import SKILL_PREFIX, parse_command
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.slash_commands import SKILL_PREFIX, parse_command
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.knowledge.documents import Document, Reader
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.llm.faults import FaultError, fault_from
+from jchatmind_tui.llm.errors import FaultError, fault_from
 from jchatmind_tui.llm.reply import ReplyBuilder
 from jchatmind_tui.llm.sse import MOST_EVENT_BYTES, EventDecoder, EventTooLongError, ServerEvent
 from jchatmind_tui.llm.wire import Reader

@@ -17,12 +17,12 @@ from jchatmind_tui.llm.anthropic import ANTHROPIC
 from jchatmind_tui.llm.batches import in_batches
 from jchatmind_tui.llm.body import ResponseParser
 from jchatmind_tui.llm.chat import CHAT
-from jchatmind_tui.llm.faults import FaultError, fault_from
+from jchatmind_tui.llm.discovery import model_names, survey
+from jchatmind_tui.llm.errors import FaultError, fault_from
 from jchatmind_tui.llm.network import client_for, failure_from, is_loopback
 from jchatmind_tui.llm.prices import cost_of
 from jchatmind_tui.llm.reply import ReplyBuilder
 from jchatmind_tui.llm.responses import RESPONSES
-from jchatmind_tui.llm.survey import model_names, survey
 from jchatmind_tui.llm.tokens import estimate_usage
 from jchatmind_tui.llm.wire import Wire
 

@@ -13,12 +13,12 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.model import Model
 from jchatmind_tui.core.wording import describe_failure
 from jchatmind_tui.llm.client import HttpModel
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from jchatmind_tui.llm.local import model as local
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL, Tell
 from jchatmind_tui.llm.network import failure_from
 from jchatmind_tui.llm.prices import has_a_price
-from jchatmind_tui.llm.retrying import Pacer, RetryingModel
+from jchatmind_tui.llm.retries import Pacer, RetryingModel
 from jchatmind_tui.llm.textcalls.adapter import CallingModel
 
 

@@ -6,7 +6,7 @@ import httpx
 import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from jchatmind_tui.llm.network import client_for, failure_from, fetched
 from jchatmind_tui.llm.wire import bearer
 

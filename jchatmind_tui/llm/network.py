@@ -13,7 +13,7 @@ from jchatmind_tui import __version__
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
-from jchatmind_tui.llm.faults import FaultError, fault_from
+from jchatmind_tui.llm.errors import FaultError, fault_from
 from jchatmind_tui.llm.sse import MOST_EVENT_BYTES
 
 _CONNECT_SECONDS = 10

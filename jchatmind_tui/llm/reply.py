@@ -9,7 +9,7 @@ import msgspec
 from jchatmind_tui.core.events import Delta
 from jchatmind_tui.core.messages import AssistantMessage, Json, Reasoning, ToolCall, Usage
 from jchatmind_tui.core.text import well_formed
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from jchatmind_tui.llm.thinking import ThinkSplitter, split_at_lone_closer
 
 LENGTH = "length"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, Usage, UserMessage, dig
-from jchatmind_tui.llm.faults import fault_from
+from jchatmind_tui.llm.errors import fault_from
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 from jchatmind_tui.llm.wire import (
     CALL_PLACE,

@@ -9,7 +9,7 @@ from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.llm.connect import connect, with_a_model
 from jchatmind_tui.llm.local.library import Tell
-from jchatmind_tui.llm.retrying import Pacer
+from jchatmind_tui.llm.retries import Pacer
 
 _JOBS = ("summary", "explore", "execute")
 

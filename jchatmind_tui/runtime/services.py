@@ -5,15 +5,15 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from jchatmind_tui.agent.budget import Budget
+from jchatmind_tui.agent.hooks.budget import Budget
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.llm.connect import with_a_model
 from jchatmind_tui.llm.local.library import Tell
-from jchatmind_tui.runtime.equipment import BUILT_IN
 from jchatmind_tui.runtime.extensions import Extensions
 from jchatmind_tui.runtime.models import Models, settings_by_job
+from jchatmind_tui.runtime.toolsets import BUILT_IN
 
 
 class Services:

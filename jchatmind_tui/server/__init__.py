@@ -17,7 +17,7 @@ from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.server.routes import make_app
-from jchatmind_tui.server.switchboard import Switchboard
+from jchatmind_tui.server.turns import Switchboard
 
 TOKEN_VARIABLE = "JCHAT_SERVE_TOKEN"
 # asyncio's default is a few, so that a few slow tools would hold up every conversation.

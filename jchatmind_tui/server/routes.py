@@ -18,8 +18,8 @@ from jchatmind_tui.core.events import Delta, Entry, Signal
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.server.guard import DESCRIPTION, Guard, explained
-from jchatmind_tui.server.shapes import Approval, Cancelled, Conversation, Decision, Message, Problem, Reply
-from jchatmind_tui.server.switchboard import Pending, Switchboard, session_id_of
+from jchatmind_tui.server.schemas import Approval, Cancelled, Conversation, Decision, Message, Problem, Reply
+from jchatmind_tui.server.turns import Pending, Switchboard, session_id_of
 from jchatmind_tui.store.transcript import flattened
 
 _FAILURES = {"failed": 502, "too_long": 413}

@@ -17,7 +17,7 @@ from jchatmind_tui.core.proposals import Report
 from jchatmind_tui.core.text import counted, listed
 from jchatmind_tui.tools.limits import Limits
 from jchatmind_tui.tools.listing import Selection, first_that_fit
-from jchatmind_tui.tools.reading import streamed_lines
+from jchatmind_tui.tools.read import streamed_lines
 from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace

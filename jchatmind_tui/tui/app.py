@@ -12,11 +12,12 @@ from textual.binding import Binding, BindingType
 
 from jchatmind_tui.config.crashes import logged
 from jchatmind_tui.config.launch import Launch
-from jchatmind_tui.core.commands import parse_command
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.core.secrets import Redactor
+from jchatmind_tui.core.slash_commands import parse_command
 from jchatmind_tui.core.text import visible
+from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import Choice, open_database
 from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
@@ -25,10 +26,9 @@ from jchatmind_tui.tui.drawing.markdown import load_ahead
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.composer import Composer
 from jchatmind_tui.tui.screen import FLASH_SECONDS
-from jchatmind_tui.tui.session import Session
 
 if TYPE_CHECKING:
-    from jchatmind_tui.runtime import Runtime
+    from jchatmind_tui.runtime.runtime import Runtime
     from jchatmind_tui.store.transcript import Transcript
 
 _NOT_READY = "The model is still being set up. Try again in a moment."
@@ -86,7 +86,7 @@ class ChatApp(BaseApp):
 
     async def open_conversation(self, choice: Choice) -> None:
         """The one that is open stays so if the other cannot be opened."""
-        runtimes = await asyncio.to_thread(import_module, "jchatmind_tui.runtime")
+        runtimes = await asyncio.to_thread(import_module, "jchatmind_tui.runtime.runtime")
         runtime = await runtimes.Runtime.open(self.launch, choice, self.main.approval.ask, self.session.runtime)
         if self.session.runtime:
             previous, self.session = self.session, Session(self._show_activity, self._show_error)
@@ -176,7 +176,7 @@ class ChatApp(BaseApp):
                 await ask_trust(self, question)
                 self.use_theme(launch.settings().theme)
             if not launch.settings().names_a_model:
-                choosing = await asyncio.to_thread(import_module, "jchatmind_tui.tui.choosing")
+                choosing = await asyncio.to_thread(import_module, "jchatmind_tui.tui.model_picker")
                 if not await choosing.first_run(self, launch):
                     self.exit()
                     return

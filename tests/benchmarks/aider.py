@@ -24,7 +24,7 @@ from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
 from jchatmind_tui.llm.local.engine import Order, Word
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL
 from jchatmind_tui.llm.local.model import CONTEXT_WINDOW, short_name
-from jchatmind_tui.workspace.commands.sandbox import Grants
+from jchatmind_tui.workspace.shell.bubblewrap import Grants
 
 KEY = "for-the-yardstick"
 MODEL = f"openai/{short_name(DEFAULT_MODEL)}"

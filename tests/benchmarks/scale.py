@@ -22,7 +22,7 @@ from jchatmind_tui.store.catalogue import Choice, choose, open_database
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.tui.base import tune_the_interpreter
 from tests.benchmarks.race.answers import answer
-from tests.support.driving import Assistant, until
+from tests.support.assistant import Assistant, until
 from tests.support.screen import running
 from tests.support.script import calls, pieces, says
 from tests.support.script import events as stream_of

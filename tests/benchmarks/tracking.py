@@ -7,7 +7,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.support.driving import Assistant
+from tests.support.assistant import Assistant
 from tests.support.server import ScriptedServer
 
 ROUNDS = 15

@@ -12,7 +12,7 @@ from jchatmind_tui.changes.undo import plan_next
 from jchatmind_tui.core.events import FilesChanged, Loss
 from tests.support.script import calls, says
 from tests.support.terminal import COMMAND
-from tests.support.undoing import carry_out, tree, undo
+from tests.support.undo import carry_out, tree, undo
 
 SCRIPT = "echo > big.csv; rm dev.db; echo z > a.py"
 

@@ -6,9 +6,9 @@ import random
 import pytest
 
 from jchatmind_tui.core.events import FilesChanged
-from tests.support.driving import Assistant, until
+from tests.support.assistant import Assistant, until
 from tests.support.server import ScriptedServer
-from tests.support.undoing import undo
+from tests.support.undo import undo
 
 CAP = 200_000
 noise = random.Random(0).randbytes

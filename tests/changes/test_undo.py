@@ -11,7 +11,7 @@ from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.cli import commands
 from jchatmind_tui.core.events import FilesChanged, Rewound
 from tests.support.script import call, calls, says, step
-from tests.support.undoing import carry_out, redo, revert, tree, undo
+from tests.support.undo import carry_out, redo, revert, tree, undo
 
 
 def edit(name, old, new):

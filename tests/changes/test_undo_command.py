@@ -11,8 +11,8 @@ from jchatmind_tui.cli import commands
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.threads import StoppedError
 from jchatmind_tui.store.catalogue import Choice
-from tests.support.driving import Assistant
-from tests.support.undoing import redo, tree, undo
+from tests.support.assistant import Assistant
+from tests.support.undo import redo, tree, undo
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 from jchatmind_tui.core.events import ContextCompacted, Rewound
 from tests.support.script import call, calls, says, step
-from tests.support.undoing import redo, undo
+from tests.support.undo import redo, undo
 
 
 def plan(*statuses):

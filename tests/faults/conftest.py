@@ -1,4 +1,3 @@
-from tests.commands.conftest import sandboxed
 from tests.tui.conftest import app, system_clipboard, terminal
 
-__all__ = ["app", "sandboxed", "system_clipboard", "terminal"]
+__all__ = ["app", "system_clipboard", "terminal"]

@@ -18,17 +18,17 @@ from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.llm.client import WIRES
 from jchatmind_tui.llm.connect import listed_models
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from jchatmind_tui.llm.sse import EventDecoder
+from jchatmind_tui.llm.textcalls.parser import read_protocol_reply, recover_leaks
 from jchatmind_tui.llm.textcalls.protocols import PROTOCOLS
-from jchatmind_tui.llm.textcalls.reading import read_protocol_reply, recover_leaks
 from jchatmind_tui.store.conversation import as_stored
 from jchatmind_tui.tui.drawing.markdown import markdown
 from jchatmind_tui.tui.theme import load_palette
 from jchatmind_tui.workspace.matching import find
 from jchatmind_tui.workspace.textfile import TextFile
 from tests.llm.reading import delta, exchange, parse, piece
-from tests.llm.test_text_calls import PROMPT, SYNTAX, calls, writing
+from tests.llm.textcalls.test_parser import PROMPT, SYNTAX, calls, writing
 from tests.support import anthropic_api, chat_api, responses_api
 from tests.support.script import call, events, step
 

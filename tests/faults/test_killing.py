@@ -14,7 +14,7 @@ import pytest
 from jchatmind_tui import undo
 from jchatmind_tui.core.events import CallFinished, FilesChanged
 from jchatmind_tui.store.catalogue import Choice
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import call, calls, says, step
 from tests.support.server import ScriptedServer
 from tests.support.terminal import COMMAND

@@ -15,7 +15,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import FilesChanged, UserSpoke
 from jchatmind_tui.store.catalogue import listings, open_database
 from jchatmind_tui.store.database import Database
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import calls, says
 from tests.support.terminal import COMMAND, CTRL_Q
 

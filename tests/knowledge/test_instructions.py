@@ -4,7 +4,7 @@ import pytest
 
 from jchatmind_tui.core.events import Briefed, Noticed
 from jchatmind_tui.llm.tokens import count_tokens
-from tests.support.driving import Assistant
+from tests.support.assistant import Assistant
 from tests.support.script import calls, says
 
 

@@ -6,7 +6,7 @@ from jchatmind_tui.core.proposals import Memo
 from jchatmind_tui.store import database
 from jchatmind_tui.store.catalogue import listings, open_database
 from tests.knowledge.test_instructions import system_prompt_of
-from tests.support.driving import Assistant, reject
+from tests.support.assistant import Assistant, reject
 
 
 async def test_a_preference_stated_in_one_run_is_in_the_prompt_of_the_next(start, server, tmp_path):

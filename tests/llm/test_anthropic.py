@@ -5,7 +5,7 @@ from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.quirks import quirks_for
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, ToolResult, ToolSpec, Usage, UserMessage
 from jchatmind_tui.llm.anthropic import ANTHROPIC
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from tests.llm.reading import exchange, parse
 from tests.support import anthropic_api
 from tests.support.script import call, events, says, step

@@ -3,7 +3,7 @@ import pytest
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.quirks import quirks_for
 from jchatmind_tui.core.messages import Prompt, ToolResult, ToolSpec, UserMessage
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from jchatmind_tui.llm.responses import RESPONSES
 from tests.llm.reading import parse
 from tests.support import responses_api

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from jchatmind_tui.core.events import CallFinished, Noticed, Progress, RequestFailed
-from jchatmind_tui.llm import faults, retrying
-from tests.support.driving import until
+from jchatmind_tui.llm import errors, retries
+from tests.support.assistant import until
 from tests.support.script import call, events, fails, says, step
 
 WRITE = call("write_file", file_path="a.txt", content="one\n")
@@ -22,8 +22,8 @@ def clock(monkeypatch):
     async def sleep(seconds):
         clock.now += max(seconds, 1e-9)
 
-    monkeypatch.setattr(retrying, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(retrying, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(retries, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(retries, "asyncio", SimpleNamespace(sleep=sleep))
     return clock
 
 
@@ -91,7 +91,7 @@ async def test_what_waiting_will_not_cure_fails_at_once(start, server, fault, ki
 
 
 async def test_waits_double_up_to_a_limit_and_the_retries_run_out(start, server, clock, monkeypatch):
-    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.5)
+    monkeypatch.setattr(retries, "FIRST_WAIT", 0.5)
     server.will(*[fails(503, "Busy")] * 7)
     assistant = start(max_retries=6)
 
@@ -115,9 +115,9 @@ async def test_waits_double_up_to_a_limit_and_the_retries_run_out(start, server,
     ],
 )
 def test_the_wait_that_a_server_asks_for_is_read_in_any_form(monkeypatch, headers, body, seconds):
-    monkeypatch.setattr(faults, "time", SimpleNamespace(time=lambda: 1000))
+    monkeypatch.setattr(errors, "time", SimpleNamespace(time=lambda: 1000))
 
-    assert faults.fault_from(body, 429, headers).retry_after == seconds
+    assert errors.fault_from(body, 429, headers).retry_after == seconds
 
 
 async def test_a_wait_is_counted_down_and_the_count_is_then_cleared(start, server, clock):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jchatmind_tui.core.messages import Usage
-from jchatmind_tui.llm.faults import FaultError
+from jchatmind_tui.llm.errors import FaultError
 from tests.llm.reading import delta, message_of, parse, piece, reply_to
 from tests.support.script import events
 

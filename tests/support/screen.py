@@ -8,7 +8,7 @@ from textual import events
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.store.catalogue import Choice
 from jchatmind_tui.tui.app import ChatApp
-from tests.support.driving import until
+from tests.support.assistant import until
 
 
 class User:

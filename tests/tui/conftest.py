@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.screen import running
 from tests.support.terminal import Terminal
 
@@ -32,13 +32,6 @@ def terminal(server, project):
     yield open_terminal
     for terminal in opened:
         terminal.close()
-
-
-@pytest.fixture
-def calc(project):
-    path = project / "calc.py"
-    path.write_text("def add(a, b):\n    return a - b\n")
-    return path
 
 
 @pytest.fixture(autouse=True)

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from jchatmind_tui.core.mentions import Mention, mentions
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import says
 
 BIG = "".join(f"pasted line {n}\n" for n in range(50))

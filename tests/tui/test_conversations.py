@@ -9,7 +9,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.store.catalogue import listings
 from jchatmind_tui.store.transcript import from_jsonl
 from jchatmind_tui.tui.replay import ReplayApp
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.screen import User
 from tests.support.script import calls, says
 from tests.support.terminal import Terminal

@@ -8,7 +8,7 @@ from jchatmind_tui.core.events import RequestSent
 from jchatmind_tui.store.catalogue import Choice
 from jchatmind_tui.store.transcript import from_jsonl
 from jchatmind_tui.tui.panes.trace_rows import RequestRow
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import calls, fails, says
 
 KEY = "sk-a-key-that-must-stay-secret"

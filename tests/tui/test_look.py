@@ -19,7 +19,7 @@ from jchatmind_tui.tui.drawing.guide import GROUPS, TYPING
 from jchatmind_tui.tui.language import catalogue
 from jchatmind_tui.tui.screen import HINTS, MODES
 from jchatmind_tui.tui.theme import load_palette, theme_names
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import calls, says, step
 
 SOURCE = Path(jchatmind_tui.tui.__file__).parent

@@ -1,5 +1,5 @@
 from jchatmind_tui.config.settings import save_user_settings
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import fails, says
 from tests.support.server import ScriptedServer
 

@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from jchatmind_tui.store.catalogue import Choice
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import call, calls, fails, says, step
 
 HOSTILE = "[/] [b open \x1b[2J\x1b]0;title\x07 [@click=app.quit]x[/] &#27;[31m"

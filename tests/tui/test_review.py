@@ -4,7 +4,7 @@ import pytest
 
 from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.store.catalogue import Choice
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import call, calls, says, step
 from tests.support.terminal import CTRL_O
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.script import call, step
 
 FIX = call("edit_file", file_path="calc.py", old_string="a - b", new_string="a + b")

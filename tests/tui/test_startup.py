@@ -2,7 +2,7 @@ import stat
 
 from jchatmind_tui.config.settings import user_config
 from jchatmind_tui.store.catalogue import Choice
-from tests.support.driving import until
+from tests.support.assistant import until
 from tests.support.screen import running
 from tests.support.script import fails, says
 

@@ -16,7 +16,7 @@ from jchatmind_tui.knowledge.retrieval.index import Index, Versions
 from jchatmind_tui.knowledge.retrieval.messages import Messages, message_key
 from jchatmind_tui.knowledge.retrieval.passages import Passage
 from jchatmind_tui.knowledge.retrieval.ranking import fused
-from jchatmind_tui.knowledge.retrieval.refreshing import Refresher
+from jchatmind_tui.knowledge.retrieval.refresh import Refresher
 from jchatmind_tui.knowledge.retrieval.terms import match_expression
 from jchatmind_tui.store.database import Database
 from jchatmind_tui.workspace.boundary import Boundary

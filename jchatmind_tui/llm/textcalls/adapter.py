@@ -14,10 +14,10 @@ from jchatmind_tui.core.messages import AssistantMessage, Prompt, Reasoning, Too
 from jchatmind_tui.core.model import Model, ModelEvent, ModelFacts, ModelStream, Sending
 from jchatmind_tui.core.text import one_line, well_formed
 from jchatmind_tui.llm.reply import LENGTH
-from jchatmind_tui.llm.textcalls.lenient import UnreadableError, parse
+from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError, parse
 from jchatmind_tui.llm.textcalls.names import find_tool, fit_arguments
+from jchatmind_tui.llm.textcalls.parser import read_protocol_reply, recover_leaks
 from jchatmind_tui.llm.textcalls.protocols import PROTOCOLS, TextProtocol
-from jchatmind_tui.llm.textcalls.reading import read_protocol_reply, recover_leaks
 from jchatmind_tui.llm.textcalls.router import Router
 from jchatmind_tui.llm.tokens import left_out_tools
 

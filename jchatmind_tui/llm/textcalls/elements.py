@@ -2,7 +2,7 @@
 
 import re
 
-from jchatmind_tui.llm.textcalls.lenient import UnreadableError
+from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError
 
 
 def read_elements(text: str, start: int, opening: str, closing: str) -> tuple[dict[str, str], int]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from jchatmind_tui.core.messages import Json, ToolSpec
-from jchatmind_tui.llm.textcalls.lenient import Bare, UnreadableError, parse
+from jchatmind_tui.llm.textcalls.lenient_json import Bare, UnreadableError, parse
 
 _TOOLS = {
     "read_file": "read open open_file cat view view_file get_file read_text_file show_file file_read 读取文件",

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from jchatmind_tui.llm.textcalls.found import Block, Call, Candidate, scan
-from jchatmind_tui.llm.textcalls.lenient import parse
+from jchatmind_tui.llm.textcalls.candidates import Block, Call, Candidate, scan
+from jchatmind_tui.llm.textcalls.lenient_json import parse
 
 _NAME_KEYS = ("tool", "tool_name", "action", "function", "name")
 _ARGUMENT_KEYS = ("args", "arguments", "parameters", "params", "action_input", "tool_input", "tool_args", "input")

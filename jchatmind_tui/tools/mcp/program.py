@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jchatmind_tui.config.mcp import ServerConfig
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.workspace.commands.output import Output
+from jchatmind_tui.workspace.shell.output import Output
 
 # The SDK keeps the process to itself, waits 4 s for a stubborn one, and leaves the children of a polite one.
 _TELLING_ITS_ID = 'echo $$ >&2; exec "$@"'

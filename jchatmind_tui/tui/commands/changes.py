@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from jchatmind_tui.agent.history import Said
+from jchatmind_tui.agent.context.history import Said
 from jchatmind_tui.changes.timeline import Record, Timeline
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.core.errors import SetupError

@@ -64,14 +64,14 @@ def mode(app: "ChatApp", name: str) -> None:
 
 
 async def model(app: "ChatApp", typed: str) -> None:
-    from jchatmind_tui.tui.choosing import pick_model
+    from jchatmind_tui.tui.model_picker import pick_model
 
     if (settings := await pick_model(app, app.launch, app.idle_runtime.settings, typed)) and app.idle_runtime:
         await app.session.switch_model(settings)
 
 
 async def context(app: "ChatApp", _: str) -> None:
-    from jchatmind_tui.tui.context import ContextScreen
+    from jchatmind_tui.tui.context_screen import ContextScreen
 
     if await app.ask(ContextScreen(app.idle_runtime.context)):
         compact(app, "")

@@ -6,8 +6,8 @@ import time
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from jchatmind_tui.core.commands import SKILL_PREFIX
 from jchatmind_tui.core.mentions import written
+from jchatmind_tui.core.slash_commands import SKILL_PREFIX
 from jchatmind_tui.tui.actions import OFFERED
 from jchatmind_tui.tui.language import tr
 

@@ -1,0 +1,1 @@
+"""Running tool calls: a tool proposes, the policy and the user approve, and the executor carries it out."""

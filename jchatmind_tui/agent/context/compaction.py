@@ -1,0 +1,98 @@
+"""Choosing what leaves the context. Nothing goes until the choice is recorded."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.agent.context.request import ask
+from jchatmind_tui.agent.context.summary import preamble, summary_prompt, trimmed
+from jchatmind_tui.core.events import ContextCompacted, ReplyReceived
+from jchatmind_tui.core.messages import AssistantMessage, ToolResult
+from jchatmind_tui.core.model import Model
+from jchatmind_tui.llm.tokens import message_tokens
+from jchatmind_tui.store.conversation import Strand
+
+# Shares of the budget. Compaction aims well below it, since each one costs the provider's cache.
+_AFTER_MASKING = 0.7
+_RECENT_STEPS = 0.25
+_EARLIER_WORDS = 0.15
+_SUMMARY = 0.15
+_LONGEST_SUMMARY = 2000
+_SHORTEST_RESULT = 200
+
+
+@dataclass
+class Compactor:
+    log: Strand
+    history: History
+    model: Model
+    summariser: Model | None
+    measure: Callable[[ContextCompacted], Awaitable[int]]
+    """The prompt's tokens, were that done."""
+
+    async def gentlest(self, size: int, budget: int) -> ContextCompacted:
+        """The gentlest that is enough: mask old output, or else summarise, and if need be cut the latest results."""
+        recent = self._start_of_recent(budget * _RECENT_STEPS)
+        how = ContextCompacted("mask", size, 0, mask_before=recent)
+        if await self.measure(how) > budget * _AFTER_MASKING and self._has_replies_before(recent):
+            how = await self.summarised(recent, size, budget)
+        latest = [item.message for item in self.history.items if item.position >= recent]
+        longest = self._longest_result(recent)
+        while (after := await self.measure(how)) > budget and (how.clip or longest) > _SHORTEST_RESULT:
+            how = replace(how, clip=(how.clip or longest) * 2 // 3)
+        written = sum(message_tokens(message) for message in latest if isinstance(message, AssistantMessage))
+        if after > budget and written > budget * _RECENT_STEPS:
+            # The last step is too large by itself, as after writing a long file.
+            unheard = self.history.unheard
+            how = await self.summarised(unheard[0].position if unheard else self.log.entries[-1].id + 1, size, budget)
+        return replace(how, tokens_after=await self.measure(how))
+
+    async def harshest(self, size: int, budget: int) -> ContextCompacted | None:
+        """Keep only what the model has yet to see, or else half of its longest result."""
+        start = self._start_of_recent(0)
+        if self._has_replies_before(start):
+            how = await self.summarised(start, size, budget)
+        elif (longest := self._longest_result(start)) > _SHORTEST_RESULT:
+            how = ContextCompacted("mask", size, 0, mask_before=start, clip=longest // 2)
+        else:
+            return None
+        return replace(how, tokens_after=await self.measure(how))
+
+    async def summarised(self, keep_from: int, size: int, budget: int, focus: str = "") -> ContextCompacted:
+        history, model = self.history, self.summariser or self.model
+        length = min(_LONGEST_SUMMARY, round(budget * _SUMMARY))
+        theirs = (await model.survey()).window if self.summariser else None
+        room = round(min(budget, theirs or budget) * 0.7)
+        old = [item for item in history.items if item.position < keep_from]
+        summary = ""
+        if any(item.position for item in old):
+            reply = await ask(
+                model.stream, summary_prompt(old, history.summary, focus, room, length), self.log, "summary"
+            )
+            summary = trimmed(reply.message.text, length) if isinstance(reply, ReplyReceived) else ""
+        text = preamble(summary or history.summary, history, keep_from, round(budget * _EARLIER_WORDS))
+        how = ContextCompacted("summary" if summary else "window", size, 0, keep_from, keep_from, text, summary)
+        return replace(how, keeps_last_step=any(isinstance(i.message, ToolResult) for i in history.items[len(old) :]))
+
+    def _start_of_recent(self, room: float) -> int:
+        """Where the steps that fit in `room` begin. A call and its result share a position, so never part."""
+        items = [item for item in self.history.items if item.position]
+        # Whatever came after the model last spoke, it has yet to see.
+        spoke = max((i for i, item in enumerate(items) if isinstance(item.message, AssistantMessage)), default=-1)
+        start = items[min(spoke + 1, len(items) - 1)].position if items else 0
+        for position, step in groupby(reversed(items), key=lambda item: item.position):
+            if (room := room - sum(message_tokens(item.message) for item in step)) < 0:
+                break
+            start = min(start, position)
+        return start
+
+    def _longest_result(self, start: int) -> int:
+        results = (i.message for i in self.history.items if i.position >= start and isinstance(i.message, ToolResult))
+        return max((len(result.text) for result in results), default=0)
+
+    def _has_replies_before(self, position: int) -> bool:
+        replies = (item.position for item in self.history.items if isinstance(item.message, AssistantMessage))
+        return any(reply < position and reply not in self.history.pinned for reply in replies)

@@ -1,0 +1,270 @@
+"""The log, as the messages that the model is sent."""
+
+import json
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from jchatmind_tui.agent.calls.policy import PLAN_MODE
+from jchatmind_tui.core.events import (
+    ApprovalAnswered,
+    Briefed,
+    CallAdded,
+    CallFinished,
+    ContextCompacted,
+    ContextEdited,
+    Entry,
+    FilesChanged,
+    MessagesWithdrawn,
+    ModelNudged,
+    PlanAnswered,
+    PlanUpdated,
+    ReplyReceived,
+    Rewound,
+    Signal,
+    TurnEnded,
+    UserSpoke,
+)
+from jchatmind_tui.core.messages import Message, ToolCall, ToolResult, UserMessage
+from jchatmind_tui.core.plan import PlanState
+from jchatmind_tui.core.proposals import FileView, Step
+from jchatmind_tui.core.slash_commands import parse_command
+from jchatmind_tui.core.text import listed
+
+MASK = "[Left out to save room. Make the call again if you need this.]"
+SHOWN_ABOVE = "unchanged"
+"""The stored summary of a reading whose output points to an earlier one, in place of the text."""
+_WORK_UNDONE = "[That work is no longer done, and any plan for it is withdrawn. Do not redo it unless asked.]"
+_PLAN_APPROVED = "[The user approved the plan, and plan mode is off. Carry it out, and keep the checklist current.]"
+
+
+class Item(NamedTuple):
+    position: int
+    """The id of the entry that it came from. A step's results share that of their reply."""
+    message: Message
+
+
+class Said(NamedTuple):
+    position: int
+    turn: int
+    text: str
+    news: str = ""
+    is_message: bool = True
+    """If not, it is the reason for a rejection."""
+
+
+class LoadedSkill(NamedTuple):
+    position: int
+    turn: int
+    text: str
+
+
+def _shortened(item: Item, how: ContextCompacted, skills: set[str]) -> Item:
+    """A result as a compaction leaves it. The texts in `skills` are instructions, and are not masked."""
+    position, message = item
+    if not isinstance(message, ToolResult) or len(message.text) <= 2 * len(MASK):
+        return item
+    if position < how.mask_before and message.text not in skills:
+        return Item(position, replace(message, text=MASK))
+    if how.clip is not None and len(message.text) > how.clip:
+        text = f"{message.text[: how.clip]}\n[The rest did not fit. Ask for less at once.]"
+        return Item(position, replace(message, text=text))
+    return item
+
+
+class History:
+    def __init__(self) -> None:
+        self._start()
+
+    def _start(self) -> None:
+        self._entries: list[Entry] = []
+        self._aside: CallAdded | None = None
+        self.aside_result = CallFinished("", "unknown", "")
+        self.items: list[Item] = []
+        self.said: list[Said] = []
+        """All that the user ever said here, whether or not it is still in the context."""
+        self.summary = ""
+        self.answered_turn = 0
+        """The latest turn that ended in an answer. What the user has said since is all one request."""
+        self.pinned: set[int] = set()
+        self.undone_files: set[str] = set()
+        """The files whose changes the user has undone, and that have not been changed again."""
+        self.skills: dict[str, LoadedSkill] = {}
+        """The skills that were loaded, by name, the latest last."""
+        self._plan = PlanState()
+        self.plan_awaits_approval = False
+        self._plan_approved_at = 0
+        self._briefings: dict[int, str] = {}
+        self._views: dict[str, FileView | None] = {}
+        self._reply_position = 0
+        self._calls: tuple[ToolCall, ...] = ()
+        self._results: dict[str, CallFinished] = {}
+
+    @property
+    def plan(self) -> tuple[Step, ...]:
+        return self._plan.steps
+
+    @property
+    def undone_turns(self) -> set[int]:
+        return self._plan.undone_turns
+
+    @property
+    def messages(self) -> tuple[Message, ...]:
+        return tuple(item.message for item in self.items)
+
+    @property
+    def unanswered(self) -> list[ToolCall]:
+        aside = [self._aside.call] if self._aside else []
+        return [call for call in self._calls if call.id not in self._results] + aside
+
+    @property
+    def last_results(self) -> list[tuple[ToolCall, CallFinished]]:
+        return [(call, self._results[call.id]) for call in self._calls]
+
+    @property
+    def unheard(self) -> list[Said]:
+        """The user's messages to which the model has not yet replied."""
+        positions = {item.position for item in self.items if item.position > self._reply_position}
+        return [said for said in self.said if said.position in positions]
+
+    @property
+    def unheard_items(self) -> list[Item]:
+        """Those messages, with the files attached to them."""
+        first = next((said.position for said in self.unheard), None)
+        return [item for item in self.items if first and item.position >= first]
+
+    @property
+    def told_of_plan_mode(self) -> bool:
+        start = max(next((item.position for item in self.items if item.position), 0), self._plan_approved_at)
+        news = (said.news for said in reversed(self.said) if said.news and said.position >= start)
+        return next(news, "") == PLAN_MODE
+
+    @property
+    def briefed_on(self) -> set[str]:
+        """The sources whose instructions are still in the context."""
+        return {self._briefings[item.position] for item in self.items if item.position in self._briefings}
+
+    def compacted(self, how: ContextCompacted) -> list[Item]:
+        preamble = [Item(0, UserMessage(how.preamble))] if how.preamble else []
+        kept = (item for item in self.items if item.position >= how.keep_from or item.position in self.pinned)
+        skills = {skill.text for skill in self.skills.values()}
+        return preamble + [item if item.position in self.pinned else _shortened(item, how, skills) for item in kept]
+
+    def still_shows(self, view: FileView, text: str) -> bool:
+        results = (item.message for item in self.items if isinstance(item.message, ToolResult))
+        return any(self._views.get(result.call.id) == view and result.text == text for result in results)
+
+    def observe(self, entry: Entry | Signal) -> None:
+        if not isinstance(entry, Entry):
+            return
+        self._entries.append(entry)
+        self._plan.observe(entry)
+        match entry.event:
+            case UserSpoke(text=text, news=news):
+                self.items.append(Item(entry.id, UserMessage(f"{text}\n\n[{news}]" if news else text)))
+                self.said.append(Said(entry.id, entry.turn, text, news))
+                self.plan_awaits_approval &= not news
+            case ApprovalAnswered(reason=reason) if reason:
+                self.said.append(Said(self._reply_position, entry.turn, reason, is_message=False))
+            case ModelNudged(text=text):
+                self.items.append(Item(entry.id, UserMessage(text)))
+            case ReplyReceived(message=message, purpose="step", state="finished" | "interrupted"):
+                self.items.append(Item(entry.id, message))
+                self._reply_position, self._calls, self._results = entry.id, message.calls, {}
+            case CallFinished() as result if not self._aside:
+                self._answer(result)
+                if result.skill:
+                    self._load(result.skill, LoadedSkill(self._reply_position, entry.turn, result.output))
+            case MessagesWithdrawn():
+                gone = {item.position for item in self.unheard_items}
+                self.items = [item for item in self.items if item.position not in gone]
+                self.said = [said for said in self.said if said.position not in gone]
+            case ContextCompacted() as how:
+                self.items, self.summary = self.compacted(how), how.summary or self.summary
+            case Briefed() | PlanUpdated() | PlanAnswered():
+                self._observe_guidance(entry)
+            case _:
+                self._observe_the_user(entry)
+
+    def _observe_guidance(self, entry: Entry) -> None:
+        match entry.event:
+            case Briefed(source=source, text=text):
+                self.items.append(Item(entry.id, UserMessage(f"[Instructions from {source}]\n{text}")))
+                self._briefings[entry.id] = source
+                if parse_command(source):
+                    self._load(source.removeprefix("/"), LoadedSkill(entry.id, entry.turn, text))
+            case PlanUpdated(steps=steps):
+                self.plan_awaits_approval = bool(steps) and self.told_of_plan_mode
+            case PlanAnswered(mode="plan", reason=reason):
+                self.items.append(Item(entry.id, UserMessage(f"[The user rejected the plan.] {reason}".strip())))
+                self.said += [Said(self._reply_position, entry.turn, reason, is_message=False)] * bool(reason)
+                self.plan_awaits_approval = False
+            case PlanAnswered():
+                self.items.append(Item(entry.id, UserMessage(_PLAN_APPROVED)))
+                self.plan_awaits_approval, self._plan_approved_at = False, entry.id
+
+    def _observe_the_user(self, entry: Entry) -> None:
+        """What the user did beside talking, and how their turns ended."""
+        match entry.event:
+            case TurnEnded(outcome="answered") if self._reply_position > (self.said[-1].position if self.said else 0):
+                self.answered_turn = entry.turn
+            case CallAdded() as aside:
+                self._aside = aside
+            case CallFinished() as result if self._aside:
+                if self._aside.by == "user":
+                    given = json.loads(self._aside.call.arguments)
+                    act = f"ran: {given['command']}" if "command" in given else f"attached: {given['file_path']}"
+                    self.items.append(Item(entry.id, UserMessage(f"[The user {act}]\n{result.output}")))
+                self._aside, self.aside_result = None, result
+            case FilesChanged(by="undo" | "redo") as reversal if reversal.files:
+                self._observe_reversal(entry.id, reversal)
+            case FilesChanged(files=files):
+                self.undone_files -= {change.name for change in files}
+            case ContextEdited(position=position, action=action):
+                self.pinned = self.pinned | {position} if action == "pin" else self.pinned - {position}
+                if action == "drop":
+                    self._drop(position)
+            case Rewound(to=position):
+                self._rewind(position)
+
+    def _observe_reversal(self, position: int, reversal: FilesChanged) -> None:
+        names = [change.name for change in reversal.files]
+        self.undone_files = self.undone_files.union(names) if reversal.by == "undo" else self.undone_files - {*names}
+        lines = [f"[The user {'undid' if reversal.by == 'undo' else 'redid'} the changes to: {listed(names, 20)}]"]
+        if reversal.by == "undo":
+            lines.append(_WORK_UNDONE)
+        if unchanged := [*reversal.left, *(loss.name for loss in reversal.beyond_undo)]:
+            lines.append(f"[These could not be restored, and stay as they were: {listed(unchanged)}]")
+        self.items.append(Item(position, UserMessage("\n".join(lines))))
+
+    def _rewind(self, position: int) -> None:
+        """Forget all from `position` on, but for what was undone or redone since of the work before it."""
+        kept = [entry for entry in self._entries if entry.id < position]
+        reversals: set[int] = set()
+        for entry in self._entries[len(kept) :]:
+            reverts = entry.event.reverts if isinstance(entry.event, FilesChanged) else ()
+            if any(target < position or target in reversals for target in reverts):
+                reversals.add(entry.id)
+                kept.append(entry)
+        self._start()
+        for entry in kept:
+            self.observe(entry)
+
+    def _load(self, name: str, skill: LoadedSkill) -> None:
+        self.skills.pop(name, None)
+        self.skills[name] = skill
+
+    def _drop(self, position: int) -> None:
+        self.items = [item for item in self.items if item.position != position]
+        self.said = [said for said in self.said if said.position != position]
+        self.skills = {name: skill for name, skill in self.skills.items() if skill.position != position}
+        self.summary = self.summary if position else ""
+        if self.items and not isinstance(self.items[0].message, UserMessage):
+            self.items.insert(0, Item(0, UserMessage("[The user removed what was said here.]")))
+
+    def _answer(self, result: CallFinished) -> None:
+        """Results join the messages together and in the order of their calls, however they finished."""
+        self._results[result.call_id], self._views[result.call_id] = result, result.viewed
+        if not self.unanswered:
+            results = (ToolResult(call, end.output, end.outcome != "ok") for call, end in self.last_results)
+            self.items += [Item(self._reply_position, result) for result in results]

@@ -1,0 +1,76 @@
+"""How large the model's window is, and how much of it a prompt takes by the provider's count."""
+
+from dataclasses import dataclass
+
+from jchatmind_tui.core.events import Noticed, RequestFailed, repair
+from jchatmind_tui.core.messages import Prompt, Usage
+from jchatmind_tui.core.model import ModelFacts
+from jchatmind_tui.llm.errors import window_in
+from jchatmind_tui.llm.tokens import prompt_bytes, prompt_tokens
+
+SMALL = 8192
+_MOST_SCALE = 1.6
+_MOST_RESERVED = 16_000
+_SMALLEST_GUESS = 4096
+_TOO_FEW_TO_JUDGE = 1000
+
+
+@dataclass
+class Window:
+    setting: int | None = None
+    max_tokens: int | None = None
+    facts: ModelFacts | None = None
+    """None until the server has been asked."""
+    _learned: int | None = None
+    _last: tuple[Prompt, int] | None = None
+    _has_warned: bool = False
+
+    @property
+    def size(self) -> int | None:
+        told = self.facts.window if self.facts else None
+        # The user's setting overrules what a server says, except where the server would cut in silence.
+        believed = told if self.facts and self.facts.is_ollama else None
+        return min(filter(None, (self.setting or told, believed, self._learned)), default=None)
+
+    @property
+    def budget(self) -> int | None:
+        """The most that a prompt should take, leaving room for the reply."""
+        if (size := self.size) is None:
+            return None
+        return size - min(max(self.max_tokens or 0, min(size // 5, _MOST_RESERVED)), size // 2)
+
+    def measure(self, prompt: Prompt) -> int:
+        """Our estimate, scaled to the provider's last count. It loads the vocabulary, so call it in a thread."""
+        now = prompt_tokens(prompt)
+        then, counted = (prompt_tokens(self._last[0]), self._last[1]) if self._last else (1, 0)
+        # A count far below ours is of a prompt that was cut, or of its uncached part alone.
+        if counted < 0.6 * then:
+            return now
+        # What a larger vocabulary cannot explain is the server's own preamble, which does not grow.
+        return round(counted + min(counted / then, _MOST_SCALE) * (now - then))
+
+    def surely_fits(self, prompt: Prompt) -> bool:
+        """Most prompts are far from the limit, and their size in bytes is enough to tell."""
+        if self.size is None or self.budget is None:
+            return True
+        at_most = prompt_bytes(prompt) + (self._last[1] if self._last else 0)
+        return at_most <= min(self.budget, self.size - (self.max_tokens or 0))
+
+    def note_usage(self, prompt: Prompt, usage: Usage) -> Noticed | None:
+        """Returns a warning if the server has quietly cut the prompt."""
+        if usage.estimated:
+            return None
+        self._last, counted = (prompt, usage.input_tokens), usage.input_tokens
+        is_ollama = bool(self.facts and self.facts.is_ollama)
+        if self._has_warned or counted < 256 or prompt_bytes(prompt) < max(5 * counted, 4 * _TOO_FEW_TO_JUDGE):
+            return None
+        if counted > (0.7 if is_ollama else 0.5) * (sent := prompt_tokens(prompt)) or sent < _TOO_FEW_TO_JUDGE:
+            return None
+        self._has_warned = True
+        return Noticed("ollama_truncated" if is_ollama else "truncated", {"sent": sent, "counted": counted})
+
+    def note_overflow(self, prompt: Prompt, failure: RequestFailed) -> Noticed:
+        """The window is the number in the error or, failing that, less than what was sent."""
+        guess = window_in(failure.message) or max(self.measure(prompt), _SMALLEST_GUESS)
+        self._learned = min(guess, self.size or guess)
+        return repair("overflowed", window=self._learned)

@@ -1,0 +1,1 @@
+"""Features that plug into the agent loop. `base.Hook` is their interface."""

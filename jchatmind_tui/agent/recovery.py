@@ -1,0 +1,57 @@
+"""Closing a turn so that every call has its one result, however the turn ended."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.changes.recorder import record_crashed_command
+from jchatmind_tui.core.events import (
+    CallFinished,
+    CallStarted,
+    ChangesProposed,
+    Entry,
+    TurnEnded,
+    TurnOutcome,
+    TurnStarted,
+)
+from jchatmind_tui.store.conversation import Conversation, Strand
+from jchatmind_tui.workspace.writing import remove_drafts
+
+_UNKNOWN = "The program stopped during this call, so its outcome is unknown. Check before you redo it."
+
+
+def end_turn(log: Strand, history: History, outcome: TurnOutcome, *, crashed: bool = False) -> None:
+    """None of the calls that are left runs later."""
+    if crashed:
+        record_crashed_command(log.conversation)
+    started = {entry.event.call_id for entry in log.current_turn() if isinstance(entry.event, CallStarted)}
+    for call in history.unanswered:
+        if crashed and call.id in started:
+            log.record(CallFinished(call.id, "unknown", _UNKNOWN, "outcome unknown"))
+        else:
+            log.record(CallFinished(call.id, "cancelled", "Interrupted: this was not done.", "interrupted"))
+    log.record(TurnEnded(outcome))
+
+
+def recover(conversation: Conversation) -> None:
+    """Close what a crash or a failing store left open, delegates first. It may read the whole project."""
+    entries = conversation.current_turn()
+    if not (agents := unfinished_agents(entries)):
+        return
+    _remove_drafts(conversation.folder, entries)
+    for agent in reversed(agents):
+        log, history = conversation.strand(agent), History()
+        for entry in log.entries:
+            history.observe(entry)
+        end_turn(log, history, "interrupted", crashed=True)
+
+
+def unfinished_agents(entries: Sequence[Entry]) -> list[str]:
+    marks = {entry.agent: entry.event for entry in entries if isinstance(entry.event, TurnStarted | TurnEnded)}
+    return [agent for agent, last in marks.items() if isinstance(last, TurnStarted)]
+
+
+def _remove_drafts(root: Path, entries: Sequence[Entry]) -> None:
+    proposed = (file for entry in entries if isinstance(entry.event, ChangesProposed) for file in entry.event.files)
+    for folder in {root / folder for file in proposed for folder in Path(file.name).parents}:
+        remove_drafts(folder)

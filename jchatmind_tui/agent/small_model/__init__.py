@@ -1,0 +1,1 @@
+"""Repairs that only a small model needs. The model's profile turns each on."""

@@ -1,0 +1,74 @@
+"""Asking a server what it has, without running a model."""
+
+import asyncio
+import json
+from typing import Any
+from urllib.parse import urljoin
+
+import httpx
+
+from jchatmind_tui.config.endpoint import Endpoint
+from jchatmind_tui.config.presets import presets
+from jchatmind_tui.core.messages import Json, dig
+from jchatmind_tui.core.model import ModelFacts
+from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.network import fetched
+
+_SURVEY_SECONDS = 3
+_LISTING_SECONDS = 20
+_WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_input_tokens", "max_context_length")
+
+
+async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> list[str]:
+    """Raises `FaultError` or an httpx error."""
+    body = await fetched(http, "GET", endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
+    try:
+        return [str(model["id"]).removeprefix("models/") for model in _listed(json.loads(body), "data")]
+    except (ValueError, LookupError):
+        raise FaultError("malformed", "That is no list of models.") from None
+
+
+async def survey(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> ModelFacts:
+    """What does not answer in time, or makes no sense, is simply not known."""
+
+    async def get(url: str) -> Any:
+        try:
+            async with asyncio.timeout(_SURVEY_SECONDS):
+                return json.loads(await fetched(http, "GET", url, headers=headers))
+        except (TimeoutError, FaultError, httpx.HTTPError, ValueError):
+            return None
+
+    listed = _named(_listed(await get(endpoint.url("/models")), "data"), endpoint.model)
+    accepted = listed.get("supported_parameters")
+    takes_tools = not (isinstance(accepted, list) and accepted and "tools" not in accepted)
+    window = _first_count(*map(listed.get, _WINDOW_FIELDS))
+    if window or any(preset.key_variables and endpoint.host in preset.base_url for preset in presets().values()):
+        return ModelFacts(window or endpoint.quirks.context_window, takes_tools)
+    pages = ("/props", "/api/ps", "/api/v1/models")
+    llama, ollama, studio = await asyncio.gather(*(get(urljoin(endpoint.base_url, page)) for page in pages))
+    instances = _listed(_named(_listed(studio, "models"), endpoint.model), "loaded_instances")
+    window = _first_count(
+        dig(llama, "default_generation_settings", "n_ctx"),
+        dig(listed, "meta", "n_ctx"),
+        _named(_listed(ollama, "models"), endpoint.model).get("context_length"),
+        *(dig(instance, "config", "context_length") for instance in instances),
+    )
+    is_ollama = isinstance(dig(ollama, "models"), list)
+    # A server of one's own runs with the window that it was given, not the one that the model could have.
+    table = None if is_ollama or _listed(studio, "models") else endpoint.quirks.context_window
+    takes_tools &= dig(llama, "chat_template_caps", "supports_tools") is not False
+    return ModelFacts(window or table, takes_tools, is_ollama)
+
+
+def _listed(document: Any, key: str) -> list[Json]:
+    items = document if isinstance(document, list) else dig(document, key)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _named(models: list[Json], name: str) -> Json:
+    spellings = (name, f"{name}:latest", f"models/{name}")
+    return next((m for m in models if any(m.get(key) in spellings for key in ("id", "name", "key"))), {})
+
+
+def _first_count(*values: object) -> int | None:
+    return next((value for value in values if isinstance(value, int) and value > 0), None)

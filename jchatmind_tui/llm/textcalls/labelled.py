@@ -1,0 +1,116 @@
+"""The call that an action part makes."""
+
+import re
+
+from jchatmind_tui.llm.textcalls.candidates import Call, Found
+from jchatmind_tui.llm.textcalls.elements import read_elements
+from jchatmind_tui.llm.textcalls.labels import ACTION_TAG, Part
+from jchatmind_tui.llm.textcalls.lenient_json import Bare, Parsed, UnreadableError, parse
+from jchatmind_tui.llm.textcalls.objects import calls_in
+
+_NOTHING = r"(?:none|n/?a|null|no action(?: \w+)?|nothing|final answer|无|没有|不需要)"
+NO_ACTION = re.compile(rf"[^\w<]*+(?:<action>\W*+)?{_NOTHING}(?![a-z_])(?:</action>)?", re.IGNORECASE)
+_NO_ARGUMENTS = re.compile(rf"{_NOTHING}?", re.IGNORECASE)
+_OBJECT = re.compile(r"\s*+(?:`++\w*+\s*+)?(?=\{)")
+_NAME = re.compile(
+    r"""[\s*`"'\[<]*+(?:(?:call|use|run|调用|使用)\s++(?:the\s++)?[*`]*+)?([\w.\\/-]++)(?: tool)?[*`"'\]>。]*+"""
+    r"(?P<closed>\s*+< ?/? ?action ?>)?",
+    re.IGNORECASE,
+)
+_LEAD = re.compile(r"\s*+(?:with\b|[:：]|<\w++>(?=\s*+[{<]))?\s*+(?:```\w*+\s++|`++(?:json)?)?")
+_OBJECT_AHEAD = re.compile(r"""(?=\{)|[^{"'=]*+(?=\{\s*+["']?\w++["']?\s*+:)""")
+_ARGUMENT_LIST = re.compile(r"""[(\[]\s*+(?:(?:[\w./-]++\s*+,\s*+)*+["'“{]|\w++\s*+[=:])|"\{""")
+_HOLDS_ARGUMENTS = re.compile(r"""[^{]*+\{|\([^"']*+["']""")
+_FUNCTION = re.compile(r"""\s*+(?:```\w*+\s++|(?P<quote>[`"']))?(?P<name>\w++)(?=\()""")
+_VALUE_BELOW = re.compile(r"[* \t\r]*+\n\s*+(\w++) ?[=:]")
+_NAMED_VALUE = re.compile(r"""["']?\w++["']?\s*+(?:=|:\s)""")
+_ELEMENT = (r"<(\w{1,40})>", "</{name}>")
+_ENCLOSED = re.compile(r"""(["']|\*\*)(.*)\1""")
+
+
+def action_in(text: str, action: Part, following: Part | None) -> Found | None:
+    """Its arguments may run past what looks like the next label."""
+    if NO_ACTION.match(text, action.body_start, action.end):
+        return None
+    tag = ACTION_TAG.search(text, action.body_start, action.end)
+    tag = tag if tag and not re.search(r"""[{("]""", text[action.body_start : tag.start()]) else None
+    start = tag.end() if tag else action.body_start
+    if whole := _OBJECT.match(text, start, action.end):
+        value, end, _ = parse(text, whole.end())
+        if not (calls := calls_in(value)):
+            raise UnreadableError("The action names no tool")
+        return Found(calls[0], action.start, end)
+    if not (name := _NAME.match(text, start, action.end)):
+        return None
+    given = following if following and following.kind == "input" else None
+    beside = text[name.end() : action.end]
+    if given and not _HOLDS_ARGUMENTS.match(beside):
+        arguments, end, exact = _given(text, name[1], given)
+        if arguments is None and beside.startswith("("):
+            arguments = _in_brackets(text, name.end(), action.end).value
+    else:
+        arguments, end, exact = _beside_name(text, name, action.end)
+        exact = exact and bool(tag)
+    certain = bool(tag or given or beside.lstrip().startswith("{") or beside.startswith("("))
+    return Found(Call(name[1].replace("\\", "").rstrip("."), arguments, certain), action.start, end, exact)
+
+
+def _given(text: str, name: str, part: Part) -> Parsed:
+    """An input part holds the arguments, or the whole call again as `name(arguments)`."""
+    again = _FUNCTION.match(text, part.body_start)
+    if not again or again["name"] != name:
+        return _arguments(text, part.body_start, part.end)
+    if again["quote"] and (closing := text.rfind(")" + again["quote"], again.end(), part.end)) > 0:
+        text = text[: closing + 1]
+    return _in_brackets(text, again.end(), part.end)
+
+
+def _beside_name(text: str, name: re.Match[str], stop: int) -> Parsed:
+    start = name.end()
+    if name["closed"]:
+        return _arguments(text, start, stop)
+    if text.startswith(("(", "["), start):
+        listed = _in_brackets(text, start, stop)
+        below = _VALUE_BELOW.match(text, listed.end, stop)
+        is_signature = below and isinstance(listed.value, list) and below[1] in listed.value
+        return _arguments(text, below.start(1), stop) if below and is_signature else listed
+    parsed = _arguments(text, start, stop)
+    is_prose = isinstance(parsed.value, Bare) and " " in parsed.value
+    return parsed._replace(value=None) if is_prose else parsed
+
+
+def _in_brackets(text: str, start: int, stop: int) -> Parsed:
+    """As in `read_file("a.py")` or `calculate(max(1, 2) * 3)`."""
+    if _ARGUMENT_LIST.match(text, start):
+        return parse(text, start)._replace(exact=False)
+    values, depth, begun = [], 0, start + 1
+    for mark in re.compile(r"[()\[\],]").finditer(text, start, stop):
+        depth += (mark[0] in "([") - (mark[0] in ")]")
+        if depth == 0 or (depth == 1 and mark[0] == ","):
+            values.append(Bare(text[begun : mark.start()].strip()))
+            begun = mark.end()
+        if depth == 0:
+            return Parsed(list(filter(None, values)), mark.end(), exact=False)
+    raise UnreadableError("It stops before its closing bracket")
+
+
+def _arguments(text: str, start: int, stop: int) -> Parsed:
+    lead = _LEAD.match(text, start, stop)
+    start = lead.end() if lead else start
+    if _ARGUMENT_LIST.match(text, start, stop):
+        return parse(text, start)
+    if re.compile(_ELEMENT[0]).match(text, start, stop):
+        return Parsed(*read_elements(text, start, *_ELEMENT), exact=False)
+    if ahead := _OBJECT_AHEAD.match(text, start, stop):
+        parsed = parse(text, ahead.end())
+        return parsed._replace(exact=parsed.exact and ahead.end() == start)
+    body = text[start:stop].partition("</action>")[0].strip().rstrip("`")
+    if _NAMED_VALUE.match(body):
+        prose = body.find("\n\n", max(0, *map(body.rfind, "\"'=")))
+        return Parsed(parse(f"({body if prose < 0 else body[:prose]})").value, stop, exact=False)
+    line = body.partition("\n")[0].strip("` \r")
+    if enclosed := _ENCLOSED.fullmatch(line):
+        return Parsed(enclosed[2], stop, exact=False)
+    if line.startswith(('"', "'")) and line.count(line[0]) == 1:
+        raise UnreadableError("A string is not closed")
+    return Parsed(None if _NO_ARGUMENTS.fullmatch(line) else Bare(line), stop, exact=False)

@@ -1,0 +1,93 @@
+"""Trying a model for real, one thing at a time, with the fix for whatever fails."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from jchatmind_tui.agent.context.window import SMALL
+from jchatmind_tui.config.settings import Settings
+from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.events import Delta, Noticed, ReplyReceived, RequestFailed
+from jchatmind_tui.core.messages import Prompt, UserMessage
+from jchatmind_tui.core.model import Model, ModelEvent
+from jchatmind_tui.core.wording import describe_failure, describe_notice
+from jchatmind_tui.llm.connect import connect, listed_models, with_a_model
+from jchatmind_tui.llm.local.library import Tell
+from jchatmind_tui.llm.retries import Pacer
+from jchatmind_tui.tools.read import read_file
+
+_SYSTEM = "You are a coding assistant."
+_GREETING = Prompt(_SYSTEM, (UserMessage("Count from one to five, in words."),), max_tokens=32)
+_ERRAND = Prompt(_SYSTEM, (UserMessage("Read the file README.md."),), (read_file.spec,), max_tokens=1024)
+
+
+class Finding(NamedTuple):
+    subject: str
+    state: Literal["ok", "warning", "failed"]
+    detail: str
+
+
+async def check(settings: Settings, tell: Tell = lambda _: None) -> AsyncGenerator[Finding]:
+    """Ends at a failure that would fail the rest. No tool is run. Raises `SetupError` for bad settings."""
+    settings = await with_a_model(replace(settings, max_retries=0))
+    connection = connect(settings, Pacer(settings.requests_per_minute), tell)
+    async with aclosing(connection.model) as model:
+        await model.survey()
+        events, ending = await _exchange(model, _GREETING)
+        if isinstance(ending, RequestFailed):
+            yield Finding("connection", "failed", describe_failure(ending) + await _alternatives(settings, ending))
+            return
+        yield Finding("connection", "ok", f"{connection.name} answered in {ending.seconds:.1f} s{_repairs(events)}")
+        yield _streaming(settings, events)
+        yield _tool_calls(settings, *await _exchange(model, _ERRAND))
+        yield await _window(settings, model)
+
+
+async def _exchange(model: Model, prompt: Prompt) -> tuple[list[ModelEvent], ReplyReceived | RequestFailed]:
+    events = [event async for event in model.stream(prompt)]
+    return events, [event for event in events if isinstance(event, ReplyReceived | RequestFailed)][-1]
+
+
+def _repairs(events: list[ModelEvent]) -> str:
+    return "".join(f"\n{describe_notice(event)}" for event in events if isinstance(event, Noticed))
+
+
+async def _alternatives(settings: Settings, failure: RequestFailed) -> str:
+    try:
+        names = await listed_models(settings) if failure.kind == "not_found" else []
+    except SetupError:
+        names = []
+    return f"\nThe server has: {', '.join(names[:20])}" if names else ""
+
+
+def _streaming(settings: Settings, events: list[ModelEvent]) -> Finding:
+    pieces = sum(isinstance(event, Delta) for event in events)
+    if not settings.stream:
+        return Finding("streaming", "warning", "It is turned off. Leave out --no-stream to see replies as they come.")
+    if pieces < 2:
+        return Finding("streaming", "warning", "The reply came in one piece. Turn off buffering in any proxy between.")
+    return Finding("streaming", "ok", f"The reply came in {pieces} pieces")
+
+
+def _tool_calls(settings: Settings, events: list[ModelEvent], ending: ReplyReceived | RequestFailed) -> Finding:
+    if isinstance(ending, RequestFailed):
+        return Finding("tool calls", "failed", describe_failure(ending))
+    if not any(call.name == read_file.spec.name for call in ending.message.calls):
+        other = "json" if settings.tool_protocol == "react" else "react"
+        return Finding(
+            "tool calls", "failed", f"The model made no call. Try --tool-protocol {other}, or another model."
+        )
+    return Finding("tool calls", "ok", ("Made as text" if ending.written else "Made natively") + _repairs(events))
+
+
+async def _window(settings: Settings, model: Model) -> Finding:
+    facts = await model.survey()
+    size = facts.window if facts.is_ollama and facts.window else settings.context_window or facts.window
+    if size is None:
+        return Finding("context window", "warning", "The server does not tell it. Set --context-window.")
+    if size < SMALL:
+        fix = "Start Ollama with OLLAMA_CONTEXT_LENGTH=64000." if facts.is_ollama else "Give the server a larger one."
+        return Finding("context window", "warning", f"Only {size:,} tokens. {fix}")
+    return Finding("context window", "ok", f"{size:,} tokens")

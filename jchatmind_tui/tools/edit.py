@@ -1,0 +1,133 @@
+"""The tools that change files. Each returns a proposal and touches nothing."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.proposals import Changes, FileState, digest_of
+from jchatmind_tui.tools.elision import check_complete, check_keeps_most, check_more_than_a_line
+from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.workspace.boundary import holds_private_key
+from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
+from jchatmind_tui.workspace.matching import find
+from jchatmind_tui.workspace.spelling import twin_of
+from jchatmind_tui.workspace.textfile import TextFile
+
+
+@tool
+def write_file(workspace: Workspace, limits: Limits, file_path: str, content: str | Json | list[Any]) -> Changes:
+    """Create a file, or replace all of one that you have read."""
+    if file_path.endswith("/"):
+        raise ToolError("`file_path` must name a file. Its folders are created with it.")
+    path = workspace.locate(file_path)
+    if not isinstance(content, str):
+        content = _as_json(content, path)
+    before = workspace.state(path)
+    if before is None:
+        file = TextFile(workspace.boundary.name(path), b"", workspace.encoding)
+        change = workspace.change(path, None, FileState(file.encode(content), NEW_FILE_MODE))
+        return Changes((change,), _sentences(_encoding_note(file), _twin_note(workspace, path)))
+    file = workspace.text_file(path)
+    _check_known(workspace, path)
+    check_complete(file.text, content)
+    if limits.doubts_rewrites:
+        check_more_than_a_line(file.text, content)
+    if limits.is_embedded:
+        check_keeps_most(file.text, content)
+        content += "\n" * (file.text.endswith("\n") and not content.endswith("\n"))
+    return _changed(workspace, path, file, file.rewritten(content))
+
+
+@tool
+def edit_file(
+    workspace: Workspace,
+    limits: Limits,
+    file_path: str,
+    old_string: str,
+    new_string: str,
+    replace_all: bool = False,
+) -> Changes:
+    """Replace old_string, whole lines copied from the file without their numbers, with new_string."""
+    path = workspace.locate(file_path)
+    old, new = (text.replace("\r\n", "\n") for text in (old_string, new_string))
+    if not old and not ((state := workspace.state(path)) and state.data):
+        created: Changes = write_file.function(workspace, limits, file_path, new_string)
+        return created
+    if not old:
+        raise ToolError("`old_string` is empty. To insert text, quote a nearby line and repeat it in `new_string`.")
+    if old == new:
+        raise ToolError("`old_string` and `new_string` are the same, so nothing would change.")
+    file = workspace.text_file(path)
+    source, on_disk = workspace.origin(path)
+    is_secret = any(map(workspace.boundary.is_secret, (source, Path(file_path)))) or holds_private_key(file.text)
+    if is_secret and on_disk and not workspace.seen.knows(workspace.boundary.name(source), digest_of(on_disk.data)):
+        # Hits, misses and the nearest text would all give away what it holds.
+        raise ToolError(f"{file.name} may hold secrets. Read it first, which the user must approve.")
+    check_complete(old, new)
+    match = find(file.name, file.text, old, new, every=replace_all)
+    count = f"Replaced {len(match.replacements)} places." if len(match.replacements) > 1 else ""
+    return _changed(workspace, path, file, file.spliced(match.replacements), count, match.note)
+
+
+@tool
+def move_file(workspace: Workspace, file_path: str, new_path: str) -> Changes:
+    """Move or rename a file."""
+    source, target = (workspace.locate(written, follow=False) for written in (file_path, new_path))
+    state = workspace.existing(source)
+    if new_path.endswith("/") or target.is_dir():
+        target = workspace.locate(f"{new_path}/{source.name}", follow=False)
+    if workspace.state(target):
+        raise ToolError(f"{workspace.boundary.name(target)} exists. Nothing was moved. Choose another name.")
+    origin, on_disk = workspace.origin(source)
+    arrival = workspace.change(target, None, state, origin if on_disk else None)
+    return Changes((workspace.change(source, state, None), arrival), _twin_note(workspace, target, source))
+
+
+@tool
+def delete_file(workspace: Workspace, file_path: str) -> Changes:
+    """Delete a file."""
+    path = workspace.locate(file_path, follow=False)
+    return Changes((workspace.change(path, workspace.existing(path), None),))
+
+
+def _as_json(content: Json | list[Any], path: Path) -> str:
+    """Models send a JSON file's content as a value. A list for any other file could be its lines, or its text."""
+    if isinstance(content, list) and "json" not in path.suffix.lower():
+        raise ToolError("`content` must be the file's text, as one string. Nothing was changed.")
+    return json.dumps(content, ensure_ascii=False, indent=2) + "\n"
+
+
+def _changed(workspace: Workspace, path: Path, file: TextFile, data: bytes, *notes: str) -> Changes:
+    before = workspace.existing(path)
+    change = workspace.change(path, before, FileState(data, before.mode), encoding=file.fixed_encoding)
+    return Changes((change,), _sentences(*notes, _encoding_note(file)))
+
+
+def _sentences(*notes: str) -> str:
+    return " ".join(filter(None, notes))
+
+
+def _encoding_note(file: TextFile) -> str:
+    return f"Its encoding is {file.encoding_label}." if file.encoding_label else ""
+
+
+def _twin_note(workspace: Workspace, path: Path, moved_from: Path | None = None) -> str:
+    twin = twin_of(path)
+    if twin is None or twin == moved_from:
+        return ""
+    return f"Note that {workspace.boundary.name(twin)} exists too, with nearly the same name. Did you mean that?"
+
+
+def _check_known(workspace: Workspace, path: Path) -> None:
+    name = workspace.boundary.name(path)
+    source, on_disk = workspace.origin(path)
+    if source != path:
+        raise ToolError(f"{name} is being moved here in this step. Overwrite it in the next, after reading it.")
+    if on_disk and on_disk.data and (gap := workspace.seen.gap(name, digest_of(on_disk.data))):
+        raise ToolError(
+            f"{name} {gap}, so overwriting it could lose work. Nothing was changed. "
+            "Read it with read_file, then change it with edit_file."
+        )

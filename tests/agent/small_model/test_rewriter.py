@@ -1,0 +1,150 @@
+"""The embedded model's short files, with the scripted server in the engine's place."""
+
+import pytest
+
+from jchatmind_tui.core.events import Noticed
+from tests.support.assistant import reject
+from tests.support.script import call, calls, says, step
+
+TEXT = "x = 1\ny = 2\nz = 3\n"
+READ = calls("read_file", file_path="a.py")
+GUESS = calls("edit_file", file_path="./a.py", old_string="GUESSED", new_string="2")
+EDIT = calls("edit_file", file_path="a.py", old_string="x = 1", new_string="x = 7")
+REWRITTEN = says("a.py:\n```python\nx = 5\ny = 2\nz = 3\n```")
+
+
+@pytest.fixture
+def embedded(start, server, monkeypatch):
+    async def address(_):
+        return server.url.removesuffix("/v1")
+
+    monkeypatch.setattr("jchatmind_tui.llm.local.model.LocalModel._run_engine", address)
+    return lambda *approver: start(*approver, local=True, tool_protocol="native")
+
+
+@pytest.fixture
+def source(project):
+    (project / "a.py").write_bytes(TEXT.replace("\n", "\r\n").encode())
+    return project / "a.py"
+
+
+@pytest.mark.parametrize("opening", [[GUESS], [READ, GUESS]])
+async def test_a_wish_to_change_a_short_file_becomes_a_plain_request_and_an_approved_write(
+    embedded, server, source, opening
+):
+    server.will(*opening, REWRITTEN, says("Done."))
+    assistant = embedded()
+
+    assert await assistant.turn("Make x 5") == "answered"
+
+    plain, last = server.requests[-2:]
+    assert "tools" not in plain.body and plain.last == f"a.py:\n```\n{TEXT}```\n\nMake x 5"
+    assert not any(stop in "a.py:\n```\nx = 5" for stop in plain.body["stop"])
+    assert source.read_bytes() == b"x = 5\r\ny = 2\r\nz = 3\r\n" and len(assistant.questions) == 1
+    assert b"GUESSED" not in last.raw and assistant.events(Noticed)[-1].code == "rewriting"
+
+
+@pytest.mark.parametrize(
+    "reply", [says("I cannot."), says(f"```\n{TEXT}```"), says("```\nx = 5\ny = 2", finish="length")]
+)
+async def test_a_rewrite_that_is_missing_unchanged_or_cut_off_gives_way_to_an_ordinary_step(
+    embedded, server, source, reply
+):
+    server.will(GUESS, reply, EDIT, says("Done."))
+
+    await embedded().turn()
+
+    assert source.read_text() == TEXT.replace("1", "7")
+
+
+async def test_a_rejected_rewrite_is_not_tried_again(embedded, server, source):
+    server.will(GUESS, REWRITTEN, EDIT, says("Sorry."))
+    assistant = embedded(reject("Use 7"))
+
+    await assistant.turn()
+
+    assert len(assistant.questions) == 2 and source.read_text() == TEXT
+
+
+@pytest.mark.parametrize("name", ["spec.md", "说明.md", "文档/spec.v2.md"])
+async def test_each_file_is_rewritten_in_turn_beside_those_that_the_request_names(
+    embedded, server, source, project, name
+):
+    (project / "文档").mkdir()
+    (project / "b.py").write_text("b = 1\n")
+    (project / name).write_text("All must be 5.")
+    both = step(*GUESS.calls, call("write_file", file_path="b.py", content="GUESSED"))
+    server.will(both, REWRITTEN, says("```\nb = 5"), says("Done."))
+
+    await embedded().turn(f"按照{name}修改")
+
+    assert all("All must be 5." in request.last for request in server.requests[1:3])
+    assert source.read_text().startswith("x = 5") and (project / "b.py").read_text() == "b = 5\n"
+
+
+@pytest.mark.parametrize("more", ["# padding\n" * 300, "# ```\n"])
+async def test_a_long_or_fenced_file_is_edited_as_usual(embedded, server, source, more):
+    source.write_text(TEXT + more)
+    server.will(GUESS, EDIT, says("Done."))
+
+    await embedded().turn()
+
+    assert source.read_text() == TEXT.replace("1", "7") + more
+
+
+async def test_a_follow_up_about_a_file_read_earlier_is_edited_as_usual(embedded, server, source):
+    server.will(READ, says("Shall I?"), EDIT, says("Done."))
+    assistant = embedded()
+
+    await assistant.turn("Look at x")
+    await assistant.turn("Yes")
+
+    assert source.read_text() == TEXT.replace("1", "7")
+
+
+async def test_a_secret_that_the_user_withholds_is_not_sent_for_rewriting(embedded, server, project):
+    (project / ".env").write_text("PASSWORD=hunter2\n")
+    server.will(calls("write_file", file_path=".env", content="A=1"), says("I may not."))
+
+    await embedded(reject()).turn()
+
+    assert not any(b"hunter2" in request.raw for request in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("request_text", "first_result"),
+    [
+        ('Change "y = 2" to "y = (3)"', "a.py:2: y = 2"),
+        ("把“y = 2”改掉", "a.py:2: y = 2"),
+        ("把some_name改掉", "No matches."),
+        ("Change the timeout", "Error: settings.py does not exist"),
+        ("Change some_name in settings.py", "Error: settings.py does not exist"),
+    ],
+)
+async def test_an_invented_path_becomes_one_search_for_what_the_request_names(
+    embedded, server, source, request_text, first_result
+):
+    server.will(*[calls("read_file", file_path="settings.py")] * 2, says("No idea."))
+
+    await embedded().turn(request_text)
+
+    first, second = server.requests[-1].results
+    assert first.startswith(first_result) and second.startswith("Error")
+
+
+async def test_a_rewrite_that_changes_most_lines_a_little_lands(embedded, server, source):
+    source.write_text("from shop import cost\n\ndef bill(items):\n    return round(cost(items), 2)\n")
+    renamed = source.read_text().replace("cost", "net_price")
+    server.will(GUESS, says(f"```\n{renamed}```"), says("Done."))
+
+    await embedded().turn()
+
+    assert source.read_text() == renamed
+
+
+async def test_a_model_that_asks_the_user_to_make_its_call_is_sent_back(embedded, server, source):
+    server.will(READ, says("To do that, please call the edit_file function."), GUESS, REWRITTEN, says("Done."))
+
+    await embedded().turn()
+
+    assert "Only you can call tools" in server.requests[2].last and source.read_text().startswith("x = 5")

@@ -1,1 +1,0 @@
-"""The file tools, driven through the real loop."""
