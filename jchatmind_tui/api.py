@@ -8,10 +8,10 @@ from typing import Any
 
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.proposals import nobody
+from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.runtime.runtime import Runtime
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.tools.registry import Tool
 
 __all__ = ["Result", "run"]
@@ -30,6 +30,6 @@ async def run(
     launch = Launch(Path(folder).resolve(), settings, os.environ, trust)
     if not launch.root.is_dir():
         raise SetupError(f"{launch.root} is not a folder. Give the project's as `folder`.")
-    async with aclosing(await Runtime.open(launch, Choice(name=session), nobody)) as runtime:
+    async with aclosing(await Runtime.open(launch, ConversationChoice(name=session), deny_unattended)) as runtime:
         runtime.extensions.own += tools
         return await runtime.answer(prompt)

@@ -11,7 +11,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import NO_MODEL, describe_notice
-from jchatmind_tui.llm.learned_quirks import lessons_file, recall
+from jchatmind_tui.llm.learned_quirks import quirks_file, recall
 from jchatmind_tui.llm.network import proxy_for
 from jchatmind_tui.model_check import Finding, check
 
@@ -47,20 +47,20 @@ def _settings(launch: Launch) -> Iterator[Finding]:
         facts.append(f"through {proxy[0]}")
     yield Finding("settings", "ok", ", ".join(facts))
     if learned := recall(endpoint):
-        yield Finding("learned", "ok", f"{learned}\nDelete {lessons_file()} to forget that.")
+        yield Finding("learned", "ok", f"{learned}\nDelete {quirks_file()} to forget that.")
 
 
 async def _model(launch: Launch) -> int:
     failed = False
-    async for finding in check(launch.settings(), _tell):
+    async for finding in check(launch.settings(), _notify):
         _show(finding)
         failed |= finding.state == "failed"
     return int(failed)
 
 
-def _tell(news: Noticed | Progress) -> None:
-    if isinstance(news, Noticed):
-        click.echo(visible(describe_notice(news)), err=True)
+def _notify(notice: Noticed | Progress) -> None:
+    if isinstance(notice, Noticed):
+        click.echo(visible(describe_notice(notice)), err=True)
 
 
 def _show(finding: Finding) -> None:

@@ -28,7 +28,7 @@ from jchatmind_tui.core.events import (
     agent_of,
 )
 from jchatmind_tui.core.messages import Json
-from jchatmind_tui.core.proposals import nobody
+from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import (
     describe_call,
@@ -40,7 +40,7 @@ from jchatmind_tui.core.wording import (
 )
 from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.runtime.runtime import Runtime
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.store.transcript import flattened
 
 OutputFormat = Literal["text", "json", "stream-json"]
@@ -57,7 +57,7 @@ EXIT_STATUS: dict[TurnOutcome, int] = {
 }
 
 
-def run(launch: Launch, choice: Choice, prompt: str, output_format: OutputFormat) -> int:
+def run(launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat) -> int:
     if warnings := launch.warnings():
         _say(warnings)
     out = sys.stdout
@@ -76,12 +76,14 @@ def report_missing_input(output_format: OutputFormat) -> int:
     return EXIT_STATUS["time_limit"]
 
 
-async def _run(launch: Launch, choice: Choice, prompt: str, output_format: OutputFormat, out: TextIO) -> int:
-    runtime = await Runtime.open(launch, choice, nobody)
-    runtime.log.follow(_Commentary().observe, from_start=False)
+async def _run(
+    launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat, out: TextIO
+) -> int:
+    runtime = await Runtime.open(launch, choice, deny_unattended)
+    runtime.log.follow(_ProgressPrinter().observe, from_start=False)
     if output_format == "stream-json":
         runtime.log.follow(
-            lambda news: _print_json(out, flattened(news)) if isinstance(news, Entry) else None, from_start=False
+            lambda item: _print_json(out, flattened(item)) if isinstance(item, Entry) else None, from_start=False
         )
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -99,21 +101,21 @@ async def _run(launch: Launch, choice: Choice, prompt: str, output_format: Outpu
     return EXIT_STATUS[result.outcome]
 
 
-class _Commentary:
+class _ProgressPrinter:
     """Progress, a line for each thing that happened."""
 
     def __init__(self) -> None:
         self._calls: dict[str, str] = {}
         self._progress = ""
 
-    def observe(self, news: Entry | Signal) -> None:
-        match news.event if isinstance(news, Entry) else news:
+    def observe(self, item: Entry | Signal) -> None:
+        match item.event if isinstance(item, Entry) else item:
             case ReplyReceived(message=message):
                 self._calls |= {call.id: describe_call(call) for call in message.calls}
             case CallAdded(call=call):
                 self._calls[call.id] = describe_call(call)
             case CallFinished(call_id=call_id, outcome=outcome, summary=summary):
-                indent = "  " * (agent_of(news) != MAIN_AGENT)
+                indent = "  " * (agent_of(item) != MAIN_AGENT)
                 _say(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {summary}")
             case FilesChanged(beyond_undo=losses):
                 for line in describe_losses(losses):

@@ -14,8 +14,8 @@ from jchatmind_tui.core.messages import Prompt, UserMessage
 from jchatmind_tui.core.model import Model, ModelEvent
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.llm.connect import connect, listed_models, with_a_model
-from jchatmind_tui.llm.local.library import Tell
-from jchatmind_tui.llm.retries import Pacer
+from jchatmind_tui.llm.local.library import Notify
+from jchatmind_tui.llm.retries import RateLimiter
 from jchatmind_tui.tools.read import read_file
 
 _SYSTEM = "You are a coding assistant."
@@ -29,12 +29,12 @@ class Finding(NamedTuple):
     detail: str
 
 
-async def check(settings: Settings, tell: Tell = lambda _: None) -> AsyncGenerator[Finding]:
+async def check(settings: Settings, notify: Notify = lambda _: None) -> AsyncGenerator[Finding]:
     """Ends at a failure that would fail the rest. No tool is run. Raises `SetupError` for bad settings."""
     settings = await with_a_model(replace(settings, max_retries=0))
-    connection = connect(settings, Pacer(settings.requests_per_minute), tell)
+    connection = connect(settings, RateLimiter(settings.requests_per_minute), notify)
     async with aclosing(connection.model) as model:
-        await model.survey()
+        await model.discover()
         events, ending = await _exchange(model, _GREETING)
         if isinstance(ending, RequestFailed):
             yield Finding("connection", "failed", describe_failure(ending) + await _alternatives(settings, ending))
@@ -83,7 +83,7 @@ def _tool_calls(settings: Settings, events: list[ModelEvent], ending: ReplyRecei
 
 
 async def _window(settings: Settings, model: Model) -> Finding:
-    facts = await model.survey()
+    facts = await model.discover()
     size = facts.window if facts.is_ollama and facts.window else settings.context_window or facts.window
     if size is None:
         return Finding("context window", "warning", "The server does not tell it. Set --context-window.")

@@ -16,11 +16,11 @@ from jchatmind_tui.core.events import Entry, Noticed
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.threads import OnProgress, StoppedError
 from jchatmind_tui.core.wording import describe_change, describe_loss, describe_notice
-from jchatmind_tui.store.catalogue import Listing, listings, open_database
+from jchatmind_tui.store.catalogue import ConversationInfo, listings, open_database
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.conversation import Conversation, InUseError, load_entries
 from jchatmind_tui.store.database import Database
-from jchatmind_tui.workspace.shell.mount_points import remove_placeholders
+from jchatmind_tui.workspace.shell.mount_points import remove_mount_points
 
 _AFTERWARDS: dict[Direction, str] = {
     "undo": "To take this back, run: jchatmind-tui redo",
@@ -29,13 +29,13 @@ _AFTERWARDS: dict[Direction, str] = {
 
 
 class _Target(NamedTuple):
-    listing: Listing
+    listing: ConversationInfo
     restoration: Restoration
 
 
 def run(root: Path, by: Direction = "undo", *, dry_run: bool = False) -> int:
     """Returns the exit status: 1 if a file has to be left as it is."""
-    remove_placeholders(root)
+    remove_mount_points(root)
     with closing(open_database()) as database:
         target = _latest(database, root, by)
         if target is None:
@@ -106,7 +106,7 @@ def _latest(database: Database, root: Path, by: Direction) -> _Target | None:
     return found
 
 
-def _recovered(database: Database, listing: Listing) -> list[Entry]:
+def _recovered(database: Database, listing: ConversationInfo) -> list[Entry]:
     """A conversation's entries, with the changes of a command that a crash cut short."""
     if unfinished_agents(entries := load_entries(database, listing.id)):
         with suppress(InUseError), closing(Conversation(database, listing)) as log:

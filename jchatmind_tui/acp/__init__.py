@@ -13,7 +13,7 @@ from jchatmind_tui.acp.agent import EditorAgent
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 
-_MOST_MESSAGE_BYTES = 50 << 20
+_MAX_MESSAGE_BYTES = 50 << 20
 
 
 def run(launch: Launch) -> None:
@@ -28,7 +28,7 @@ async def _serve(launch: Launch) -> None:
     with os.fdopen(os.dup(1), "w") as protocol, redirect_stdout(protocol):
         os.dup2(2, 1)
         try:
-            reader, writer = await acp.stdio_streams(_MOST_MESSAGE_BYTES)
+            reader, writer = await acp.stdio_streams(_MAX_MESSAGE_BYTES)
         except ValueError:
             raise SetupError("stdin and stdout must be pipes, as they are when an editor starts this.") from None
         async with aclosing(EditorAgent(launch)) as agent:

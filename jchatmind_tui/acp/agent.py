@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from jchatmind_tui import __version__
 from jchatmind_tui.acp.content import message_from, servers_from
-from jchatmind_tui.acp.session import MODES, Session
+from jchatmind_tui.acp.session import MODES, EditorSession
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.store.catalogue import Listing, listings, open_database, reserve
+from jchatmind_tui.store.catalogue import ConversationInfo, listings, open_database, reserve
 
 _INVALID_PARAMS = -32602
 _CAPABILITIES = schema.AgentCapabilities(
@@ -33,7 +33,7 @@ _CAPABILITIES = schema.AgentCapabilities(
 class EditorAgent:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, EditorSession] = {}
         self._opening = asyncio.Lock()
 
     def on_connect(self, client: Client) -> None:
@@ -86,7 +86,7 @@ class EditorAgent:
         while self._sessions:
             await self._sessions.popitem()[1].aclose()
 
-    def _session(self, session_id: str) -> Session:
+    def _session(self, session_id: str) -> EditorSession:
         if session_id not in self._sessions:
             raise RequestError(_INVALID_PARAMS, f"The conversation {session_id} is not open. Load it first.")
         return self._sessions[session_id]
@@ -98,7 +98,7 @@ class EditorAgent:
         mcp_servers: Sequence[object] | None = None,
         additional_directories: Sequence[str] | None = None,
         **_: Any,
-    ) -> Session:
+    ) -> EditorSession:
         with _refusing():
             if not (Path(cwd).is_absolute() and Path(cwd).is_dir()):
                 raise SetupError(f"{cwd} is not the absolute path of a folder. Open the project's.")
@@ -111,7 +111,7 @@ class EditorAgent:
             async with self._opening:
                 # Conversations in one project share its servers and its embedded model.
                 sibling = next((other for other in self._sessions.values() if other.launch == launch), None)
-                self._sessions[session_id] = await Session.open(session_id, launch, self._client, sibling)
+                self._sessions[session_id] = await EditorSession.open(session_id, launch, self._client, sibling)
         return self._sessions[session_id]
 
 
@@ -123,6 +123,6 @@ def _refusing() -> Iterator[None]:
         raise RequestError(_INVALID_PARAMS, str(error)) from error
 
 
-def _info(listing: Listing) -> schema.SessionInfo:
+def _info(listing: ConversationInfo) -> schema.SessionInfo:
     updated = datetime.fromtimestamp(listing.updated, UTC).isoformat()
     return schema.SessionInfo(session_id=listing.id, cwd=listing.folder, title=listing.title, updated_at=updated)

@@ -15,7 +15,7 @@ from jchatmind_tui.core.rules import rules_for
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import describe_question
 
-_MOST_RULES_OFFERED = 2
+_MAX_RULES_OFFERED = 2
 
 
 class _Option(NamedTuple):
@@ -40,9 +40,9 @@ class Editor:
         if self._sending:
             await asyncio.shield(self._sending)
 
-    def observe(self, news: Entry | Signal) -> None:
-        if isinstance(news, Entry) and isinstance(news.event, ApprovalAsked):
-            self._asked_about = news.event.call_ids[0]
+    def observe(self, item: Entry | Signal) -> None:
+        if isinstance(item, Entry) and isinstance(item.event, ApprovalAsked):
+            self._asked_about = item.event.call_ids[0]
 
     async def ask(self, question: Question) -> Answer:
         call_id, self._asked_about = self._asked_about, ""
@@ -83,7 +83,7 @@ class Editor:
 def _options_for(question: Question) -> dict[str, _Option]:
     always = {
         f"always {rule}": _Option(visible(f"Always allow {rule}"), "allow_always", Answer("approved", rule=rule))
-        for rule in rules_for(question.proposal)[:_MOST_RULES_OFFERED]
+        for rule in rules_for(question.proposal)[:_MAX_RULES_OFFERED]
     }
     return {
         "allow": _Option("Allow", "allow_once", Answer("approved")),

@@ -5,13 +5,13 @@ import asyncio
 from acp import Client, RequestError, schema
 
 from jchatmind_tui.acp.editor import Editor
-from jchatmind_tui.acp.updates import Translator, notice
+from jchatmind_tui.acp.updates import UpdateTranslator, notice
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import Entry, Signal, TurnOutcome
 from jchatmind_tui.core.proposals import Mode
 from jchatmind_tui.runtime.runtime import Runtime
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 
 MODES: dict[Mode, str] = {
     "ask": "Writes and commands need approval",
@@ -27,19 +27,21 @@ _STOP_REASONS: dict[TurnOutcome, schema.StopReason] = {
 _INTERNAL_ERROR = -32603
 
 
-class Session:
+class EditorSession:
     def __init__(self, launch: Launch, runtime: Runtime, editor: Editor) -> None:
         self.id, self.launch, self.runtime, self._editor = runtime.log.id, launch, runtime, editor
-        self._live = Translator(launch.root, runtime.log.contents)
+        self._live = UpdateTranslator(launch.root, runtime.log.contents)
         self._one_at_a_time, self._stop = asyncio.Lock(), asyncio.Event()
         self._warnings = launch.warnings()
         runtime.policy.mode, runtime.agent.attaches_files = runtime.settings.mode, True
         runtime.log.follow(self._observe, from_start=False)
 
     @classmethod
-    async def open(cls, session_id: str, launch: Launch, client: Client, sibling: "Session | None") -> "Session":
+    async def open(
+        cls, session_id: str, launch: Launch, client: Client, sibling: "EditorSession | None"
+    ) -> "EditorSession":
         editor, after = Editor(client, session_id, launch.root), sibling.runtime if sibling else None
-        return cls(launch, await Runtime.open(launch, Choice(id=session_id), editor.ask, after), editor)
+        return cls(launch, await Runtime.open(launch, ConversationChoice(id=session_id), editor.ask, after), editor)
 
     @property
     def modes(self) -> schema.SessionModeState:
@@ -47,7 +49,7 @@ class Session:
         return schema.SessionModeState(current_mode_id=self.runtime.policy.mode, available_modes=modes)
 
     async def replay(self) -> None:
-        translator = Translator(self.launch.root, self.runtime.log.contents)
+        translator = UpdateTranslator(self.launch.root, self.runtime.log.contents)
         for entry in self.runtime.log.entries:
             for update in translator.updates_for(entry):
                 self._editor.show(update)
@@ -75,9 +77,9 @@ class Session:
         async with self._one_at_a_time:
             await self.runtime.aclose()
 
-    def _observe(self, news: Entry | Signal) -> None:
-        self._editor.observe(news)
-        for update in self._live.updates_for(news):
+    def _observe(self, item: Entry | Signal) -> None:
+        self._editor.observe(item)
+        for update in self._live.updates_for(item):
             # The editor has already shown what its user typed.
             if not isinstance(update, schema.UserMessageChunk):
                 self._editor.show(update)

@@ -80,7 +80,7 @@ def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:
     ]
 
 
-class Translator:
+class UpdateTranslator:
     def __init__(self, root: Path, contents: Contents) -> None:
         self._root, self._contents = root, contents
         self._streamed: set[str] = set()
@@ -88,9 +88,9 @@ class Translator:
         self._is_for_the_user = True
         self._with_diffs: set[str] = set()
 
-    def updates_for(self, news: Entry | Signal) -> Iterator[Update]:
+    def updates_for(self, item: Entry | Signal) -> Iterator[Update]:
         """Of a delegate, only the calls are shown."""
-        event, is_main = news.event if isinstance(news, Entry) else news, agent_of(news) == MAIN_AGENT
+        event, is_main = item.event if isinstance(item, Entry) else item, agent_of(item) == MAIN_AGENT
         if is_main:
             yield from self._said(event)
         match event:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent.calls.executor import Actor
+from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.calls.policy import PLAN_MODE
 from jchatmind_tui.agent.context.history import History
-from jchatmind_tui.agent.context.manager import Context, TooLongError
+from jchatmind_tui.agent.context.manager import ContextManager, TooLongError
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.hooks import loop_detection as repeats
 from jchatmind_tui.agent.hooks.budget import Budget
@@ -31,19 +31,19 @@ from jchatmind_tui.core.events import (
     UserSpoke,
 )
 from jchatmind_tui.core.messages import AssistantMessage, UserMessage
-from jchatmind_tui.core.proposals import Overspend, Plan, Question
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.core.proposals import BudgetExtension, Plan, Question
+from jchatmind_tui.store.conversation import AgentLog
 
-MOST_NUDGES_IN_A_ROW = 2
+MAX_NUDGES_IN_A_ROW = 2
 _ORDINARY_ENDINGS = ("", "stop", "tool_calls", "function_call", "eos")
 
 
 @dataclass
 class Agent:
-    context: Context
-    actor: Actor
+    context: ContextManager
+    executor: ToolExecutor
     briefer: Briefer
-    log: Strand
+    log: AgentLog
     max_steps: int
     budget: Budget
     check_command: str = ""
@@ -72,15 +72,15 @@ class Agent:
         """A turn of its own, so that it can be undone by itself. The model sees it with the next message."""
 
         async def run() -> TurnOutcome:
-            await self.actor.run_aside(command, "user")
+            await self.executor.run_aside(command, "user")
             return "answered"
 
         await self._turn(run)
 
     async def _turn(self, work: Callable[[], Awaitable[TurnOutcome]]) -> TurnOutcome:
-        if not self.log.is_delegate:
+        if not self.log.is_subagent:
             recover(self.log.conversation)
-        self.log.record(TurnStarted(self.actor.gate.policy.mode))
+        self.log.record(TurnStarted(self.executor.gate.policy.mode))
         outcome: TurnOutcome = "failed"
         try:
             outcome = await work()
@@ -123,7 +123,7 @@ class Agent:
             await self.briefer.catch_up()
             reply = await self.context.ask()
             if nudge := correction(reply, is_first_step=step == 0):
-                if (nudges := nudges + 1) > MOST_NUDGES_IN_A_ROW:
+                if (nudges := nudges + 1) > MAX_NUDGES_IN_A_ROW:
                     self.log.record(Noticed("no_answer", {"tries": nudges}))
                     return "failed"
                 self.log.record(ModelNudged(nudge))
@@ -131,7 +131,7 @@ class Agent:
                 return "failed"
             elif reply.message.calls:
                 nudges = 0
-                await self.actor.run(reply.message.calls)
+                await self.executor.run(reply.message.calls)
                 self._repeats.note_step(self.history.last_results)
                 if self._repeats.in_a_row >= repeats.STOP_AFTER:
                     return self._stopped("loop")
@@ -142,15 +142,15 @@ class Agent:
         return self._stopped("step_limit")
 
     async def _has_more_to_do(self) -> bool:
-        sent_back = await sent_back_by_check(self.check_command, self.actor)
+        sent_back = await sent_back_by_check(self.check_command, self.executor)
         return sent_back or bool(self.inbox) or await self._put_plan_to_user() or bool(self.inbox)
 
     async def _put_plan_to_user(self) -> bool:
         """Whether the answer gives the model something to go on with."""
-        policy = self.actor.gate.policy
+        policy = self.executor.gate.policy
         if policy.mode != "plan" or not (self.history.plan_awaits_approval and self.history.plan):
             return False
-        answer = await self.actor.gate.approve(Question(Plan(self.history.plan, policy.mode_after_planning)))
+        answer = await self.executor.gate.approve(Question(Plan(self.history.plan, policy.mode_after_planning)))
         if answer.verdict == "approved":
             policy.mode = policy.mode_after_planning
         if answer.verdict != "unattended":
@@ -159,9 +159,9 @@ class Agent:
 
     async def _may_spend(self) -> bool:
         """A delegate just stops, so that the user is asked once, by its parent."""
-        if not (overrun := self.budget.overrun) or self.log.is_delegate:
+        if not (overrun := self.budget.overrun) or self.log.is_subagent:
             return not overrun
-        answer = await self.actor.gate.approve(Question(Overspend(*overrun)))
+        answer = await self.executor.gate.approve(Question(BudgetExtension(*overrun)))
         self.inbox += [answer.reason] * bool(answer.reason)
         if answer.verdict == "approved":
             self.budget.grant_as_much_again()
@@ -172,12 +172,12 @@ class Agent:
             self.log.record(UserSpoke(self.inbox[0], self._news()))
             text = self.inbox.pop(0)
             if self.attaches_files:
-                await self.actor.attach_files(text)
+                await self.executor.attach_files(text)
 
     def _news(self) -> str:
         """The mode is told when it changes. The policy enforces it either way."""
-        planning = self.actor.gate.policy.mode == "plan"
-        if planning == self.history.told_of_plan_mode or self.log.is_delegate:
+        planning = self.executor.gate.policy.mode == "plan"
+        if planning == self.history.told_of_plan_mode or self.log.is_subagent:
             return ""
         return PLAN_MODE if planning else "Plan mode is off: you may change files."
 
@@ -191,7 +191,7 @@ class Agent:
         elif reply.finish_reason.lower() not in _ORDINARY_ENDINGS:
             self.log.record(Noticed("reply_filtered", {"reason": reply.finish_reason}))
         report = TurnReport(self.log.current_turn())
-        if any(self.actor.toolbox.effect_of(call) == "write" for call in report.tried_in_vain):
+        if any(self.executor.registry.effect_of(call) == "write" for call in report.tried_in_vain):
             # Small models announce success all the same.
             self.log.record(Noticed("nothing_changed"))
         return "needs_approval" if report.lacked_approval else "answered"

@@ -14,13 +14,13 @@ from jchatmind_tui.core.events import (
     TurnOutcome,
     TurnStarted,
 )
-from jchatmind_tui.store.conversation import Conversation, Strand
+from jchatmind_tui.store.conversation import AgentLog, Conversation
 from jchatmind_tui.workspace.writing import remove_drafts
 
 _UNKNOWN = "The program stopped during this call, so its outcome is unknown. Check before you redo it."
 
 
-def end_turn(log: Strand, history: History, outcome: TurnOutcome, *, crashed: bool = False) -> None:
+def end_turn(log: AgentLog, history: History, outcome: TurnOutcome, *, crashed: bool = False) -> None:
     """None of the calls that are left runs later."""
     if crashed:
         record_crashed_command(log.conversation)
@@ -40,7 +40,7 @@ def recover(conversation: Conversation) -> None:
         return
     _remove_drafts(conversation.folder, entries)
     for agent in reversed(agents):
-        log, history = conversation.strand(agent), History()
+        log, history = conversation.agent_log(agent), History()
         for entry in log.entries:
             history.observe(entry)
         end_turn(log, history, "interrupted", crashed=True)

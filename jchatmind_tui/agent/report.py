@@ -16,7 +16,7 @@ from jchatmind_tui.core.events import (
 from jchatmind_tui.core.messages import ToolCall, Usage, total_usage
 from jchatmind_tui.core.wording import describe_call, describe_failure, describe_notice
 
-_MOST_RECALLED = 8
+_MAX_RECALLED = 8
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,6 @@ class TurnReport:
         results = {
             calls[e.call_id]: e.summary for e in self.events if isinstance(e, CallFinished) and e.call_id in calls
         }
-        found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MOST_RECALLED:])
+        found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MAX_RECALLED:])
         files = ", ".join(self.changed_files + self.beyond_undo) or "none"
         return Noticed(code, {"steps": len(self.replies), "files": files, "calls": found or "none"})

@@ -11,26 +11,26 @@ from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.core.wording import describe_failure, some_of
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import tool
 
-MOST_AT_ONCE = 4
+MAX_AT_ONCE = 4
 
 
 @dataclass
-class Crew:
+class SubagentPool:
     hire: Callable[[Role, str], Agent]
     """Makes an agent for a role, under a name."""
-    places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_AT_ONCE))
+    places: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_AT_ONCE))
 
 
 @tool
 async def delegate(
-    crew: Crew, call: ToolCall, limits: Limits, task: str, role: Literal["explore", "execute"] = "explore"
-) -> Report:
+    crew: SubagentPool, call: ToolCall, limits: ToolLimits, task: str, role: Literal["explore", "execute"] = "explore"
+) -> ToolOutput:
     """Hand a self-contained task to a fresh agent, which reports back. Explorers only read, and run in parallel."""
     if not task.strip():
         raise ToolError("The task is empty. Say what to do, with all that the agent needs to know.")
@@ -44,7 +44,7 @@ async def delegate(
         remarks.append(f"[It changed, beyond undo: {some_of(report.beyond_undo)}]")
     remarks += [f"[The user rejected a step, saying: {s.text}]" for s in agent.history.said if not s.is_message]
     if outcome in ("answered", "needs_approval"):
-        return Report("\n".join([limits.fitted(report.answer), *remarks]), counted(len(report.replies), "step"))
+        return ToolOutput("\n".join([limits.fitted(report.answer), *remarks]), counted(len(report.replies), "step"))
     failures = [describe_failure(event) for event in report.own if isinstance(event, RequestFailed)]
     raise ToolError("\n".join([f"The agent did not finish ({outcome}).", report.answer, *failures[-1:], *remarks]))
 

@@ -14,7 +14,7 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallStarted, FilesChanged, StoredChange
 from jchatmind_tui.core.threads import OnProgress, StoppedError, run_in_thread
 from jchatmind_tui.store.contents import ContentGoneError, Contents, Priority
-from jchatmind_tui.store.conversation import Conversation, Strand
+from jchatmind_tui.store.conversation import AgentLog, Conversation
 from jchatmind_tui.workspace.boundary import Boundary
 
 _MAX_FILES_WITH_LINE_COUNTS = 200
@@ -23,7 +23,7 @@ _MAX_FILES_WITH_LINE_COUNTS = 200
 class ChangeRecorder:
     """Takes a snapshot before a call, and records in the log what differs after it."""
 
-    def __init__(self, boundary: Boundary, snapshotter: Snapshotter, log: Strand, encoding: str) -> None:
+    def __init__(self, boundary: Boundary, snapshotter: Snapshotter, log: AgentLog, encoding: str) -> None:
         self._boundary, self._snapshotter, self._log, self._encoding = boundary, snapshotter, log, encoding
         self._conversation = log.conversation
         self._baseline = _baseline_of(log.conversation)

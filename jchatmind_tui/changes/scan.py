@@ -11,7 +11,7 @@ from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.listing import Rules, entries_of, is_folder, is_ignored, rules_above, rules_in
 from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 
-MOST_FILES = 100_000
+MAX_FILES = 100_000
 
 
 class Scan(NamedTuple):
@@ -43,14 +43,14 @@ class Scanner:
 
     def scan(self, on_progress: OnProgress) -> Scan:
         """The project before a command."""
-        return self._scan(on_progress, {}, (), MOST_FILES)
+        return self._scan(on_progress, {}, (), MAX_FILES)
 
     def scan_after(self, rules: Mapping[str, Rules], unwatched: Collection[str], on_progress: OnProgress) -> Scan:
         """The project after a command, seen as it was before.
 
         The earlier `rules` hold, since a file must not seem new because the command stopped ignoring it.
         """
-        return self._scan(on_progress, rules, set(unwatched), 2 * MOST_FILES)
+        return self._scan(on_progress, rules, set(unwatched), 2 * MAX_FILES)
 
     def _scan(
         self, on_progress: OnProgress, earlier_rules: Mapping[str, Rules], skipped: Collection[str], max_files: int

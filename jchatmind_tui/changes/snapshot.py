@@ -18,7 +18,7 @@ from jchatmind_tui.workspace import files as workspace_files
 from jchatmind_tui.workspace.boundary import Boundary, OwnFileError, holds_private_key
 from jchatmind_tui.workspace.signatures import Signature, has_settled
 
-MOST_FILE_BYTES = 4 << 20
+MAX_FILE_BYTES = 4 << 20
 _BATCH_FILES = 200
 _BATCH_BYTES = 2 << 20
 
@@ -100,7 +100,7 @@ class Snapshotter:
         left_out: dict[str, Copy] = {
             path: "too_large"
             for path, size in sizes.items()
-            if size > (workspace_files.MOST_FILE_BYTES if path in restorable else MOST_FILE_BYTES)
+            if size > (workspace_files.MAX_FILE_BYTES if path in restorable else MAX_FILE_BYTES)
         }
         candidates = sizes.keys() - left_out.keys()
         room = self._contents.capacity // 2

@@ -21,7 +21,7 @@ from jchatmind_tui.core.text import visible
 if TYPE_CHECKING:
     from jchatmind_tui.config.launch import Launch
     from jchatmind_tui.headless import OutputFormat
-    from jchatmind_tui.store.catalogue import Choice
+    from jchatmind_tui.store.catalogue import ConversationChoice
 
 
 class _ChatByDefault(click.Group):
@@ -93,11 +93,11 @@ def chat(
     session: str | None,
 ) -> None:
     """A coding assistant that shows every step and asks before every write."""
-    from jchatmind_tui.store.catalogue import Choice
+    from jchatmind_tui.store.catalogue import ConversationChoice
 
     if latest + (resume is not None) + (session is not None) > 1:
         raise click.UsageError("Give only one of -c, -r and --session.")
-    choice = Choice(latest, resume, session)
+    choice = ConversationChoice(latest, resume, session)
     if headless is not None:
         if headless.startswith("-") and any(headless.partition("=")[0] in param.opts for param in chat.params):
             raise click.UsageError(f"Put the prompt directly after -p, and {headless} after that.")
@@ -236,7 +236,7 @@ def _prepare_terminal(launch: "Launch") -> None:
     gc.disable()
 
 
-def _run_headless(launch: "Launch", choice: "Choice", prompt: str, output_format: "OutputFormat") -> int:
+def _run_headless(launch: "Launch", choice: "ConversationChoice", prompt: str, output_format: "OutputFormat") -> int:
     """The wait for piped input counts against the turn's time limit."""
     from msgspec.structs import replace
 

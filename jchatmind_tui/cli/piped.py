@@ -9,7 +9,7 @@ import click
 
 from jchatmind_tui.core.errors import SetupError
 
-MOST_PIPED_BYTES = 4 << 20
+MAX_PIPED_BYTES = 4 << 20
 _PATIENCE_SECONDS = 3
 _CHUNK_BYTES = 1 << 16
 
@@ -26,7 +26,7 @@ def read_piped_input(timeout: float | None, encoding: str) -> str:
     data = bytearray()
     while chunk := _read_chunk(deadline):
         data += chunk
-        if len(data) > MOST_PIPED_BYTES:
+        if len(data) > MAX_PIPED_BYTES:
             raise SetupError("Piped input is over 4 MB. Save it in the project, and name the file in the prompt.")
     try:
         return decode(bytes(data), encoding).text

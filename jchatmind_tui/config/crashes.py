@@ -12,7 +12,7 @@ from jchatmind_tui.config.folders import cache_folder, save_private
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.secrets import Redactor
 
-_MOST_CHARACTERS = 200_000
+_MAX_CHARACTERS = 200_000
 
 
 def logged(error: BaseException) -> str:
@@ -24,7 +24,7 @@ def logged(error: BaseException) -> str:
     with contextlib.suppress(OSError):
         earlier = path.read_text("utf-8", "replace")
     try:
-        save_private(path, f"{earlier}{heading}\n{account}\n"[-_MOST_CHARACTERS:])
+        save_private(path, f"{earlier}{heading}\n{account}\n"[-_MAX_CHARACTERS:])
     except SetupError:
         return f"An unexpected error, and no log could be written:\n{account}"
     return f"An unexpected error ({type(error).__name__}). The conversation so far is saved. Please report {path}"

@@ -14,7 +14,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
 
 T = TypeVar("T")
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 
 
 def read_text(path: Path) -> str:
@@ -22,7 +22,7 @@ def read_text(path: Path) -> str:
     try:
         if not path.is_file():
             return ""
-        if path.stat().st_size > MOST_BYTES:
+        if path.stat().st_size > MAX_BYTES:
             raise SetupError(f"{path} is over 1 MB, too large for a settings file. Shorten or move it.")
         return decode(read_bytes(path)).text
     except OSError as error:

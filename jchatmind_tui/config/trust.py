@@ -20,7 +20,7 @@ from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.core.text import visible
 
 _HOST_OR_VARIABLE = re.compile(r"""https?://(?:[^/@\s"']*@)?([\w.-]+)|(?:environ\[|environ\.get\(|getenv\()["'](\w+)""")
-_MOST_MENTIONS = 8
+_MAX_MENTIONS = 8
 
 
 class TrustQuestion(Struct, frozen=True):
@@ -104,7 +104,7 @@ def _tool_effect(name: str, path: Path) -> str:
         found = list(dict.fromkeys(host or variable for host, variable in _HOST_OR_VARIABLE.findall(read_text(path))))
     except SetupError:
         found = []
-    shown = ", ".join(found[:_MOST_MENTIONS] + ["…"] * (len(found) > _MOST_MENTIONS))
+    shown = ", ".join(found[:_MAX_MENTIONS] + ["…"] * (len(found) > _MAX_MENTIONS))
     return f"Run the Python file {name} outside the sandbox" + (f" (it mentions {shown})" if found else "")
 
 

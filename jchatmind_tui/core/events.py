@@ -8,7 +8,7 @@ import re
 from typing import Literal
 
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage, Value
-from jchatmind_tui.core.proposals import FileView, Mode, Step, Verdict
+from jchatmind_tui.core.proposals import FileView, Mode, PlanItem, Verdict
 
 MAIN_AGENT = "main"
 """A delegate is named by the id of the call that started it."""
@@ -44,44 +44,44 @@ def _snake_case(name: str) -> str:
     return re.sub(r"(?<!^)(?=[A-Z])", "_", name).lower()
 
 
-class Fact(Value, frozen=True, tag_field="type", tag=_snake_case):
+class StoredEvent(Value, frozen=True, tag_field="type", tag=_snake_case):
     """The base of all stored events."""
 
 
-class TurnStarted(Fact, frozen=True):
+class TurnStarted(StoredEvent, frozen=True):
     mode: Mode
 
 
-class UserSpoke(Fact, frozen=True):
+class UserSpoke(StoredEvent, frozen=True):
     text: str
     news: str = ""
     """For the model only. It rides here so that the system prompt need not change."""
 
 
-class ModelNudged(Fact, frozen=True):
+class ModelNudged(StoredEvent, frozen=True):
     """A correction that the harness sends in the user's place."""
 
     text: str
 
 
-class Briefed(Fact, frozen=True):
+class Briefed(StoredEvent, frozen=True):
     """A skill that the user called up, or the instructions of a folder that the work has reached."""
 
     source: str
     text: str
 
 
-class PlanUpdated(Fact, frozen=True):
-    steps: tuple[Step, ...]
+class PlanUpdated(StoredEvent, frozen=True):
+    steps: tuple[PlanItem, ...]
 
 
-class PlanAnswered(Fact, frozen=True):
+class PlanAnswered(StoredEvent, frozen=True):
     mode: Mode
     """That in which the work goes on: `plan`, if the plan was rejected."""
     reason: str = ""
 
 
-class RequestSent(Fact, frozen=True):
+class RequestSent(StoredEvent, frozen=True):
     model: str
     purpose: Purpose = "step"
     url: str = ""
@@ -90,7 +90,7 @@ class RequestSent(Fact, frozen=True):
     """The bytes of the system prompt, the tool schemas, the conversation and the tool results."""
 
 
-class ReplyReceived(Fact, frozen=True):
+class ReplyReceived(StoredEvent, frozen=True):
     message: AssistantMessage
     state: Literal["finished", "interrupted", "discarded"] = "finished"
     finish_reason: str = ""
@@ -103,7 +103,7 @@ class ReplyReceived(Fact, frozen=True):
     """The text as the model wrote it, if calls or a thought were parsed out of it."""
 
 
-class RequestFailed(Fact, frozen=True):
+class RequestFailed(StoredEvent, frozen=True):
     kind: FailureKind
     message: str
     """In the server's own words, where it gave any."""
@@ -114,14 +114,14 @@ class RequestFailed(Fact, frozen=True):
     """The server's own word on that, if it gave one."""
 
 
-class CallAdded(Fact, frozen=True):
+class CallAdded(StoredEvent, frozen=True):
     """A call that the model did not ask for: a check, the user's own command, or the reading of an attachment."""
 
     call: ToolCall
     by: Literal["check", "user"]
 
 
-class CallStarted(Fact, frozen=True):
+class CallStarted(StoredEvent, frozen=True):
     call_id: str
 
 
@@ -150,22 +150,22 @@ class Loss(Value, frozen=True):
     kind: ChangeKind
 
 
-class ChangesProposed(Fact, frozen=True):
+class ChangesProposed(StoredEvent, frozen=True):
     call_ids: tuple[str, ...]
     files: tuple[StoredChange, ...]
 
 
-class ApprovalAsked(Fact, frozen=True):
+class ApprovalAsked(StoredEvent, frozen=True):
     call_ids: tuple[str, ...]
 
 
-class ApprovalAnswered(Fact, frozen=True):
+class ApprovalAnswered(StoredEvent, frozen=True):
     verdict: Verdict
     reason: str = ""
     rule: str = ""
 
 
-class FilesChanged(Fact, frozen=True):
+class FilesChanged(StoredEvent, frozen=True):
     """The one record of change, which undo reads. A tool's is committed just before its files are swapped in."""
 
     files: tuple[StoredChange, ...]
@@ -189,13 +189,13 @@ class FilesChanged(Fact, frozen=True):
         return bool(self.files or self.folders_made or self.folders_removed)
 
 
-class Rewound(Fact, frozen=True):
+class Rewound(StoredEvent, frozen=True):
     """The conversation goes on from just before the entry with this id."""
 
     to: int
 
 
-class CallFinished(Fact, frozen=True):
+class CallFinished(StoredEvent, frozen=True):
     call_id: str
     outcome: CallOutcome
     output: str
@@ -206,7 +206,7 @@ class CallFinished(Fact, frozen=True):
     """The skill whose instructions the output is, if any."""
 
 
-class Noticed(Fact, frozen=True):
+class Noticed(StoredEvent, frozen=True):
     """Something to tell the user, as a code with arguments so that it can be translated."""
 
     code: str
@@ -219,11 +219,11 @@ def repair(code: str, **arguments: str | int) -> Noticed:
     return Noticed(code, arguments, in_trace_only=True)
 
 
-class MessagesWithdrawn(Fact, frozen=True):
+class MessagesWithdrawn(StoredEvent, frozen=True):
     """What the user has said since the model last spoke cannot fit, and has gone back to them."""
 
 
-class ContextCompacted(Fact, frozen=True):
+class ContextCompacted(StoredEvent, frozen=True):
     """From here on the model is sent less. Positions are the ids of entries."""
 
     method: Literal["mask", "summary", "window"]
@@ -241,14 +241,14 @@ class ContextCompacted(Fact, frozen=True):
     by_hand: bool = False
 
 
-class ContextEdited(Fact, frozen=True):
+class ContextEdited(StoredEvent, frozen=True):
     """The user's say over one message, or one step with its results."""
 
     position: int
     action: Literal["pin", "unpin", "drop"]
 
 
-class TurnEnded(Fact, frozen=True):
+class TurnEnded(StoredEvent, frozen=True):
     outcome: TurnOutcome
 
 
@@ -315,5 +315,5 @@ class CommandOutput(Value, frozen=True):
 Signal = Delta | Progress | CommandOutput
 
 
-def agent_of(news: Entry | Signal) -> str:
-    return news.agent if isinstance(news, Entry | Delta) else MAIN_AGENT
+def agent_of(item: Entry | Signal) -> str:
+    return item.agent if isinstance(item, Entry | Delta) else MAIN_AGENT

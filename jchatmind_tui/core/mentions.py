@@ -10,7 +10,7 @@ _MENTION = re.compile(
 )
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]+(?![A-Za-z0-9_/]|\.[A-Za-z0-9])")
 _LONGEST_NAME = 300
-_MOST_MENTIONS = 20
+_MAX_MENTIONS = 20
 
 
 class Mention(NamedTuple):
@@ -33,13 +33,13 @@ def mentions(text: str, is_file: Callable[[str], bool]) -> list[Mention]:
         if path := next((name[:n] for n in ends if is_file(name[:n])), None):
             first = int(match[3]) if match[3] else None
             found[Mention(path, first, int(match[4]) if match[4] else first)] = None
-    return list(found)[:_MOST_MENTIONS]
+    return list(found)[:_MAX_MENTIONS]
 
 
 def named_in_passing(text: str, is_file: Callable[[str], bool]) -> list[str]:
     """Those written with an extension and no `@`. Chinese puts no space before a name, which may be Chinese too."""
     found: dict[str, None] = {}
-    for extension in islice(_EXTENSION.finditer(text), _MOST_MENTIONS):
+    for extension in islice(_EXTENSION.finditer(text), _MAX_MENTIONS):
         word = text[: extension.end()][-_LONGEST_NAME:].split()[-1]
         starts = (n for n in range(len(word)) if not re.search(r"[A-Za-z0-9_/.-]\Z", word[:n]))
         if path := next((word[n:] for n in starts if is_file(word[n:])), None):

@@ -32,7 +32,7 @@ class ModelFacts(Value, frozen=True):
 
 
 class Model(Protocol):
-    async def survey(self) -> ModelFacts: ...
+    async def discover(self) -> ModelFacts: ...
 
     def stream(self, prompt: Prompt) -> ModelStream:
         """Ask once. Of the `ReplyReceived` and `RequestFailed` items, the last is the outcome."""

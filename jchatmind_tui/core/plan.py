@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from jchatmind_tui.core.events import Entry, FilesChanged, PlanUpdated, Rewound
-from jchatmind_tui.core.proposals import Step
+from jchatmind_tui.core.proposals import PlanItem
 
 
 class _Version(NamedTuple):
     position: int
     turn: int
-    steps: tuple[Step, ...]
+    steps: tuple[PlanItem, ...]
 
 
 class PlanState:
@@ -22,7 +22,7 @@ class PlanState:
         self._undone_turns: set[int] = set()
 
     @property
-    def steps(self) -> tuple[Step, ...]:
+    def steps(self) -> tuple[PlanItem, ...]:
         """The latest checklist that is not undone. One that an earlier turn completed is over."""
         undone = self.undone_turns if self._versions else set()
         latest = next((version for version in reversed(self._versions) if version.turn not in undone), None)

@@ -51,7 +51,7 @@ class FileView(Value, frozen=True):
     total: int
 
 
-class Report(Value, frozen=True):
+class ToolOutput(Value, frozen=True):
     output: str
     """For the model."""
     summary: str = ""
@@ -67,11 +67,11 @@ class Changes(Value, frozen=True):
     """What the model should know beyond success, such as a match that was not exact."""
 
 
-class Disclosure(Value, frozen=True):
+class SecretRead(Value, frozen=True):
     """A report on a secret file, withheld from the model until the user agrees."""
 
     name: str
-    report: Report
+    report: ToolOutput
 
 
 class Command(Value, frozen=True):
@@ -89,7 +89,7 @@ class Memo(Value, frozen=True):
     before: str = ""
 
 
-class OutsideCall(Value, frozen=True):
+class ExternalCall(Value, frozen=True):
     """A call to code that is not ours, whose effects cannot be shown beforehand."""
 
     name: str
@@ -97,17 +97,17 @@ class OutsideCall(Value, frozen=True):
     source: str
 
 
-Proposal = Changes | Disclosure | Command | Memo | OutsideCall
+Proposal = Changes | SecretRead | Command | Memo | ExternalCall
 
 
-class Overspend(Value, frozen=True):
+class BudgetExtension(Value, frozen=True):
     """To go on past the run's budget."""
 
     spent: str
     limit: str
 
 
-class Step(Value, frozen=True):
+class PlanItem(Value, frozen=True):
     step: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
 
@@ -115,12 +115,12 @@ class Step(Value, frozen=True):
 class Plan(Value, frozen=True):
     """To leave plan mode, and begin."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[PlanItem, ...]
     mode: Mode
 
 
 class Question(Value, frozen=True):
-    proposal: Proposal | Overspend | Plan
+    proposal: Proposal | BudgetExtension | Plan
     warning: str = ""
 
 
@@ -138,6 +138,6 @@ class Answer(Value, frozen=True):
 Approver = Callable[[Question], Awaitable[Answer]]
 
 
-async def nobody(_: Question) -> Answer:
+async def deny_unattended(_: Question) -> Answer:
     """The approver of a run that has no user."""
     return Answer("unattended")

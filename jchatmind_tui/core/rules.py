@@ -9,7 +9,7 @@ import shlex
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from jchatmind_tui.core.proposals import Changes, Command, Memo, OutsideCall
+from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, Memo
 
 WRITE, UNCONFINED, TOOL = "write:", "unconfined:", "tool:"
 _HARMLESS = re.compile(r"""'[^']*'|"[^"$`\\]*"|(?<= )2>&1(?= |$)""")
@@ -43,7 +43,7 @@ def covers_write(rule: str, name: str) -> bool:
     return name == pattern or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
 
 
-def covers_tool(rule: str, call: OutsideCall | Memo) -> bool:
+def covers_tool(rule: str, call: ExternalCall | Memo) -> bool:
     return rule.startswith(TOOL) and fnmatchcase(_tool_of(call), rule.removeprefix(TOOL).strip())
 
 
@@ -52,20 +52,20 @@ def rules_for(proposal: object) -> list[str]:
     match proposal:
         case Command():
             return rules_for_command(proposal)
-        case OutsideCall() | Memo():
+        case ExternalCall() | Memo():
             return rules_for_tool(proposal)
         case Changes(files=files):
             return [r for r in rules_for_write(files[0].name) if all(covers_write(r, file.name) for file in files)]
     return []
 
 
-def rules_for_tool(call: OutsideCall | Memo) -> list[str]:
+def rules_for_tool(call: ExternalCall | Memo) -> list[str]:
     server, is_served, _ = (name := _tool_of(call)).partition("__")
     return [TOOL + name] + [f"{TOOL}{server}__*"] * bool(is_served)
 
 
-def _tool_of(call: OutsideCall | Memo) -> str:
-    return call.name if isinstance(call, OutsideCall) else "remember"
+def _tool_of(call: ExternalCall | Memo) -> str:
+    return call.name if isinstance(call, ExternalCall) else "remember"
 
 
 def rules_for_command(command: Command) -> list[str]:

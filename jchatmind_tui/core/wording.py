@@ -18,15 +18,15 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import (
+    BudgetExtension,
     Changes,
     Command,
-    Disclosure,
+    ExternalCall,
     Memo,
-    OutsideCall,
-    Overspend,
     Plan,
+    PlanItem,
     Question,
-    Step,
+    SecretRead,
 )
 from jchatmind_tui.core.text import abbreviated, listed, one_line
 
@@ -174,16 +174,16 @@ def describe_question(question: Question) -> tuple[str, str]:
     match question.proposal:
         case Changes(files=files):
             title, detail = f"Change {', '.join(change.name for change in files)}", ""
-        case Disclosure(name=name):
+        case SecretRead(name=name):
             title, detail = f"Read {name}", ""
         case Command(text=detail, unconfined=unconfined):
             title = "Run unconfined" if unconfined else "Run in the sandbox"
-        case OutsideCall(name=name, arguments=detail, source=source):
+        case ExternalCall(name=name, arguments=detail, source=source):
             title = f"Call {name} ({source})"
         case Memo(scope=scope, key=key, value=value, before=before):
             reach = "in this project" if scope == "project" else "in all your projects"
             title, detail = f"{'Remember' if value else 'Forget'} {reach}", f"{key}: {value or before}"
-        case Overspend(spent=spent, limit=limit):
+        case BudgetExtension(spent=spent, limit=limit):
             title, detail = "Budget reached", f"This run has used {spent}. Approve for another {limit}."
         case Plan(steps=steps, mode=mode):
             title, detail = f"Begin the plan, in {mode} mode", describe_plan(steps)
@@ -252,6 +252,6 @@ def describe_compaction(how: ContextCompacted) -> str:
     return f"{done[how.method]}: {abbreviated(how.tokens_before)} → {abbreviated(how.tokens_after)} tokens"
 
 
-def describe_plan(steps: tuple[Step, ...]) -> str:
+def describe_plan(steps: tuple[PlanItem, ...]) -> str:
     marks = {"pending": " ", "in_progress": ">", "completed": "x"}
     return "\n".join(f"[{marks[step.status]}] {step.step}" for step in steps)

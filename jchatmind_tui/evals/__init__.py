@@ -41,14 +41,14 @@ def run(launch: Launch, folder: Path | None, only: Sequence[str], *, verify_only
         if verify_only:
             console.print(f"{counted(len(tasks), 'task')}: each solution passes, and each untouched project fails.")
             return 0
-        sitting = _Sitting(tasks, status)
+        eval_run = _EvalRun(tasks, status)
         try:
-            status_code = asyncio.run(sitting.run(launch, settings))
+            status_code = asyncio.run(eval_run.run(launch, settings))
         finally:
-            if sitting.scores:
-                console.print("", summary_of(sitting.scores), sep="")
+            if eval_run.scores:
+                console.print("", summary_of(eval_run.scores), sep="")
     if status_code == 0:
-        keep(Run(time.time(), str(folder or ""), sitting.model, __version__, sitting.scores))
+        keep(Run(time.time(), str(folder or ""), eval_run.model, __version__, eval_run.scores))
         console.print()
         show_history(folder)
     return status_code
@@ -66,7 +66,7 @@ def _impersonal(settings: Settings, launch: Launch) -> Settings:
     return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **limits)
 
 
-class _Sitting:
+class _EvalRun:
     def __init__(self, tasks: Sequence[Task], status: Status) -> None:
         self._tasks, self._status, self._doing = tasks, status, ""
         self.scores: list[Score] = []
@@ -98,15 +98,15 @@ class _Sitting:
         self._status.console.print(Text(visible(describe_failure(failure)), "red"))
         return 1
 
-    def _show(self, news: Entry | Signal | Noticed) -> None:
-        match news.event if isinstance(news, Entry) else news:
+    def _show(self, item: Entry | Signal | Noticed) -> None:
+        match item.event if isinstance(item, Entry) else item:
             case ReplyReceived(message=message) if message.calls:
                 detail = describe_call(message.calls[-1])
             case Progress(label=label, fraction=fraction):
                 detail = f"{label} {fraction:.0%}" if fraction else label
             case Noticed() as notice:
                 detail = describe_notice(notice)
-            case _ if isinstance(news, Entry) and news.parent_id is None:
+            case _ if isinstance(item, Entry) and item.parent_id is None:
                 detail = ""
             case _:
                 return

@@ -11,7 +11,7 @@ from jchatmind_tui.evals.history import Run
 from jchatmind_tui.evals.trial import Score
 
 _BAR_WIDTH = 20
-_MOST_RUNS = 20
+_MAX_RUNS = 20
 
 
 def line_for(score: Score, place: str, name_width: int) -> Text:
@@ -48,7 +48,7 @@ def summary_of(scores: Sequence[Score]) -> Table:
 
 def plot_of(runs: Sequence[Run]) -> Table:
     table = Table.grid(padding=(0, 2))
-    for run in runs[-_MOST_RUNS:]:
+    for run in runs[-_MAX_RUNS:]:
         when = Text(f"{datetime.fromtimestamp(run.time):%Y-%m-%d %H:%M}", "dim", no_wrap=True)
         table.add_row(when, _rate([not score.fault for score in run.scores]), Text(visible(run.model)))
     return table

@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import CallFinished, Event, ReplyReceived, RequestFailed
-from jchatmind_tui.core.proposals import nobody
+from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.core.wording import call_subject
 from jchatmind_tui.evals.judging import fault_in, scratch_copy
 from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.knowledge.retrieval.cache import index_path
 from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.store.conversation import Listener
 from jchatmind_tui.tools.edit import edit_file, write_file
 from jchatmind_tui.workspace.shell.bubblewrap import Grants
@@ -45,7 +45,9 @@ class Score(Struct, frozen=True):
 async def attempt(task: Task, services: Services, watch: Listener) -> Score | RequestFailed:
     with scratch_copy(task) as folder:
         began = time.monotonic()
-        async with aclosing(await asyncio.to_thread(Runtime, services, Choice(), nobody, scratch=folder)) as runtime:
+        async with aclosing(
+            await asyncio.to_thread(Runtime, services, ConversationChoice(), deny_unattended, scratch=folder)
+        ) as runtime:
             runtime.log.follow(watch)
             outcome = (await runtime.answer(task.prompt)).outcome
         seconds, report = time.monotonic() - began, TurnReport(runtime.log.current_turn())

@@ -16,7 +16,7 @@ class Document(NamedTuple):
     text: str
 
 
-class Reader:
+class DocumentReader:
     def __init__(self, boundary: Boundary, reads_the_users: bool) -> None:
         self._boundary, self._reads_the_users = boundary, reads_the_users
         self.folders = _down_from_git_root(boundary.root)

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jchatmind_tui.config.folders import config_folder
-from jchatmind_tui.knowledge.documents import Document, Reader
+from jchatmind_tui.knowledge.documents import Document, DocumentReader
 
 NAMES = ("AGENTS.md", "CLAUDE.md")
 _IMPORT = re.compile(r"^@(\S+\.\w+)[ \t]*$", re.MULTILINE)
-_MOST_FILES = 20
+_MAX_FILES = 20
 
 
 class Instructions:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: DocumentReader) -> None:
         self._reader = reader
         self.standing: list[Document] = []
         """The user's, then the project's from the outside in."""
@@ -37,7 +37,7 @@ class Instructions:
         for path in paths:
             text = self._reader.read(path, is_users=is_users)
             named = (Path(os.path.normpath(path.parent / os.path.expanduser(n))) for n in _IMPORT.findall(text))
-            paths += [other for other in named if other not in paths][: _MOST_FILES - len(paths)]
+            paths += [other for other in named if other not in paths][: _MAX_FILES - len(paths)]
             if _IMPORT.sub("", text).strip():
                 yield Document(self._reader.name(path), text)
 

@@ -7,7 +7,7 @@ from jchatmind_tui.core.proposals import Memo, Scope
 from jchatmind_tui.llm.tokens import count_tokens
 from jchatmind_tui.store.database import Database
 
-MOST_TOKENS = 800
+MAX_TOKENS = 800
 """For each scope. All of it is in every prompt, so nothing is ever left out unseen."""
 
 
@@ -28,9 +28,9 @@ class Memory:
         if not (value or key in known):
             raise ToolError(f"Nothing is remembered as {key!r} for the {scope}. Its keys: {keys}.")
         after = "\n".join(f"- {name}: {fact}" for name, fact in (known | {key: value}).items())
-        if value and count_tokens(after[: MOST_TOKENS * 50]) > MOST_TOKENS:
+        if value and count_tokens(after[: MAX_TOKENS * 50]) > MAX_TOKENS:
             raise ToolError(
-                f"That would take the {scope}'s memory past {MOST_TOKENS} tokens, so it was not kept. "
+                f"That would take the {scope}'s memory past {MAX_TOKENS} tokens, so it was not kept. "
                 f"Shorten it, or first forget another by giving it an empty value. Its keys: {keys}."
             )
         return Memo(scope, key, value, known.get(key, ""))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.proposals import Memo
-from jchatmind_tui.knowledge.documents import Reader
+from jchatmind_tui.knowledge.documents import DocumentReader
 from jchatmind_tui.knowledge.instructions import Instructions
 from jchatmind_tui.knowledge.memory import Memory
 from jchatmind_tui.knowledge.skills import Skills
@@ -12,12 +12,12 @@ from jchatmind_tui.store.database import Database
 from jchatmind_tui.workspace.boundary import Boundary
 
 
-class Background:
+class ProjectContext:
     def __init__(
-        self, boundary: Boundary, database: Database, tell: Callable[[Noticed], None], *, is_personal: bool
+        self, boundary: Boundary, database: Database, notify: Callable[[Noticed], None], *, is_personal: bool
     ) -> None:
         """Unless it `is_personal`, the user's own instructions, skills and memory are out of reach."""
-        self._reader, self._tell = Reader(boundary, is_personal), tell
+        self._reader, self._notify = DocumentReader(boundary, is_personal), notify
         self.instructions, self.skills = Instructions(self._reader), Skills(self._reader)
         self.memory = Memory(database, boundary.root, user="" if is_personal else f"user of {boundary.root}")
         self.memos: list[Memo] = []
@@ -35,4 +35,4 @@ class Background:
         for problem in problems:
             if problem not in self._told:
                 self._told.append(problem)
-                self._tell(problem)
+                self._notify(problem)

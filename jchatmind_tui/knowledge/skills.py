@@ -11,7 +11,7 @@ from typing import NamedTuple
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.slash_commands import SKILL_PREFIX, parse_command
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.knowledge.documents import Document, Reader
+from jchatmind_tui.knowledge.documents import Document, DocumentReader
 
 FOLDERS = (".agents/skills", ".claude/skills")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -41,7 +41,7 @@ INIT = Skill(
 
 
 class Skills:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: DocumentReader) -> None:
         self._reader = reader
         self.by_name: dict[str, Skill] = {}
 

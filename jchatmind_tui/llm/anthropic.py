@@ -9,7 +9,7 @@ from jchatmind_tui.core.messages import AssistantMessage, Json, Message, Prompt,
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 from jchatmind_tui.llm.wire import (
     CALL_PLACE,
-    Wire,
+    WireFormat,
     alternating,
     call_ids,
     in_original_order,
@@ -171,4 +171,4 @@ class _Reader:
             self._reply.usage = Usage(fresh + read + written, output, read, cache_write_tokens=written)
 
 
-ANTHROPIC = Wire("/messages", _headers, _body, _Reader)
+ANTHROPIC = WireFormat("/messages", _headers, _body, _Reader)

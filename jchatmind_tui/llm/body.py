@@ -5,18 +5,18 @@ from collections.abc import Callable
 
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.llm.errors import FaultError, fault_from
+from jchatmind_tui.llm.errors import ProviderError, error_from
 from jchatmind_tui.llm.reply import ReplyBuilder
-from jchatmind_tui.llm.sse import MOST_EVENT_BYTES, EventDecoder, EventTooLongError, ServerEvent
-from jchatmind_tui.llm.wire import Reader
+from jchatmind_tui.llm.sse import MAX_EVENT_BYTES, EventDecoder, EventTooLongError, ServerEvent
+from jchatmind_tui.llm.wire import ReplyReader
 
-MOST_STREAM_BYTES = 256 << 20
+MAX_STREAM_BYTES = 256 << 20
 
 
 class ResponseParser:
     """The first byte tells a stream from a document: servers mislabel both, and ignore `stream`."""
 
-    def __init__(self, reader: Reader, reply: ReplyBuilder) -> None:
+    def __init__(self, reader: ReplyReader, reply: ReplyBuilder) -> None:
         self._reader, self._reply = reader, reply
         self._events = EventDecoder()
         self._first_byte = b""
@@ -34,8 +34,8 @@ class ResponseParser:
     def feed(self, chunk: bytes) -> None:
         self._first_byte = self._first_byte or chunk.lstrip()[:1]
         self._received += len(chunk)
-        if self._received > (limit := MOST_EVENT_BYTES if self._is_document else MOST_STREAM_BYTES):
-            raise FaultError("too_long", f"The response passed the limit of {limit >> 20} MB.")
+        if self._received > (limit := MAX_EVENT_BYTES if self._is_document else MAX_STREAM_BYTES):
+            raise ProviderError("too_long", f"The response passed the limit of {limit >> 20} MB.")
         if self._is_document:
             self._document += chunk
             return
@@ -43,7 +43,7 @@ class ResponseParser:
             for event in self._events.feed(chunk):
                 self._take(event)
         except EventTooLongError:
-            raise FaultError("too_long", f"One event passed the limit of {MOST_EVENT_BYTES >> 20} MB.") from None
+            raise ProviderError("too_long", f"One event passed the limit of {MAX_EVENT_BYTES >> 20} MB.") from None
 
     def finish(self) -> None:
         if self._is_document:
@@ -51,18 +51,18 @@ class ResponseParser:
         try:
             for event in self._events.finish():
                 self._take(event)
-        except FaultError as fault:
+        except ProviderError as fault:
             # A last event that does not parse is one that the cut went through.
             if fault.kind != "malformed":
                 raise
         if not self._reply.complete:
-            raise FaultError("dropped", "The stream ended before the reply was complete.")
+            raise ProviderError("dropped", "The stream ended before the reply was complete.")
 
     def _take(self, event: ServerEvent) -> None:
         if self.done:
             return
         if event.name == "error":
-            raise fault_from(event.data, None)
+            raise error_from(event.data, None)
         if event.data.strip() == "[DONE]":
             self._reply.close()
         elif event.name != "ping" and event.data.strip():
@@ -74,7 +74,7 @@ def _read(text: str, reader: Callable[[Json], None]) -> None:
         payload = json.loads(text)
         first = payload[0] if isinstance(payload, list) else payload
         if first.get("error") or first.get("object") == "error":
-            raise fault_from(text, None)
+            raise error_from(text, None)
         reader(payload)
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise FaultError("malformed", f"Not a model's response: {one_line(text, 200)}") from error
+        raise ProviderError("malformed", f"Not a model's response: {one_line(text, 200)}") from error

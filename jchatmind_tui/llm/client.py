@@ -17,17 +17,17 @@ from jchatmind_tui.llm.anthropic import ANTHROPIC
 from jchatmind_tui.llm.batches import in_batches
 from jchatmind_tui.llm.body import ResponseParser
 from jchatmind_tui.llm.chat import CHAT
-from jchatmind_tui.llm.discovery import model_names, survey
-from jchatmind_tui.llm.errors import FaultError, fault_from
+from jchatmind_tui.llm.discovery import discover, model_names
+from jchatmind_tui.llm.errors import ProviderError, error_from
 from jchatmind_tui.llm.network import client_for, failure_from, is_loopback
 from jchatmind_tui.llm.prices import cost_of
 from jchatmind_tui.llm.reply import ReplyBuilder
 from jchatmind_tui.llm.responses import RESPONSES
 from jchatmind_tui.llm.tokens import estimate_usage
-from jchatmind_tui.llm.wire import Wire
+from jchatmind_tui.llm.wire import WireFormat
 
-WIRES: dict[Api, Wire] = {"chat": CHAT, "anthropic": ANTHROPIC, "responses": RESPONSES}
-_MOST_ERROR_BYTES = 64 << 10
+WIRES: dict[Api, WireFormat] = {"chat": CHAT, "anthropic": ANTHROPIC, "responses": RESPONSES}
+_MAX_ERROR_BYTES = 64 << 10
 _DRAIN_SECONDS = 0.2
 
 
@@ -37,8 +37,8 @@ class HttpModel:
         self._wire = WIRES[endpoint.api]
         self._http = client_for(endpoint.base_url, endpoint.ca_bundle, _stall_seconds(endpoint))
 
-    async def survey(self) -> ModelFacts:
-        return await survey(self._http, self.endpoint, self._wire.headers(self.endpoint))
+    async def discover(self) -> ModelFacts:
+        return await discover(self._http, self.endpoint, self._wire.headers(self.endpoint))
 
     async def models(self) -> list[str]:
         return await model_names(self._http, self.endpoint, self._wire.headers(self.endpoint))
@@ -55,7 +55,7 @@ class HttpModel:
             async with aclosing(self._exchange(prompt, body)) as events:
                 async for event in events:
                     yield event
-        except (FaultError, httpx.HTTPError) as error:
+        except (ProviderError, httpx.HTTPError) as error:
             yield failure_from(error, self.endpoint)
 
     async def aclose(self) -> None:
@@ -98,16 +98,16 @@ async def _drain(chunks: AsyncIterator[bytes]) -> None:
                 pass
 
 
-async def _refusal(response: httpx.Response) -> FaultError:
+async def _refusal(response: httpx.Response) -> ProviderError:
     if response.has_redirect_location:
         # Following it could hand the key and the conversation to a host that the user never chose.
-        return FaultError("malformed", f"It redirects to {response.headers['location']}", response.status_code)
+        return ProviderError("malformed", f"It redirects to {response.headers['location']}", response.status_code)
     body = b""
     async for chunk in response.aiter_bytes():
         body += chunk
-        if len(body) > _MOST_ERROR_BYTES:
+        if len(body) > _MAX_ERROR_BYTES:
             break
-    return fault_from(body.decode(errors="replace") or response.reason_phrase, response.status_code, response.headers)
+    return error_from(body.decode(errors="replace") or response.reason_phrase, response.status_code, response.headers)
 
 
 def _stall_seconds(endpoint: Endpoint) -> float:

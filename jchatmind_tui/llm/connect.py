@@ -13,13 +13,13 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.model import Model
 from jchatmind_tui.core.wording import describe_failure
 from jchatmind_tui.llm.client import HttpModel
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.local import model as local
-from jchatmind_tui.llm.local.library import DEFAULT_MODEL, Tell
+from jchatmind_tui.llm.local.library import DEFAULT_MODEL, Notify
 from jchatmind_tui.llm.network import failure_from
 from jchatmind_tui.llm.prices import has_a_price
-from jchatmind_tui.llm.retries import Pacer, RetryingModel
-from jchatmind_tui.llm.textcalls.adapter import CallingModel
+from jchatmind_tui.llm.retries import RateLimiter, RetryingModel
+from jchatmind_tui.llm.textcalls.adapter import ToolCallAdapter
 
 
 class Connection(NamedTuple):
@@ -28,9 +28,11 @@ class Connection(NamedTuple):
     api_key: str = ""
 
 
-def connect(settings: Settings, pacer: Pacer, tell: Tell) -> Connection:
+def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Connection:
     def layered(endpoint: Endpoint) -> Model:
-        return CallingModel(RetryingModel(HttpModel(endpoint), settings.max_retries, pacer), settings.tool_protocol)
+        return ToolCallAdapter(
+            RetryingModel(HttpModel(endpoint), settings.max_retries, rate_limiter), settings.tool_protocol
+        )
 
     if not settings.local:
         endpoint = endpoint_from(settings)
@@ -43,7 +45,7 @@ def connect(settings: Settings, pacer: Pacer, tell: Tell) -> Connection:
     require_extra("local")
     endpoint = endpoint_from(replace(settings, model=settings.model or DEFAULT_MODEL, base_url="http://127.0.0.1"))
     endpoint = replace(endpoint, api="chat", preset_temperature=local.TEMPERATURE, price=Price(0, 0))
-    model = local.LocalModel(endpoint, settings.context_window or local.CONTEXT_WINDOW, layered, tell)
+    model = local.LocalModel(endpoint, settings.context_window or local.CONTEXT_WINDOW, layered, notify)
     return Connection(model, local.short_name(endpoint.model))
 
 
@@ -52,7 +54,7 @@ async def listed_models(settings: Settings) -> list[str]:
     async with contextlib.aclosing(HttpModel(endpoint)) as client:
         try:
             return await client.models()
-        except (FaultError, httpx.HTTPError) as error:
+        except (ProviderError, httpx.HTTPError) as error:
             raise SetupError(f"Cannot list the models.\n{describe_failure(failure_from(error, endpoint))}") from error
 
 

@@ -11,31 +11,31 @@ from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.presets import presets
 from jchatmind_tui.core.messages import Json, dig
 from jchatmind_tui.core.model import ModelFacts
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.network import fetched
 
-_SURVEY_SECONDS = 3
+_DISCOVERY_SECONDS = 3
 _LISTING_SECONDS = 20
 _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_input_tokens", "max_context_length")
 
 
 async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> list[str]:
-    """Raises `FaultError` or an httpx error."""
+    """Raises `ProviderError` or an httpx error."""
     body = await fetched(http, "GET", endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
     try:
         return [str(model["id"]).removeprefix("models/") for model in _listed(json.loads(body), "data")]
     except (ValueError, LookupError):
-        raise FaultError("malformed", "That is no list of models.") from None
+        raise ProviderError("malformed", "That is no list of models.") from None
 
 
-async def survey(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> ModelFacts:
+async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> ModelFacts:
     """What does not answer in time, or makes no sense, is simply not known."""
 
     async def get(url: str) -> Any:
         try:
-            async with asyncio.timeout(_SURVEY_SECONDS):
+            async with asyncio.timeout(_DISCOVERY_SECONDS):
                 return json.loads(await fetched(http, "GET", url, headers=headers))
-        except (TimeoutError, FaultError, httpx.HTTPError, ValueError):
+        except (TimeoutError, ProviderError, httpx.HTTPError, ValueError):
             return None
 
     listed = _named(_listed(await get(endpoint.url("/models")), "data"), endpoint.model)

@@ -6,7 +6,7 @@ import httpx
 import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.network import client_for, failure_from, fetched
 from jchatmind_tui.llm.wire import bearer
 
@@ -35,7 +35,7 @@ class Embedder:
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         try:
             return await self._request(texts)
-        except (FaultError, httpx.HTTPError) as error:
+        except (ProviderError, httpx.HTTPError) as error:
             is_too_long = _says_too_long(error)
             # Servers differ in how many texts they take at once, and in how they say so.
             if (half := len(texts) // 2) and (is_too_long or _is_refusal(error)):
@@ -57,16 +57,16 @@ class Embedder:
         try:
             data = msgspec.json.decode(reply, type=_Response).data
         except msgspec.DecodeError as error:
-            raise FaultError("malformed", f"The reply is no list of embeddings ({error}).") from None
+            raise ProviderError("malformed", f"The reply is no list of embeddings ({error}).") from None
         vectors = [item.embedding for item in sorted(data, key=lambda item: item.index)]
         if len(vectors) != len(texts) or len(set(map(len, vectors))) != 1 or not vectors[0]:
-            raise FaultError("malformed", "The reply does not hold one vector of the same size for each text.")
+            raise ProviderError("malformed", "The reply does not hold one vector of the same size for each text.")
         return vectors
 
 
 def _is_refusal(error: Exception) -> bool:
-    return isinstance(error, FaultError) and error.kind == "bad_request"
+    return isinstance(error, ProviderError) and error.kind == "bad_request"
 
 
 def _says_too_long(error: Exception) -> bool:
-    return isinstance(error, FaultError) and (error.kind == "overflow" or "too large to process" in error.message)
+    return isinstance(error, ProviderError) and (error.kind == "overflow" or "too large to process" in error.message)

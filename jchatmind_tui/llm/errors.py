@@ -56,7 +56,7 @@ _WINDOW = re.compile(
 _MARKUP = re.compile(r"<(style|script)\b.*?(</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
 
 
-class FaultError(Exception):
+class ProviderError(Exception):
     """A request failed."""
 
     def __init__(self, kind: FailureKind, message: str, status: int | None = None) -> None:
@@ -66,7 +66,7 @@ class FaultError(Exception):
         self.should_retry: bool | None = None
 
 
-def fault_from(body: str, status: int | None, headers: Mapping[str, str] | None = None) -> FaultError:
+def error_from(body: str, status: int | None, headers: Mapping[str, str] | None = None) -> ProviderError:
     """`status` is None for an error that arrives inside a response that began well."""
     try:
         payload = json.loads(body)
@@ -78,7 +78,7 @@ def fault_from(body: str, status: int | None, headers: Mapping[str, str] | None 
         message += f" (parameter {parameter})"
     if (window := dig(payload, "error", "n_ctx")) and not window_in(message):
         message += f" (context size {window})"
-    fault = FaultError(kind, well_formed(one_line(message, 600)) or "(no message)", status)
+    fault = ProviderError(kind, well_formed(one_line(message, 600)) or "(no message)", status)
     fault.retry_after = _wait(headers or {}, body)
     fault.should_retry = {"true": True, "false": False}.get((headers or {}).get("x-should-retry", ""))
     return fault
@@ -121,7 +121,7 @@ def _message_in(payload: Any) -> str:
         case [first, *_]:
             return _message_in(first)
         case {"metadata": {"raw": str(raw)}} if raw:
-            return fault_from(raw, None).message
+            return error_from(raw, None).message
         case {"loc": list(place), "msg": str(text)}:
             return f"{'.'.join(map(str, place))}: {text}"
         case {"message": str(text), "failed_generation": str(written)} if written:

@@ -21,14 +21,14 @@ _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "m
 _OTHER_NAMES = {"stream_options": "include_usage", "thinking": "budget_tokens", "include": "encrypted content"}
 
 
-class Lesson(NamedTuple):
+class LearnedQuirk(NamedTuple):
     quirks: Json
     """The fields of `Quirks` to change."""
     notice: Noticed
     is_guess: bool = False
 
 
-def lesson_from(message: str, fields: Json, endpoint: Endpoint, learned: Json) -> Lesson | None:
+def quirk_from(message: str, fields: Json, endpoint: Endpoint, learned: Json) -> LearnedQuirk | None:
     """What to change about `fields`, which the server refused in these words."""
     optional = [name for name in fields if name not in _ESSENTIAL + ("max_tokens",) * (endpoint.api == "anthropic")]
     for lesson in _specific(message, fields, endpoint):
@@ -38,21 +38,21 @@ def lesson_from(message: str, fields: Json, endpoint: Endpoint, learned: Json) -
     if not (dropped := [min(named, key=named.__getitem__)] if named else optional):
         return None
     code = "parameter_dropped" if named else "optional_dropped"
-    return Lesson({"omit": (*endpoint.quirks.omit, *dropped)}, repair(code, names=", ".join(dropped)), not named)
+    return LearnedQuirk({"omit": (*endpoint.quirks.omit, *dropped)}, repair(code, names=", ".join(dropped)), not named)
 
 
 def _spelled(name: str) -> str:
     return rf"\b({re.escape(name)}|{_OTHER_NAMES.get(name, re.escape(name.replace('_', ' ')))})\b"
 
 
-def _specific(message: str, fields: Json, endpoint: Endpoint) -> list[Lesson]:
+def _specific(message: str, fields: Json, endpoint: Endpoint) -> list[LearnedQuirk]:
     """The cures that are better than dropping a field, where they apply."""
 
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, message, re.IGNORECASE))
 
-    def swap(old: str, new: str, **changes: object) -> Lesson:
-        return Lesson(changes, repair("parameter_swapped", old=old, new=new))
+    def swap(old: str, new: str, **changes: object) -> LearnedQuirk:
+        return LearnedQuirk(changes, repair("parameter_swapped", old=old, new=new))
 
     quirks, cap, lessons = endpoint.quirks, endpoint.quirks.output_cap_field, []
     if ceiling := re.search(r"max_tokens: \d+ > (\d+)", message):
@@ -64,7 +64,9 @@ def _specific(message: str, fields: Json, endpoint: Endpoint) -> list[Lesson]:
     if says(r"reasoning_content.*(missing|must be passed back)"):
         lessons.append(swap("missing reasoning", "a filler", reasoning_filler="."))
     elif says(r"reasoning_(content|details|text)|messages\W.*\breasoning\b"):
-        lessons.append(Lesson({"replay_reasoning": "never"}, repair("parameter_dropped", names="earlier reasoning")))
+        lessons.append(
+            LearnedQuirk({"replay_reasoning": "never"}, repair("parameter_dropped", names="earlier reasoning"))
+        )
     if endpoint.api == "anthropic" and "thinking" in fields and says(r"adaptive|thinking\.type"):
         other = "budget" if quirks.thinking == "adaptive" else "adaptive"
         lessons.append(swap(f"{quirks.thinking} thinking", f"{other} thinking", thinking=other))
@@ -80,7 +82,7 @@ def taught(endpoint: Endpoint, learned: Json) -> Endpoint:
     return msgspec.structs.replace(endpoint, quirks=quirks)
 
 
-def lessons_file() -> Path:
+def quirks_file() -> Path:
     return cache_folder() / "lessons.json"
 
 
@@ -96,7 +98,7 @@ def recall(endpoint: Endpoint) -> Json:
 def remember(endpoint: Endpoint, learned: Json) -> None:
     # It is a cache: at worst the lesson is learned again.
     with contextlib.suppress(SetupError):
-        save_private(lessons_file(), json.dumps(_all() | {_key(endpoint): learned}, indent=2))
+        save_private(quirks_file(), json.dumps(_all() | {_key(endpoint): learned}, indent=2))
 
 
 def _key(endpoint: Endpoint) -> str:
@@ -105,6 +107,6 @@ def _key(endpoint: Endpoint) -> str:
 
 def _all() -> dict[str, Json]:
     try:
-        return msgspec.json.decode(lessons_file().read_bytes(), type=dict[str, Json])
+        return msgspec.json.decode(quirks_file().read_bytes(), type=dict[str, Json])
     except (OSError, msgspec.DecodeError):
         return {}

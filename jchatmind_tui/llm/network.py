@@ -13,8 +13,8 @@ from jchatmind_tui import __version__
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
-from jchatmind_tui.llm.errors import FaultError, fault_from
-from jchatmind_tui.llm.sse import MOST_EVENT_BYTES
+from jchatmind_tui.llm.errors import ProviderError, error_from
+from jchatmind_tui.llm.sse import MAX_EVENT_BYTES
 
 _CONNECT_SECONDS = 10
 _SHORTEST_KEY = 8
@@ -62,21 +62,21 @@ def client_for(url: str, ca_bundle: str = "", stall_seconds: float = 180) -> htt
 
 
 async def fetched(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> bytes:
-    """The body of a response that is not streamed. Raises `FaultError` or an httpx error."""
+    """The body of a response that is not streamed. Raises `ProviderError` or an httpx error."""
     async with http.stream(method, url, **options) as response:
         body = bytearray()
         async for chunk in response.aiter_bytes():
             body += chunk
-            if len(body) > MOST_EVENT_BYTES:
-                raise FaultError("too_long", f"The response passed the limit of {MOST_EVENT_BYTES >> 20} MB.")
+            if len(body) > MAX_EVENT_BYTES:
+                raise ProviderError("too_long", f"The response passed the limit of {MAX_EVENT_BYTES >> 20} MB.")
     if not response.is_success:
-        raise fault_from(body.decode(errors="replace") or response.reason_phrase, response.status_code)
+        raise error_from(body.decode(errors="replace") or response.reason_phrase, response.status_code)
     return bytes(body)
 
 
-def failure_from(error: FaultError | httpx.HTTPError, endpoint: Endpoint) -> RequestFailed:
+def failure_from(error: ProviderError | httpx.HTTPError, endpoint: Endpoint) -> RequestFailed:
     host = endpoint.host
-    if isinstance(error, FaultError):
+    if isinstance(error, ProviderError):
         # Servers quote a key that they refuse. A short one is a placeholder, and may be an ordinary word.
         key = endpoint.api_key
         message = error.message.replace(key, "[API key]") if len(key) >= _SHORTEST_KEY else error.message

@@ -9,12 +9,12 @@ import msgspec
 from jchatmind_tui.core.events import Delta
 from jchatmind_tui.core.messages import AssistantMessage, Json, Reasoning, ToolCall, Usage
 from jchatmind_tui.core.text import well_formed
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.thinking import ThinkSplitter, split_at_lone_closer
 
 LENGTH = "length"
-MOST_CHARACTERS = 2_000_000
-MOST_CALLS = 1000
+MAX_CHARACTERS = 2_000_000
+MAX_CALLS = 1000
 
 
 @dataclass
@@ -49,8 +49,8 @@ class ReplyBuilder:
         self._add([Delta("reasoning", text)])
 
     def open_call(self) -> OpenCall:
-        if len(self.calls) == MOST_CALLS:
-            raise FaultError("too_long", f"The reply passed the limit of {MOST_CALLS:,} calls.")
+        if len(self.calls) == MAX_CALLS:
+            raise ProviderError("too_long", f"The reply passed the limit of {MAX_CALLS:,} calls.")
         self.calls.append(OpenCall())
         return self.calls[-1]
 
@@ -80,7 +80,7 @@ class ReplyBuilder:
         try:
             return msgspec.convert(msgspec.to_builtins(self._assembled(origin)), AssistantMessage)
         except (TypeError, AttributeError, msgspec.ValidationError) as error:
-            raise FaultError("malformed", f"A part of the reply has the wrong type ({error}).") from error
+            raise ProviderError("malformed", f"A part of the reply has the wrong type ({error}).") from error
 
     def _assembled(self, origin: str) -> AssistantMessage:
         self._add(self._splitter.finish())
@@ -98,8 +98,8 @@ class ReplyBuilder:
             self._fresh.append(delta)
             self._said[delta.channel].append(delta.text)
             self._characters += len(delta.text)
-        if self._characters > MOST_CHARACTERS:
-            raise FaultError("too_long", f"The reply passed the limit of {MOST_CHARACTERS:,} characters.")
+        if self._characters > MAX_CHARACTERS:
+            raise ProviderError("too_long", f"The reply passed the limit of {MAX_CHARACTERS:,} characters.")
 
     def _finished_calls(self) -> tuple[ToolCall, ...]:
         calls: list[ToolCall] = []

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, Usage, UserMessage, dig
-from jchatmind_tui.llm.errors import fault_from
+from jchatmind_tui.llm.errors import error_from
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 from jchatmind_tui.llm.wire import (
     CALL_PLACE,
-    Wire,
+    WireFormat,
     alternating,
     bearer,
     call_ids,
@@ -102,7 +102,7 @@ class _Reader:
             case "completed" | "incomplete" | "failed":
                 self._end(payload["response"])
             case "error":
-                raise fault_from(json.dumps(payload), None)
+                raise error_from(json.dumps(payload), None)
 
     def whole(self, payload: Json) -> None:
         for index, item in enumerate(payload["output"]):
@@ -132,7 +132,7 @@ class _Reader:
 
     def _end(self, response: Json) -> None:
         if response.get("error") or response.get("status") == "failed":
-            raise fault_from(json.dumps({"error": response.get("error") or "The response failed."}), None)
+            raise error_from(json.dumps({"error": response.get("error") or "The response failed."}), None)
         if usage := response.get("usage"):
             cached = dig(usage, "input_tokens_details", "cached_tokens")
             self._reply.usage = Usage(int(usage["input_tokens"]), int(usage["output_tokens"]), int(cached or 0))
@@ -140,4 +140,4 @@ class _Reader:
         self._reply.close(LENGTH if reason == "max_output_tokens" else reason)
 
 
-RESPONSES = Wire("/responses", bearer, _body, _Reader)
+RESPONSES = WireFormat("/responses", bearer, _body, _Reader)

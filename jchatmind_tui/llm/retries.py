@@ -10,16 +10,16 @@ from jchatmind_tui.core.events import Progress, RequestFailed, repair
 from jchatmind_tui.core.messages import Json, Prompt
 from jchatmind_tui.core.model import ModelFacts, ModelStream
 from jchatmind_tui.llm.client import HttpModel
-from jchatmind_tui.llm.learned_quirks import lesson_from, recall, remember, taught
+from jchatmind_tui.llm.learned_quirks import quirk_from, recall, remember, taught
 
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 8.0
 LONGEST_WAIT = 120.0
-_MOST_LESSONS = 6
+_MAX_LESSONS = 6
 _PASSING = ("rate_limit", "server", "dropped")
 
 
-class Pacer:
+class RateLimiter:
     """Spaces requests evenly. All the models of a run share one."""
 
     def __init__(self, requests_per_minute: float | None) -> None:
@@ -39,14 +39,14 @@ class Pacer:
 
 
 class RetryingModel:
-    def __init__(self, inner: HttpModel, max_retries: int, pacer: Pacer) -> None:
-        self._inner, self._max_retries, self._pacer = inner, max_retries, pacer
+    def __init__(self, inner: HttpModel, max_retries: int, rate_limiter: RateLimiter) -> None:
+        self._inner, self._max_retries, self._rate_limiter = inner, max_retries, rate_limiter
         self._untaught = inner.endpoint
         self._learned = recall(inner.endpoint)
         self._has_guessed = False
 
-    async def survey(self) -> ModelFacts:
-        return await self._inner.survey()
+    async def discover(self) -> ModelFacts:
+        return await self._inner.discover()
 
     async def stream(self, prompt: Prompt) -> ModelStream:
         trying: Json = {}
@@ -67,8 +67,8 @@ class RetryingModel:
                 if trying and not self._has_guessed:
                     remember(self._untaught, self._learned)
                 return
-            if failure.kind == "bad_request" and failure.status in (400, 422, None) and lessons < _MOST_LESSONS:
-                lesson = lesson_from(failure.message, self._inner.fields(prompt), self._inner.endpoint, trying)
+            if failure.kind == "bad_request" and failure.status in (400, 422, None) and lessons < _MAX_LESSONS:
+                lesson = quirk_from(failure.message, self._inner.fields(prompt), self._inner.endpoint, trying)
                 if lesson is None:
                     return
                 trying, lessons, wait = trying | lesson.quirks, lessons + 1, 0.0
@@ -85,7 +85,7 @@ class RetryingModel:
 
     async def _attempt(self, prompt: Prompt, wait: float) -> ModelStream:
         due = time.monotonic() + wait
-        while left := self._pacer.reserve(after=due - time.monotonic()):
+        while left := self._rate_limiter.reserve(after=due - time.monotonic()):
             yield Progress(f"{'Retrying' if wait else 'Pacing requests: next'} in {math.ceil(left)} s")
             await asyncio.sleep(left % 1 or 1)
         async with aclosing(self._inner.stream(prompt)) as events:

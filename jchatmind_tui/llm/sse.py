@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-MOST_EVENT_BYTES = 16 << 20
+MAX_EVENT_BYTES = 16 << 20
 
 
 class EventTooLongError(Exception):
@@ -57,6 +57,6 @@ class EventDecoder:
             elif field == b"error":
                 # Older llama.cpp builds report a failure in a field of this name.
                 events.append(ServerEvent("error", value.decode(errors="replace")))
-        if self._size + len(self._open_line) > MOST_EVENT_BYTES:
+        if self._size + len(self._open_line) > MAX_EVENT_BYTES:
             raise EventTooLongError
         return events

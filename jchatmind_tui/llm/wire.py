@@ -21,7 +21,7 @@ from jchatmind_tui.llm.reply import ReplyBuilder
 CALL_PLACE = "call"
 
 
-class Reader(Protocol):
+class ReplyReader(Protocol):
     def event(self, payload: Json) -> None:
         """Take one event of a streamed response."""
 
@@ -29,11 +29,11 @@ class Reader(Protocol):
         """Take a response that was not streamed."""
 
 
-class Wire(NamedTuple):
+class WireFormat(NamedTuple):
     path: str
     headers: Callable[[Endpoint], dict[str, str]]
     body: Callable[[Prompt, Endpoint], Json]
-    reader: Callable[[ReplyBuilder], Reader]
+    reader: Callable[[ReplyBuilder], ReplyReader]
 
 
 def bearer(endpoint: Endpoint) -> dict[str, str]:

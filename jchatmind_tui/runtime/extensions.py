@@ -13,10 +13,10 @@ from jchatmind_tui.tools.registry import Tool
 
 
 class Extensions:
-    def __init__(self, root: Path, settings: Settings, tell: Callable[[Noticed], None]) -> None:
-        self.servers = Servers(settings.mcp_servers, root, self._tell, settings.ca_bundle)
+    def __init__(self, root: Path, settings: Settings, notify: Callable[[Noticed], None]) -> None:
+        self.servers = Servers(settings.mcp_servers, root, self._notify, settings.ca_bundle)
         self.own: list[Tool] = []
-        self._pass_on = tell
+        self._pass_on = notify
         self._untold: list[Noticed] = []
         self._began, self._is_heard = time.monotonic(), False
 
@@ -38,10 +38,10 @@ class Extensions:
                 Noticed("server_slow", {"name": s.name}) for s in self.servers.states if s.state == "starting"
             ]
         self._is_heard = True
-        self._tell()
+        self._notify()
 
-    def _tell(self, *news: Noticed) -> None:
+    def _notify(self, *notice: Noticed) -> None:
         """What happens during start-up waits for its end, since until then nobody may be listening."""
-        self._untold += news
+        self._untold += notice
         while self._is_heard and self._untold:
             self._pass_on(self._untold.pop(0))

@@ -8,8 +8,8 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.llm.connect import connect, with_a_model
-from jchatmind_tui.llm.local.library import Tell
-from jchatmind_tui.llm.retries import Pacer
+from jchatmind_tui.llm.local.library import Notify
+from jchatmind_tui.llm.retries import RateLimiter
 
 _JOBS = ("summary", "explore", "execute")
 
@@ -25,10 +25,12 @@ async def settings_by_job(launch: Launch, main: Settings) -> dict[str, Settings]
 
 
 class Models:
-    def __init__(self, main: Settings, others: Mapping[str, Settings], tell: Tell) -> None:
-        self._pacer, self._tell = Pacer(main.requests_per_minute), tell
+    def __init__(self, main: Settings, others: Mapping[str, Settings], notify: Notify) -> None:
+        self._rate_limiter, self._notify = RateLimiter(main.requests_per_minute), notify
         self.settings = {"main": main} | {job: others[job] for job in _JOBS if job in others}
-        self.connections = {job: connect(settings, self._pacer, tell) for job, settings in self.settings.items()}
+        self.connections = {
+            job: connect(settings, self._rate_limiter, notify) for job, settings in self.settings.items()
+        }
         self.embedding: Endpoint | None = endpoint_from(others["embedding"]) if "embedding" in others else None
 
     @property
@@ -39,7 +41,7 @@ class Models:
         return role if role in self.settings else "main"
 
     async def switch(self, main: Settings) -> None:
-        previous, self.connections["main"] = self.connections["main"], connect(main, self._pacer, self._tell)
+        previous, self.connections["main"] = self.connections["main"], connect(main, self._rate_limiter, self._notify)
         self.settings["main"] = main
         await asyncio.shield(previous.model.aclose())
 

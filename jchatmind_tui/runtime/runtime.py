@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from jchatmind_tui.agent.calls.policy import Policy
-from jchatmind_tui.agent.context.window import Window
+from jchatmind_tui.agent.context.window import ContextWindow
 from jchatmind_tui.agent.recovery import recover
 from jchatmind_tui.config.keys import saved_keys
 from jchatmind_tui.config.launch import Launch
@@ -15,18 +15,18 @@ from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFailed, TurnOutcome
 from jchatmind_tui.core.proposals import Approver
-from jchatmind_tui.knowledge.project_context import Background
+from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.llm.connect import with_a_model
 from jchatmind_tui.llm.local.model import LocalModel
-from jchatmind_tui.runtime.factory import Assembly
+from jchatmind_tui.runtime.factory import AgentFactory
 from jchatmind_tui.runtime.result import Result, result_of
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.store.catalogue import Choice, choose, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, choose, open_database
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.shell.bubblewrap import Grants, Sandbox
-from jchatmind_tui.workspace.shell.mount_points import remove_placeholders
+from jchatmind_tui.workspace.shell.mount_points import remove_mount_points
 
 # The seconds that MCP servers may hold up the first request. Without a screen there may be no second.
 PATIENCE_ON_SCREEN = 5
@@ -34,7 +34,9 @@ PATIENCE_UNATTENDED = 10
 
 
 class Runtime:
-    def __init__(self, services: Services, choice: Choice, approve: Approver, *, scratch: Path | None = None) -> None:
+    def __init__(
+        self, services: Services, choice: ConversationChoice, approve: Approver, *, scratch: Path | None = None
+    ) -> None:
         """It reads the disk, so make it in a thread. Work in a `scratch` folder knows nothing of the user."""
         self.services, self.extensions, self._models = services, services.extensions, services.models
         root, settings, models = scratch or services.root, services.settings, services.models
@@ -47,27 +49,29 @@ class Runtime:
         self.log = log = Conversation(database, choose(database, root, choice), keys)
         if log.folder != root:
             log.move_to(root)
-        remove_placeholders(root)
+        remove_mount_points(root)
         recover(log)
-        self.background = Background(boundary, database, self._tell, is_personal=not scratch)
+        self.project_context = ProjectContext(boundary, database, self._notify, is_personal=not scratch)
         self._retriever = Retriever(
             boundary,
             documents,
             database,
             log.redactor,
             models.embedding,
-            self._tell,
+            self._notify,
             self._in_context,
             settings.encoding,
         )
-        self.agent = Assembly(
-            log, services, self.policy, approve, self._sandbox, self.background, self._retriever
+        self.agent = AgentFactory(
+            log, services, self.policy, approve, self._sandbox, self.project_context, self._retriever
         ).agent("main", MAIN_AGENT)
         self.context = self.agent.context
-        services.join(self._tell)
+        services.join(self._notify)
 
     @classmethod
-    async def open(cls, launch: Launch, choice: Choice, approve: Approver, after: "Runtime | None" = None) -> "Runtime":
+    async def open(
+        cls, launch: Launch, choice: ConversationChoice, approve: Approver, after: "Runtime | None" = None
+    ) -> "Runtime":
         """The services and the mode carry over from the runtime that this one comes `after`."""
         services = after.services if after else await Services.of(launch)
         runtime = await asyncio.to_thread(cls, services, choice, approve)
@@ -88,19 +92,19 @@ class Runtime:
     @property
     def loaded(self) -> dict[str, list[str]]:
         """The names of all that shapes the assistant here, by kind."""
-        background = self.background
+        project_context = self.project_context
         return {
-            "instructions": [document.name for document in background.instructions.standing],
-            "skills": [skill.name for skill in background.skills.by_name.values() if skill.folder],
-            "memory": [memo.key for memo in background.memos],
+            "instructions": [document.name for document in project_context.instructions.standing],
+            "skills": [skill.name for skill in project_context.skills.by_name.values() if skill.folder],
+            "memory": [memo.key for memo in project_context.memos],
             "tools": [tool.spec.name for tool in self.extensions.own],
             "MCP": [server.name for server in self.extensions.servers.states],
         }
 
     async def prepare(self) -> None:
         """Use the time in which the user types: ask about the model, or start the embedded one and warm it."""
-        self.background.report()
-        await self.context.survey()
+        self.project_context.report()
+        await self.context.discover()
         await self.extensions.settled(PATIENCE_ON_SCREEN)
         self.context.renew()
         if not isinstance(model := self.context.model, LocalModel):
@@ -132,12 +136,12 @@ class Runtime:
         """Go on with another model. History is in no provider's format, so nothing needs converting."""
         await self._models.switch(settings := await with_a_model(settings))
         self.context.model = self._models.connections["main"].model
-        self.context.window = Window(settings.context_window, settings.max_tokens)
+        self.context.window = ContextWindow(settings.context_window, settings.max_tokens)
         self.log.redactor.add(self._models.keys)
         self.log.record(Noticed("model_switched", {"model": self.model_name}))
 
     async def aclose(self) -> None:
-        await self.services.leave(self._tell)
+        await self.services.leave(self._notify)
         await self._retriever.aclose()
         self._sandbox.close()
         self.log.close()
@@ -151,11 +155,11 @@ class Runtime:
     def _in_context(self) -> set[int]:
         return {item.position for item in self.context.history.items}
 
-    def _tell(self, news: Noticed | Progress) -> None:
-        if isinstance(news, Noticed):
-            self.log.record(news)
+    def _notify(self, notice: Noticed | Progress) -> None:
+        if isinstance(notice, Noticed):
+            self.log.record(notice)
         else:
-            self.log.signal(news)
+            self.log.signal(notice)
 
 
 def _folders(root: Path, written: Iterable[str], setting: str) -> tuple[Path, ...]:

@@ -10,7 +10,7 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.llm.connect import with_a_model
-from jchatmind_tui.llm.local.library import Tell
+from jchatmind_tui.llm.local.library import Notify
 from jchatmind_tui.runtime.extensions import Extensions
 from jchatmind_tui.runtime.models import Models, settings_by_job
 from jchatmind_tui.runtime.toolsets import BUILT_IN
@@ -20,10 +20,10 @@ class Services:
     def __init__(self, root: Path, settings: Settings, others: Mapping[str, Settings] | None = None) -> None:
         """`others` has the settings of the model for each job that has one of its own."""
         self.root = root
-        self.models = Models(settings, others or {}, self._tell)
-        self.extensions = Extensions(root, settings, self._tell)
+        self.models = Models(settings, others or {}, self._notify)
+        self.extensions = Extensions(root, settings, self._notify)
         self.budget = Budget(settings.max_cost, settings.token_budget)
-        self._users: list[Tell] = []
+        self._users: list[Notify] = []
 
     @classmethod
     async def of(cls, launch: Launch, settings: Settings | None = None) -> "Services":
@@ -39,25 +39,25 @@ class Services:
         await self.extensions.start(launch.tool_files(), (tool.spec.name for tool in BUILT_IN))
 
     @asynccontextmanager
-    async def held(self, tell: Tell) -> AsyncIterator[None]:
+    async def held(self, notify: Notify) -> AsyncIterator[None]:
         """Keep them going between conversations."""
-        self.join(tell)
+        self.join(notify)
         try:
             yield
         finally:
-            await self.leave(tell)
+            await self.leave(notify)
 
-    def join(self, tell: Tell) -> None:
+    def join(self, notify: Notify) -> None:
         """News goes to whoever joined last."""
-        self._users.append(tell)
+        self._users.append(notify)
 
-    async def leave(self, tell: Tell) -> None:
+    async def leave(self, notify: Notify) -> None:
         """The last to leave ends them."""
-        self._users = [other for other in self._users if other != tell]
+        self._users = [other for other in self._users if other != notify]
         if not self._users:
             await self.models.aclose()
             await asyncio.shield(self.extensions.servers.aclose())
 
-    def _tell(self, news: Noticed | Progress) -> None:
+    def _notify(self, notice: Noticed | Progress) -> None:
         if self._users:
-            self._users[-1](news)
+            self._users[-1](notice)

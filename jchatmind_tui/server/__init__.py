@@ -17,7 +17,7 @@ from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.server.routes import make_app
-from jchatmind_tui.server.turns import Switchboard
+from jchatmind_tui.server.turns import TurnManager
 
 TOKEN_VARIABLE = "JCHAT_SERVE_TOKEN"
 # asyncio's default is a few, so that a few slow tools would hold up every conversation.
@@ -36,7 +36,7 @@ async def _serve(launch: Launch, host: str, port: int, given_token: str) -> None
     token = given_token or secrets.token_urlsafe(32)
     services = await Services.of(launch)
     with _listening(host, port) as listener:
-        switchboard = await Switchboard.open(launch, services, token, _tell)
+        manager = await TurnManager.open(launch, services, token, _notify)
         address, port = listener.getsockname()[:2]
         _say(launch.warnings())
         if not ip_address(address).is_loopback:
@@ -44,18 +44,18 @@ async def _serve(launch: Launch, host: str, port: int, given_token: str) -> None
         url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
         print(visible(f"Serving {launch.root} in {services.settings.mode} mode at {url}"))
         print(f"Token: {f'that in {TOKEN_VARIABLE}' if given_token else token}", flush=True)
-        await _Server(switchboard, token).serve([listener])
+        await _Server(manager, token).serve([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, switchboard: Switchboard, token: str) -> None:
-        app = make_app(switchboard, token)
+    def __init__(self, manager: TurnManager, token: str) -> None:
+        app = make_app(manager, token)
         super().__init__(uvicorn.Config(app, log_level="warning", server_header=False, timeout_graceful_shutdown=5))
-        self._switchboard = switchboard
+        self._manager = manager
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Turns end first, or uvicorn would wait for the streams that wait for them."""
-        await self._switchboard.aclose()
+        await self._manager.aclose()
         await super().shutdown(sockets)
 
 
@@ -66,9 +66,9 @@ def _listening(host: str, port: int) -> socket.socket:
         raise SetupError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from error
 
 
-def _tell(news: Noticed | Progress) -> None:
-    if isinstance(news, Noticed):
-        _say(describe_notice(news))
+def _notify(notice: Noticed | Progress) -> None:
+    if isinstance(notice, Noticed):
+        _say(describe_notice(notice))
 
 
 def _say(text: str) -> None:

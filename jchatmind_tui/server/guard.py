@@ -14,11 +14,11 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.store.conversation import InUseError
 
-MOST_BYTES = 4 << 20
+MAX_BYTES = 4 << 20
 DESCRIPTION = "/openapi.json"
 _NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`, with the token that the server was started with."
 _TOO_LARGE = "The request is over 4 MB. Save the text in the project, and name the file in the message."
-_MOST_FAULTS_NAMED = 3
+_MAX_FAULTS_NAMED = 3
 
 
 class Guard:
@@ -36,7 +36,7 @@ class Guard:
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > MOST_BYTES:
+            if (received := received + len(message.get("body", b""))) > MAX_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -48,7 +48,7 @@ def explained(error: Exception) -> tuple[int, str]:
     match error:
         case RequestValidationError():
             faults = (
-                f"{one_line('.'.join(map(str, e['loc'])), 60)}: {e['msg']}" for e in error.errors()[:_MOST_FAULTS_NAMED]
+                f"{one_line('.'.join(map(str, e['loc'])), 60)}: {e['msg']}" for e in error.errors()[:_MAX_FAULTS_NAMED]
             )
             return 422, f"{'; '.join(faults)}. Send application/json, as {DESCRIPTION} describes."
         case InUseError():

@@ -19,7 +19,7 @@ from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.server.guard import DESCRIPTION, Guard, explained
 from jchatmind_tui.server.schemas import Approval, Cancelled, Conversation, Decision, Message, Problem, Reply
-from jchatmind_tui.server.turns import Pending, Switchboard, session_id_of
+from jchatmind_tui.server.turns import PendingApproval, TurnManager, session_id_of
 from jchatmind_tui.store.transcript import flattened
 
 _FAILURES = {"failed": 502, "too_long": 413}
@@ -39,32 +39,32 @@ def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem, "description": _PROBLEMS[status]} for status in statuses}
 
 
-async def _switchboard(request: Request) -> Switchboard:
-    switchboard: Switchboard = request.app.state.switchboard
-    return switchboard
+async def _manager(request: Request) -> TurnManager:
+    manager: TurnManager = request.app.state.manager
+    return manager
 
 
-Board = Annotated[Switchboard, Depends(_switchboard)]
+Manager = Annotated[TurnManager, Depends(_manager)]
 # The guard checks the token. This puts it in the description.
 routes = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))], responses=_problems(401))
 
 
 @routes.post("/chat", response_model=Reply, responses=_problems(400, 409, 413, 422, 502, 503))
-async def chat(body: Message, board: Board) -> Response:
+async def chat(body: Message, manager: Manager) -> Response:
     """One turn, with nobody to approve anything. The header `X-Outcome` says how it ended."""
-    turn = board.begin(body.message, body.session_id or None)
+    turn = manager.begin(body.message, body.session_id or None)
     try:
         result, trouble = await turn.ending()
     except Exception as error:
         status, detail = explained(error)
-        return JSONResponse({"detail": board.redactor.clean(detail), "session_id": turn.session_id}, status)
+        return JSONResponse({"detail": manager.redactor.clean(detail), "session_id": turn.session_id}, status)
     status = _FAILURES.get(result.outcome, 200)
     content = {"response": result.answer} if status == 200 else {"detail": trouble}
     return JSONResponse(content | {"session_id": turn.session_id}, status, {"X-Outcome": result.outcome})
 
 
 @routes.post("/chat/stream", response_class=EventSourceResponse, responses=_problems(400, 413, 422))
-async def chat_stream(body: Message, board: Board) -> AsyncIterator[ServerSentEvent]:
+async def chat_stream(body: Message, manager: Manager) -> AsyncIterator[ServerSentEvent]:
     """One turn, as server-sent events, each a JSON object with a `type`.
 
     `session` comes first. Then come `delta`, `approval` and the conversation's stored events, and last `result` or
@@ -72,15 +72,15 @@ async def chat_stream(body: Message, board: Board) -> AsyncIterator[ServerSentEv
     """
 
     def event(data: Json) -> ServerSentEvent:
-        return ServerSentEvent(data=board.redactor.clean(data))
+        return ServerSentEvent(data=manager.redactor.clean(data))
 
     def failure(error: Exception) -> Json:
         status, words = explained(error)
         return {"type": "error", "status": status, "detail": words}
 
-    heard: asyncio.Queue[Entry | Signal | Pending | None] = asyncio.Queue()
+    heard: asyncio.Queue[Entry | Signal | PendingApproval | None] = asyncio.Queue()
     try:
-        turn = board.begin(body.message, body.session_id or None, heard.put_nowait)
+        turn = manager.begin(body.message, body.session_id or None, heard.put_nowait)
     except SetupError as error:
         yield event(failure(error))
         return
@@ -88,8 +88,8 @@ async def chat_stream(body: Message, board: Board) -> AsyncIterator[ServerSentEv
     session = {"session_id": turn.session_id}
     try:
         yield event({"type": "session"} | session)
-        while news := await heard.get():
-            if data := _described(news):
+        while item := await heard.get():
+            if data := _described(item):
                 yield event(data)
     finally:
         turn.stop.set()
@@ -103,61 +103,61 @@ async def chat_stream(body: Message, board: Board) -> AsyncIterator[ServerSentEv
 
 
 @routes.get("/approvals")
-async def approvals(board: Board) -> list[Approval]:
+async def approvals(manager: Manager) -> list[Approval]:
     """What streamed turns are waiting for."""
-    return [Approval(**board.redactor.clean(Approval.of(one).model_dump())) for one in board.pending.values()]
+    return [Approval(**manager.redactor.clean(Approval.of(one).model_dump())) for one in manager.pending.values()]
 
 
 @routes.post("/approvals/{approval_id}", status_code=204, responses=_problems(400, 404, 413, 422))
-async def answer(approval_id: str, body: Decision, board: Board) -> None:
+async def answer(approval_id: str, body: Decision, manager: Manager) -> None:
     """Approve or reject one."""
-    if not (pending := board.pending.get(approval_id)) or pending.answer.done():
+    if not (pending := manager.pending.get(approval_id)) or pending.answer.done():
         raise HTTPException(404, "No such approval is waiting. GET /approvals lists those that are.")
     pending.answer.set_result(Answer(body.verdict, body.reason))
 
 
 @routes.get("/conversations", responses=_problems(503))
-async def conversations(board: Board) -> list[Conversation]:
+async def conversations(manager: Manager) -> list[Conversation]:
     """Those of the server's folder, latest first."""
     return [
         Conversation(
             session_id=session_id_of(listing),
             title=listing.title,
             updated=datetime.fromtimestamp(listing.updated, UTC),
-            busy=bool(board.turns_of(listing.id)),
+            busy=bool(manager.turns_of(listing.id)),
         )
-        for listing in await board.conversations()
+        for listing in await manager.conversations()
     ]
 
 
 @routes.post("/conversations/{session_id}/cancel", responses=_problems(404, 422))
-async def cancel(session_id: str, board: Board) -> Cancelled:
+async def cancel(session_id: str, manager: Manager) -> Cancelled:
     """Interrupt its turn, and drop the messages that wait behind that."""
-    turns = board.turns_of(session_id)
+    turns = manager.turns_of(session_id)
     for turn in turns:
         turn.stop.set()
     return Cancelled(cancelled=len(turns))
 
 
-def _described(news: Entry | Signal | Pending) -> Json | None:
-    match news:
+def _described(item: Entry | Signal | PendingApproval) -> Json | None:
+    match item:
         case Entry():
-            return flattened(news)
+            return flattened(item)
         case Delta():
-            return {"type": "delta"} | msgspec.structs.asdict(news)
-        case Pending():
-            return {"type": "approval"} | Approval.of(news).model_dump()
+            return {"type": "delta"} | msgspec.structs.asdict(item)
+        case PendingApproval():
+            return {"type": "approval"} | Approval.of(item).model_dump()
     return None
 
 
-def make_app(switchboard: Switchboard, token: str) -> FastAPI:
+def make_app(manager: TurnManager, token: str) -> FastAPI:
     async def report(_: Request, error: Exception) -> Response:
         status, detail = explained(error)
-        return JSONResponse({"detail": switchboard.redactor.clean(detail)}, status)
+        return JSONResponse({"detail": manager.redactor.clean(detail)}, status)
 
     # No /docs: that page loads its scripts from another site.
     app = FastAPI(title="jchatmind-tui", version=__version__, openapi_url=DESCRIPTION, docs_url=None, redoc_url=None)
-    app.state.switchboard = switchboard
+    app.state.manager = manager
     app.include_router(routes)
     app.add_middleware(Guard, token=token)
     for kind in (RequestValidationError, SetupError, Exception):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from jchatmind_tui.core.proposals import Changes, FileChange
 from jchatmind_tui.core.wording import describe_question
-from jchatmind_tui.server.turns import Pending
+from jchatmind_tui.server.turns import PendingApproval
 from jchatmind_tui.workspace.textfile import displayed_sides
 
 SessionId = Annotated[str, Field(pattern=r"^[^/\x00-\x1f]*$", max_length=200)]
@@ -69,7 +69,7 @@ class Approval(BaseModel):
     files: list[File]
 
     @classmethod
-    def of(cls, pending: Pending) -> "Approval":
+    def of(cls, pending: PendingApproval) -> "Approval":
         question = pending.question
         changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
         title, detail = describe_question(question)

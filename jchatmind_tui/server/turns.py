@@ -10,70 +10,70 @@ from typing import NamedTuple
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import Entry, Signal
-from jchatmind_tui.core.proposals import Answer, Question, nobody
+from jchatmind_tui.core.proposals import Answer, Question, deny_unattended
 from jchatmind_tui.core.secrets import Redactor
-from jchatmind_tui.llm.local.library import Tell
+from jchatmind_tui.llm.local.library import Notify
 from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.store.catalogue import Choice, Listing, listings, open_database, reserve
+from jchatmind_tui.store.catalogue import ConversationChoice, ConversationInfo, listings, open_database, reserve
 
 
-class Pending(NamedTuple):
+class PendingApproval(NamedTuple):
     id: str
     session_id: str
     question: Question
     answer: asyncio.Future[Answer]
 
 
-class Ending(NamedTuple):
+class TurnResult(NamedTuple):
     result: Result
     trouble: str
 
 
-Watcher = Callable[[Entry | Signal | Pending], None]
+Watcher = Callable[[Entry | Signal | PendingApproval], None]
 
 
 @dataclass(eq=False)
 class Turn:
-    listing: Listing
+    listing: ConversationInfo
     stop: asyncio.Event
-    task: asyncio.Task[Ending] = field(init=False)
+    task: asyncio.Task[TurnResult] = field(init=False)
 
     @property
     def session_id(self) -> str:
         return session_id_of(self.listing)
 
-    async def ending(self) -> Ending:
+    async def ending(self) -> TurnResult:
         """The turn outlives a caller who is cancelled."""
         return await asyncio.shield(self.task)
 
 
-def session_id_of(listing: Listing) -> str:
+def session_id_of(listing: ConversationInfo) -> str:
     """A client that chose a name gets that name back."""
     return listing.name or listing.id
 
 
-class Switchboard:
-    def __init__(self, services: Services, token: str, tell: Tell) -> None:
-        self._services, self._token, self._tell = services, token, tell
+class TurnManager:
+    def __init__(self, services: Services, token: str, notify: Notify) -> None:
+        self._services, self._token, self._notify = services, token, notify
         self._database = open_database()
         self._is_closing = False
         self.redactor = Redactor([token, *services.models.keys, *services.extensions.servers.secrets])
         self.turns: list[Turn] = []
         """Running and waiting, oldest first."""
-        self.pending: dict[str, Pending] = {}
+        self.pending: dict[str, PendingApproval] = {}
 
     @classmethod
-    async def open(cls, launch: Launch, services: Services, token: str, tell: Tell) -> "Switchboard":
-        switchboard = cls(services, token, tell)
-        services.join(tell)
+    async def open(cls, launch: Launch, services: Services, token: str, notify: Notify) -> "TurnManager":
+        manager = cls(services, token, notify)
+        services.join(notify)
         # Settings that no conversation could work with are refused now, not at each request.
-        await (await asyncio.to_thread(Runtime, services, Choice(), nobody)).aclose()
+        await (await asyncio.to_thread(Runtime, services, ConversationChoice(), deny_unattended)).aclose()
         await services.extend(launch)
-        return switchboard
+        return manager
 
-    async def conversations(self) -> list[Listing]:
+    async def conversations(self) -> list[ConversationInfo]:
         return await asyncio.to_thread(listings, self._database, self._services.root)
 
     def turns_of(self, session_id: str) -> list[Turn]:
@@ -94,26 +94,28 @@ class Switchboard:
         for turn in self.turns:
             turn.stop.set()
         await asyncio.gather(*(turn.task for turn in self.turns), return_exceptions=True)
-        await self._services.leave(self._tell)
+        await self._services.leave(self._notify)
 
-    async def _take(self, turn: Turn, earlier: list[Turn], message: str, watch: Watcher | None) -> Ending:
+    async def _take(self, turn: Turn, earlier: list[Turn], message: str, watch: Watcher | None) -> TurnResult:
         """The conversation is open only for its turn, so that between turns the app can have it."""
 
         async def approve(question: Question) -> Answer:
-            return await (self._ask(question, turn.session_id, watch) if watch else nobody(question))
+            return await (self._ask(question, turn.session_id, watch) if watch else deny_unattended(question))
 
         if earlier:
             await asyncio.wait([earlier[-1].task])
-        runtime = await asyncio.to_thread(Runtime, self._services, Choice(id=turn.listing.id), approve)
+        runtime = await asyncio.to_thread(Runtime, self._services, ConversationChoice(id=turn.listing.id), approve)
         async with aclosing(runtime):
             runtime.log.redactor.add([self._token])
             if watch:
                 runtime.log.follow(watch, from_start=False)
             result = await runtime.answer(message, turn.stop)
-        return Ending(result, TurnReport(runtime.log.current_turn()).trouble)
+        return TurnResult(result, TurnReport(runtime.log.current_turn()).trouble)
 
     async def _ask(self, question: Question, session_id: str, watch: Watcher) -> Answer:
-        pending = Pending(secrets.token_hex(8), session_id, question, asyncio.get_running_loop().create_future())
+        pending = PendingApproval(
+            secrets.token_hex(8), session_id, question, asyncio.get_running_loop().create_future()
+        )
         self.pending[pending.id] = pending
         try:
             watch(pending)

@@ -23,7 +23,7 @@ _LINES = """
 """
 
 
-class Listing(NamedTuple):
+class ConversationInfo(NamedTuple):
     id: str
     folder: str
     name: str | None
@@ -31,7 +31,7 @@ class Listing(NamedTuple):
     updated: float = 0.0
 
 
-class Choice(NamedTuple):
+class ConversationChoice(NamedTuple):
     """Which conversation the user asked for. With nothing set, a new one."""
 
     latest: bool = False
@@ -49,12 +49,12 @@ def open_database(warn: Callable[[str], None] = _LOG.warning) -> Database:
         return Database(path)
 
 
-def listings(database: Database, folder: Path | None = None) -> list[Listing]:
+def listings(database: Database, folder: Path | None = None) -> list[ConversationInfo]:
     """The conversations in which anything was said, latest first."""
     return [listing for listing in _all(database, folder) if listing.title]
 
 
-def choose(database: Database, folder: Path, choice: Choice) -> Listing:
+def choose(database: Database, folder: Path, choice: ConversationChoice) -> ConversationInfo:
     if choice.id:
         listing = find(database, folder, choice.id)
         if listing.folder != str(folder) and os.path.isdir(listing.folder):
@@ -63,20 +63,20 @@ def choose(database: Database, folder: Path, choice: Choice) -> Listing:
     if choice.name:
         return reserve(database, folder, choice.name)
     earlier = listings(database, folder) if choice.latest else []
-    return earlier[0] if earlier else Listing(_new_id(), str(folder), None)
+    return earlier[0] if earlier else ConversationInfo(_new_id(), str(folder), None)
 
 
-def reserve(database: Database, folder: Path, name: str | None = None) -> Listing:
+def reserve(database: Database, folder: Path, name: str | None = None) -> ConversationInfo:
     """The folder's conversation of this id or name. If there is none, an empty one that can be found from now on."""
     with database.transaction() as sql:
         for row in sql.execute(f"{_SELECT} WHERE folder = ? AND ? IN (id, name)", (str(folder), name)):
-            return Listing(*row)
-        listing = Listing(_new_id(), str(folder), name)
+            return ConversationInfo(*row)
+        listing = ConversationInfo(_new_id(), str(folder), name)
         sql.execute("INSERT INTO conversations (id, folder, name, title, updated) VALUES (?, ?, ?, ?, ?)", listing)
     return listing
 
 
-def find(database: Database, folder: Path, wanted: str) -> Listing:
+def find(database: Database, folder: Path, wanted: str) -> ConversationInfo:
     """By its name in this folder, or by the beginning of its id in any."""
     named = [listing for listing in _all(database, folder) if listing.name == wanted]
     match named or [listing for listing in _all(database, None) if listing.id.startswith(wanted)]:
@@ -88,9 +88,9 @@ def find(database: Database, folder: Path, wanted: str) -> Listing:
             raise SetupError(f"{len(several)} conversations begin with {wanted}. Give more of the id.")
 
 
-def _all(database: Database, folder: Path | None) -> list[Listing]:
+def _all(database: Database, folder: Path | None) -> list[ConversationInfo]:
     rows = database.query(f"{_SELECT} WHERE folder = coalesce(?, folder) ORDER BY updated DESC", folder and str(folder))
-    return [Listing(*row) for row in rows]
+    return [ConversationInfo(*row) for row in rows]
 
 
 def _new_id() -> str:
@@ -143,7 +143,7 @@ def fork(database: Database, conversation_id: str, head: int | None) -> str:
     return new_id
 
 
-def delete(database: Database, listing: Listing) -> None:
+def delete(database: Database, listing: ConversationInfo) -> None:
     """Its events go too, except those that a fork shares, in whichever folder that is by now."""
     with database.transaction() as sql:
         own = "SELECT id FROM line GROUP BY id HAVING count(*) = 1 AND conversation = ?"

@@ -12,7 +12,7 @@ from jchatmind_tui.core.events import StoredChange, StoredState
 from jchatmind_tui.core.proposals import FileChange, FileState, digest_of
 from jchatmind_tui.store.database import Database
 
-MOST_BYTES = 512 << 20
+MAX_BYTES = 512 << 20
 _DAY_SECONDS = 24 * 3600
 # No command runs this long, so an older hold was left by a crash.
 _HOLD_SECONDS = 2 * _DAY_SECONDS
@@ -47,7 +47,7 @@ class Contents:
 
     @property
     def capacity(self) -> int:
-        return MOST_BYTES
+        return MAX_BYTES
 
     def keep(self, states: Collection[FileState], priority: Priority) -> list[StoredState]:
         """Copy contents into the store, in one transaction."""

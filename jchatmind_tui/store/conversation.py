@@ -25,7 +25,7 @@ from jchatmind_tui.core.events import (
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.wording import call_subject
-from jchatmind_tui.store.catalogue import Listing, move
+from jchatmind_tui.store.catalogue import ConversationInfo, move
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.database import Database, StoreError
 from jchatmind_tui.store.requests import Requests
@@ -39,21 +39,21 @@ class InUseError(StoreError):
 
 
 class Conversation:
-    def __init__(self, database: Database, listing: Listing, keys: Iterable[str] = ()) -> None:
+    def __init__(self, database: Database, listing: ConversationInfo, keys: Iterable[str] = ()) -> None:
         """Takes the conversation's lock, which `close` or the end of the process gives back."""
         self.id, self._database = listing.id, database
         self.folder, self.redactor = Path(listing.folder), Redactor(keys)
         self._listeners: list[Listener] = []
-        self._strands: dict[str, Strand] = {}
+        self._agent_logs: dict[str, AgentLog] = {}
         self._lock = lock(database, listing.id)
         self.entries = load_entries(database, listing.id)
         self.contents = Contents(database)
-        self.requests = self.strand(MAIN_AGENT).requests
+        self.requests = self.agent_log(MAIN_AGENT).requests
 
-    def strand(self, agent: str) -> "Strand":
-        if agent not in self._strands:
-            self._strands[agent] = Strand(self, agent, self._database)
-        return self._strands[agent]
+    def agent_log(self, agent: str) -> "AgentLog":
+        if agent not in self._agent_logs:
+            self._agent_logs[agent] = AgentLog(self, agent, self._database)
+        return self._agent_logs[agent]
 
     def follow(self, listener: Listener, *, from_start: bool = True) -> None:
         """Past and future entries reach a listener the same way, so it needs no code for resuming."""
@@ -86,12 +86,12 @@ class Conversation:
         self.signal(entry)
         return entry
 
-    def signal(self, news: Entry | Signal) -> None:
+    def signal(self, item: Entry | Signal) -> None:
         """Announce without keeping."""
-        if strand := self._strands.get(agent_of(news)):
-            strand.hear(news)
+        if agent_log := self._agent_logs.get(agent_of(item)):
+            agent_log.hear(item)
         for listener in self._listeners:
-            listener(news)
+            listener(item)
 
     def current_turn(self) -> list[Entry]:
         turn = self.entries[-1].turn if self.entries else 0
@@ -111,11 +111,11 @@ class Conversation:
         self._lock.close()
 
 
-class Strand:
+class AgentLog:
     """One agent's part of a conversation. To that agent, it is the whole log."""
 
     def __init__(self, conversation: Conversation, agent: str, database: Database) -> None:
-        self.conversation, self.agent, self.is_delegate = conversation, agent, agent != MAIN_AGENT
+        self.conversation, self.agent, self.is_subagent = conversation, agent, agent != MAIN_AGENT
         self.redactor, self.contents = conversation.redactor, conversation.contents
         self.entries = [entry for entry in conversation.entries if entry.agent == agent]
         sent = (entry.id for entry in reversed(self.entries) if isinstance(entry.event, RequestSent))
@@ -130,19 +130,19 @@ class Strand:
     def record(self, event: Event) -> Entry:
         return self.conversation.record(event, self.agent)
 
-    def signal(self, news: Signal) -> None:
-        is_unnamed = self.is_delegate and isinstance(news, Delta)
-        self.conversation.signal(msgspec.structs.replace(news, agent=self.agent) if is_unnamed else news)
+    def signal(self, item: Signal) -> None:
+        is_unnamed = self.is_subagent and isinstance(item, Delta)
+        self.conversation.signal(msgspec.structs.replace(item, agent=self.agent) if is_unnamed else item)
 
-    def hear(self, news: Entry | Signal) -> None:
-        if isinstance(news, Entry):
-            self.entries.append(news)
+    def hear(self, item: Entry | Signal) -> None:
+        if isinstance(item, Entry):
+            self.entries.append(item)
         for listener in self._listeners:
-            listener(news)
+            listener(item)
 
     def current_turn(self) -> list[Entry]:
         """The main agent's includes the work of its delegates."""
-        return self.entries if self.is_delegate else self.conversation.current_turn()
+        return self.entries if self.is_subagent else self.conversation.current_turn()
 
 
 def as_stored(event: Event, redactor: Redactor) -> tuple[str, Event]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jchatmind_tui.store.database import Database
 
-MOST_REMEMBERED = 500
+MAX_REMEMBERED = 500
 
 
 class Drafts:
@@ -23,7 +23,7 @@ class Drafts:
             sql.execute(
                 "DELETE FROM typed WHERE id IN"
                 " (SELECT id FROM typed WHERE folder = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
-                (self._folder, MOST_REMEMBERED),
+                (self._folder, MAX_REMEMBERED),
             )
 
     def take_drafts(self) -> list[str]:

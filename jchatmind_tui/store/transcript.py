@@ -19,7 +19,7 @@ from jchatmind_tui.store.database import Database
 from jchatmind_tui.store.requests import Requests, common_prefix
 
 FORMAT = 1
-MOST_BYTES = 256 << 20
+MAX_BYTES = 256 << 20
 _ENVELOPE = ("id", "parent_id", "turn", "agent", "time")
 
 
@@ -72,8 +72,8 @@ def from_jsonl(path: Path) -> Transcript:
     """The output of `-p --output-format stream-json` is read too, though it has no bodies."""
     heading, entries, bodies, number = _Heading(FORMAT, title=path.name), [], {}, 0
     try:
-        if os.path.getsize(path) > MOST_BYTES:
-            raise SetupError(f"{path} is over {MOST_BYTES >> 20} MB, too large to replay.")
+        if os.path.getsize(path) > MAX_BYTES:
+            raise SetupError(f"{path} is over {MAX_BYTES >> 20} MB, too large to replay.")
         for number, line in enumerate(decode(path.read_bytes()).text.split("\n"), 1):  # noqa: B007 - the error names it
             fields = msgspec.json.decode(line, type=Json) if line.strip() else {}
             if fields.get("type") == "conversation":

@@ -7,19 +7,19 @@ from collections.abc import Callable
 from typing import Any
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tools.registry import tool
 
 Number = int | float
-MOST_DIGITS = 1000
-_MOST_CHARACTERS = 1000
+MAX_DIGITS = 1000
+_MAX_CHARACTERS = 1000
 _SPELLINGS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "（": "(", "）": ")"})
 
 
 def _check_digits(digits: float) -> None:
-    if digits > MOST_DIGITS:
-        raise OverflowError(f"the result would have over {MOST_DIGITS} digits")
+    if digits > MAX_DIGITS:
+        raise OverflowError(f"the result would have over {MAX_DIGITS} digits")
 
 
 def _power(base: Number, exponent: Number) -> Any:
@@ -73,10 +73,10 @@ _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
 
 
 @tool
-def calculate(expression: str) -> Report:
+def calculate(expression: str) -> ToolOutput:
     """Work out arithmetic, such as (2 + 3) ** 4 / sqrt(2)."""
-    if len(expression) > _MOST_CHARACTERS:
-        raise ToolError(f"The expression is over {_MOST_CHARACTERS} characters. Split it up.")
+    if len(expression) > _MAX_CHARACTERS:
+        raise ToolError(f"The expression is over {_MAX_CHARACTERS} characters. Split it up.")
     try:
         value = _evaluate(ast.parse(expression.translate(_SPELLINGS).replace("math.", "").strip(), mode="eval").body)
     except (SyntaxError, ArithmeticError, ValueError, TypeError, RecursionError, MemoryError) as error:
@@ -84,7 +84,7 @@ def calculate(expression: str) -> Report:
             f"Cannot calculate that: {error}. Use numbers, + - * / // % **, {', '.join(_FUNCTIONS)}, pi and e."
         ) from None
     text = str(value) if isinstance(value, int) else f"{value:.15g}"
-    return Report(text, one_line(f"= {text}", 24))
+    return ToolOutput(text, one_line(f"= {text}", 24))
 
 
 def _evaluate(node: ast.expr) -> Number:

@@ -2,12 +2,12 @@
 
 from datetime import datetime
 
-from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.tools.registry import tool
 
 
 @tool
-def get_current_time() -> Report:
+def get_current_time() -> ToolOutput:
     """The local date and time."""
     now = datetime.now().astimezone()
-    return Report(f"{now.isoformat(timespec='seconds')} ({now:%A}, {now:%Z})", f"{now:%H:%M}")
+    return ToolOutput(f"{now.isoformat(timespec='seconds')} ({now:%A}, {now:%Z})", f"{now:%H:%M}")

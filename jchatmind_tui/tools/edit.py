@@ -8,7 +8,7 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
 from jchatmind_tui.tools.elision import check_complete, check_keeps_most, check_more_than_a_line
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
@@ -18,7 +18,7 @@ from jchatmind_tui.workspace.textfile import TextFile
 
 
 @tool
-def write_file(workspace: Workspace, limits: Limits, file_path: str, content: str | Json | list[Any]) -> Changes:
+def write_file(workspace: Workspace, limits: ToolLimits, file_path: str, content: str | Json | list[Any]) -> Changes:
     """Create a file, or replace all of one that you have read."""
     if file_path.endswith("/"):
         raise ToolError("`file_path` must name a file. Its folders are created with it.")
@@ -44,7 +44,7 @@ def write_file(workspace: Workspace, limits: Limits, file_path: str, content: st
 @tool
 def edit_file(
     workspace: Workspace,
-    limits: Limits,
+    limits: ToolLimits,
     file_path: str,
     old_string: str,
     new_string: str,

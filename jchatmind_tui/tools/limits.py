@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-_MOST_CHARACTERS = 40_000
+_MAX_CHARACTERS = 40_000
 
 
 @dataclass
-class Limits:
+class ToolLimits:
     context_window: int | None = None
     search_seconds: float = 20.0
     doubts_rewrites: bool = False
@@ -18,7 +18,7 @@ class Limits:
     @property
     def characters(self) -> int:
         """At worst a character is a token; for code, this is about a sixth of the window."""
-        return min(_MOST_CHARACTERS, self.context_window // 2) if self.context_window else _MOST_CHARACTERS
+        return min(_MAX_CHARACTERS, self.context_window // 2) if self.context_window else _MAX_CHARACTERS
 
     def fitted(self, text: str) -> str:
         if (over := len(text) - self.characters) <= 0:

@@ -7,15 +7,15 @@ from itertools import chain
 from pathlib import Path
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted, listed
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.files import Workspace
 from jchatmind_tui.workspace.globs import Glob
 from jchatmind_tui.workspace.listing import CACHES, entries_of, is_folder, walk
 
-MOST_ENTRIES = 500
+MAX_ENTRIES = 500
 _MAX_SKIPPED_NAMED = 5
 _SECONDS_FOR_IGNORED = 2
 
@@ -23,23 +23,23 @@ _SECONDS_FOR_IGNORED = 2
 @tool
 def list_dir(
     workspace: Workspace,
-    limits: Limits,
+    limits: ToolLimits,
     path: str = ".",
     pattern: str = "",
-) -> Report:
+) -> ToolOutput:
     """List a folder, or all files below it that match a pattern like *.py."""
     selection = Selection(workspace, path, pattern)
     if not selection.place.is_dir():
         raise ToolError(f"{path} is a file, not a folder. read_file shows it.")
     entries = selection.entries() if selection.glob else selection.children()
-    shown, has_more = first_that_fit(map(selection.name_of, entries), MOST_ENTRIES, limits.characters)
+    shown, has_more = first_that_fit(map(selection.name_of, entries), MAX_ENTRIES, limits.characters)
     lines = list(shown)
     if has_more:
         lines.append("[There are more. Narrow the path or the pattern.]")
     if not shown:
         lines.append(f"Nothing matches {selection.pattern}." if selection.glob else "The folder has nothing to list.")
         lines += [f"[{note}]" for note in selection.notes_on_skipped()]
-    return Report("\n".join(lines), counted(len(shown), "entry", "entries"))
+    return ToolOutput("\n".join(lines), counted(len(shown), "entry", "entries"))
 
 
 class Selection:

@@ -1,10 +1,10 @@
 """remember and load_skill."""
 
-from jchatmind_tui.core.proposals import Memo, Report, Scope
+from jchatmind_tui.core.proposals import Memo, Scope, ToolOutput
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.knowledge.memory import Memory
 from jchatmind_tui.knowledge.skills import Skills
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import tool
 
 
@@ -15,7 +15,9 @@ def remember(memory: Memory, key: str, value: str, scope: Scope = "project") -> 
 
 
 @tool
-def load_skill(skills: Skills, limits: Limits, name: str) -> Report:
+def load_skill(skills: Skills, limits: ToolLimits, name: str) -> ToolOutput:
     """Get the instructions of a listed skill."""
     text = skills.load(name)
-    return Report(limits.fitted(text), counted(len(text.splitlines()), "line"), skill=name.strip().removeprefix("/"))
+    return ToolOutput(
+        limits.fitted(text), counted(len(text.splitlines()), "line"), skill=name.strip().removeprefix("/")
+    )

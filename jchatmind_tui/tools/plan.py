@@ -2,21 +2,21 @@
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import PlanUpdated
-from jchatmind_tui.core.proposals import Report, Step
+from jchatmind_tui.core.proposals import PlanItem, ToolOutput
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.registry import tool
 
-MOST_STEPS = 30
+MAX_STEPS = 30
 _LONGEST_STEP = 300
 
 
 @tool
-async def update_plan(log: Strand, steps: list[Step | str]) -> Report:
+async def update_plan(log: AgentLog, steps: list[PlanItem | str]) -> ToolOutput:
     """Set the whole checklist for a task of several steps. Update it as you go."""
-    if len(steps) > MOST_STEPS:
-        raise ToolError(f"A plan has at most {MOST_STEPS} steps. It was not changed. Join some.")
-    given = (step if isinstance(step, Step) else Step(step) for step in steps)
-    plan = tuple(Step(one_line(step.step, _LONGEST_STEP), step.status) for step in given if step.step.strip())
+    if len(steps) > MAX_STEPS:
+        raise ToolError(f"A plan has at most {MAX_STEPS} steps. It was not changed. Join some.")
+    given = (step if isinstance(step, PlanItem) else PlanItem(step) for step in steps)
+    plan = tuple(PlanItem(one_line(step.step, _LONGEST_STEP), step.status) for step in given if step.step.strip())
     log.record(PlanUpdated(plan))
-    return Report("The user sees the plan.", f"{sum(step.status == 'completed' for step in plan)} / {len(plan)}")
+    return ToolOutput("The user sees the plan.", f"{sum(step.status == 'completed' for step in plan)} / {len(plan)}")

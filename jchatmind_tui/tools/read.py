@@ -9,15 +9,15 @@ from pathlib import Path
 from jchatmind_tui.config.own_files import open_file, read_bytes
 from jchatmind_tui.core.decoding import encoding_of
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.proposals import Disclosure, FileView, Report, digest_of
+from jchatmind_tui.core.proposals import FileView, SecretRead, ToolOutput, digest_of
 from jchatmind_tui.core.text import counted
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
 from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
 
-MOST_LINES = 2000
+MAX_LINES = 2000
 _SAMPLE_BYTES = 64 << 10
 _LONGEST_STREAMED_LINE = 1 << 20
 
@@ -25,15 +25,15 @@ _LONGEST_STREAMED_LINE = 1 << 20
 @tool
 def read_file(
     workspace: Workspace,
-    limits: Limits,
+    limits: ToolLimits,
     file_path: str,
     offset: int = 1,
-    limit: int = MOST_LINES,
-) -> Report | Disclosure:
+    limit: int = MAX_LINES,
+) -> ToolOutput | SecretRead:
     """Read a file, or `limit` lines from line `offset`."""
     path = workspace.locate(file_path)
     name = workspace.boundary.name(path)
-    first, count = max(offset, 1), min(limit, MOST_LINES) if limit > 0 else MOST_LINES
+    first, count = max(offset, 1), min(limit, MAX_LINES) if limit > 0 else MAX_LINES
     try:
         file = workspace.text_file(path)
     except TooLargeError:
@@ -42,11 +42,11 @@ def read_file(
         if not shown:
             raise ToolError(f"{name} ends before line {first}. Use a smaller offset.") from None
         rest = f"[{name} is {path.stat().st_size >> 20} MB. Go on with offset={first + len(shown)}, or use search.]"
-        report, text = Report("\n".join([*shown, rest]), counted(len(shown), "line")), ""
+        report, text = ToolOutput("\n".join([*shown, rest]), counted(len(shown), "line")), ""
     else:
         report, text = _report(file, first, count, limits), file.text
     is_secret = any(map(workspace.boundary.is_secret, (path, Path(file_path)))) or holds_private_key(text)
-    return Disclosure(name, report) if is_secret else report
+    return SecretRead(name, report) if is_secret else report
 
 
 def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:
@@ -65,7 +65,7 @@ def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:
                 raise TimeoutError(f"{path.name} is too large to read that far")
 
 
-def _report(file: TextFile, first: int, count: int, limits: Limits) -> Report:
+def _report(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolOutput:
     lines = lines_of(file.text)
     if first > max(len(lines), 1):
         raise ToolError(f"{file.name} has only {counted(len(lines), 'line')}. Use a smaller offset.")
@@ -78,10 +78,10 @@ def _report(file: TextFile, first: int, count: int, limits: Limits) -> Report:
         shown.append(f"[Read as {file.encoding_label}.]")
     whole = first == 1 and last == len(lines)
     summary = counted(len(lines), "line") if whole else f"lines {first}–{last} of {len(lines):,}"
-    return Report("\n".join(shown) or f"{file.name} is empty.", summary, view)
+    return ToolOutput("\n".join(shown) or f"{file.name} is empty.", summary, view)
 
 
-def _page(lines: Iterable[str], first: int, limits: Limits) -> tuple[list[str], bool]:
+def _page(lines: Iterable[str], first: int, limits: ToolLimits) -> tuple[list[str], bool]:
     """As many whole lines as fit; or, if not even one does, its start, and True."""
     shown: list[str] = []
     budget = limits.characters

@@ -14,7 +14,7 @@ import msgspec
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json, ToolCall, ToolSpec
-from jchatmind_tui.core.proposals import Changes, Command, Memo, Proposal, Report
+from jchatmind_tui.core.proposals import Changes, Command, Memo, Proposal, ToolOutput
 
 Effect = Literal["read", "write", "act"]
 """Reads run together, and a step's writes are approved together. Any other action runs alone."""
@@ -130,7 +130,7 @@ def _schema(hint: Any) -> Json | None:
     return {"type": _JSON_TYPES[origin or hint]} if (origin or hint) in _JSON_TYPES else None
 
 
-class Toolbox:
+class ToolRegistry:
     """The tools that can be called, and what they need."""
 
     def __init__(self, tools: Iterable[Tool], supplies: Iterable[object]) -> None:
@@ -163,7 +163,7 @@ class Toolbox:
             raise ToolError(f"There is no tool {call.name!r}. Use one of: {', '.join(self.tools)}.")
         return tool, tool.parse(call.arguments)
 
-    async def run(self, call: ToolCall, *supplies: object) -> Report | Proposal:
+    async def run(self, call: ToolCall, *supplies: object) -> ToolOutput | Proposal:
         """`supplies` stand in for the usual ones of their type. Every failure is a `ToolError`."""
         tool, arguments = self.resolve(call)
         by_type = {type(supply): supply for supply in (call, *self.supplies, *supplies)}
@@ -179,9 +179,9 @@ class Toolbox:
             raise ToolError(
                 f"{call.name} failed: {type(error).__name__}: {error}. Check the arguments, or try another way."
             ) from error
-        if isinstance(result, Report | Proposal):
+        if isinstance(result, ToolOutput | Proposal):
             return result
-        return Report(result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=str).decode())
+        return ToolOutput(result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=str).decode())
 
 
 async def _in_a_thread(work: Callable[[], Any]) -> Any:

@@ -1,33 +1,33 @@
 """retrieve."""
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.knowledge.retrieval.messages import is_message
 from jchatmind_tui.knowledge.retrieval.passages import Passage
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import tool
 
-MOST_PASSAGES = 6
+MAX_PASSAGES = 6
 _SMALLEST_SHARE = 300
 
 
 @tool
-async def retrieve(retriever: Retriever, limits: Limits, query: str) -> Report:
+async def retrieve(retriever: Retriever, limits: ToolLimits, query: str) -> ToolOutput:
     """Find passages on a topic in code, documents and past chats."""
     if not query.strip():
         raise ToolError("The query is empty. Say what to look for.")
     passages, notes = await retriever.find(query)
     ending = [f"[{note}]" for note in notes]
     budget = limits.characters - sum(len(note) + 2 for note in ending)
-    best = passages[: max(1, min(MOST_PASSAGES, budget // _SMALLEST_SHARE))]
+    best = passages[: max(1, min(MAX_PASSAGES, budget // _SMALLEST_SHARE))]
     shown: list[str] = []
     for passage in best:
         shown.append(_shown(passage, budget // (len(best) - len(shown)) - 2))
         budget -= len(shown[-1]) + 2
     nothing = ["Nothing was found. Try other words, or search."]
-    return Report("\n\n".join((shown or nothing) + ending), counted(len(shown), "passage"))
+    return ToolOutput("\n\n".join((shown or nothing) + ending), counted(len(shown), "passage"))
 
 
 def _shown(passage: Passage, room: int) -> str:

@@ -13,9 +13,9 @@ import regex
 
 from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.proposals import Report
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted, listed
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.listing import Selection, first_that_fit
 from jchatmind_tui.tools.read import streamed_lines
 from jchatmind_tui.tools.registry import tool
@@ -24,9 +24,9 @@ from jchatmind_tui.workspace.files import TooLargeError, Workspace
 from jchatmind_tui.workspace.spelling import composed
 from jchatmind_tui.workspace.textfile import BinaryFileError
 
-MOST_MATCHES = 100
+MAX_MATCHES = 100
 _AROUND_A_MATCH = 150
-_MOST_REPEATS = 100_000
+_MAX_REPEATS = 100_000
 _MAX_PATTERN_CHARACTERS = 2000
 _MAX_SKIPPED_NAMED = 5
 
@@ -34,11 +34,11 @@ _MAX_SKIPPED_NAMED = 5
 @tool
 def search(
     workspace: Workspace,
-    limits: Limits,
+    limits: ToolLimits,
     pattern: str,
     path: str = ".",
     glob: str = "",
-) -> Report:
+) -> ToolOutput:
     """Find a regular expression in the files."""
     selection = Selection(workspace, path, glob)
     searcher = _Searcher(workspace, _readings(pattern), time.monotonic() + limits.search_seconds)
@@ -51,7 +51,7 @@ def search(
     except TimeoutError:
         notes.append(f"Stopped after {limits.search_seconds:g} s. Simplify the pattern or narrow the path.")
     reading = next((reading for reading in searcher.readings if reading.lines), searcher.readings[0])
-    shown, has_more = first_that_fit(reading.lines, MOST_MATCHES, limits.characters)
+    shown, has_more = first_that_fit(reading.lines, MAX_MATCHES, limits.characters)
     nothing = "No matches so far." if notes else "No matches."
     if reading.note:
         notes.append(reading.note)
@@ -63,7 +63,7 @@ def search(
             notes.append(f"No file was searched, since none matches the glob {selection.pattern}.")
         notes += selection.notes_on_skipped()
     lines = (shown or [nothing]) + [f"[{note}]" for note in notes]
-    return Report("\n".join(lines), counted(len(shown), "match", "matches"))
+    return ToolOutput("\n".join(lines), counted(len(shown), "match", "matches"))
 
 
 def _files(selection: Selection, workspace: Workspace) -> Iterator[Path]:
@@ -93,7 +93,7 @@ def _readings(pattern: str) -> list[_Reading]:
     """The pattern as a regular expression, and then what else it may mean. The first that matches anything counts."""
     # `regex` unrolls counted repeats as it compiles, where no timeout reaches.
     repeats = math.prod(max(int(count), 1) for count in regex.findall(r"\{(\d+)", pattern[:_MAX_PATTERN_CHARACTERS]))
-    if len(pattern) > _MAX_PATTERN_CHARACTERS or repeats > _MOST_REPEATS:
+    if len(pattern) > _MAX_PATTERN_CHARACTERS or repeats > _MAX_REPEATS:
         raise ToolError("That pattern is too large. Use a shorter one, with smaller repeat counts.")
     pattern = composed(pattern)
     plain = regex.compile(regex.escape(pattern))
@@ -127,7 +127,7 @@ class _Searcher:
                 self._binary.append(self._workspace.boundary.name(path))
             except (ToolError, PermissionError):
                 self._unreadable.append(self._workspace.boundary.name(path))
-            if len(self.readings[0].lines) > MOST_MATCHES:
+            if len(self.readings[0].lines) > MAX_MATCHES:
                 return
 
     def search(self, path: Path) -> None:
@@ -150,7 +150,7 @@ class _Searcher:
                 matches = self._in_lines(reading.expression, lines)
             else:
                 matches = self._in_text(reading.expression, text)
-            for match in islice(matches, max(0, MOST_MATCHES + 1 - len(reading.lines))):
+            for match in islice(matches, max(0, MAX_MATCHES + 1 - len(reading.lines))):
                 reading.lines.append(f"{name}:{match}")
             if reading.lines:
                 return

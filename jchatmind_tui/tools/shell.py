@@ -5,14 +5,14 @@ from jchatmind_tui.core.proposals import Command
 from jchatmind_tui.tools.registry import tool
 
 USUAL_SECONDS = 120
-MOST_SECONDS = 3600
-_MOST_BYTES = 100_000
+MAX_SECONDS = 3600
+_MAX_BYTES = 100_000
 
 
 @tool
 def execute_command(command: str, timeout: float = USUAL_SECONDS, unconfined: bool = False) -> Command:
     """Run a shell command in the project, with a timeout in seconds and no stdin. It runs in a sandbox with no
     network and a read-only .git; set unconfined only when that made it fail."""
-    if not command.strip() or "\0" in command or len(command.encode()) > _MOST_BYTES:
+    if not command.strip() or "\0" in command or len(command.encode()) > _MAX_BYTES:
         raise ToolError("`command` must be a shell command of at most 100 KB. Put a long script in a file.")
-    return Command(command.strip(), min(timeout, MOST_SECONDS) if timeout > 0 else USUAL_SECONDS, unconfined)
+    return Command(command.strip(), min(timeout, MAX_SECONDS) if timeout > 0 else USUAL_SECONDS, unconfined)

@@ -18,7 +18,7 @@ from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.slash_commands import parse_command
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.runtime.session import Session
-from jchatmind_tui.store.catalogue import Choice, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, open_database
 from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
 from jchatmind_tui.tui.base import BaseApp
@@ -41,7 +41,7 @@ class ChatApp(BaseApp):
     IS_LIVE = True
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "copy_or_leave", priority=True)]
 
-    def __init__(self, launch: Launch, choice: Choice, prompt: str = "") -> None:
+    def __init__(self, launch: Launch, choice: ConversationChoice, prompt: str = "") -> None:
         super().__init__(launch)
         self._choice, self._first_prompt = choice, prompt
         self._warnings: list[str] = []
@@ -84,7 +84,7 @@ class ChatApp(BaseApp):
         await self.session.aclose()
         self.database.close()
 
-    async def open_conversation(self, choice: Choice) -> None:
+    async def open_conversation(self, choice: ConversationChoice) -> None:
         """The one that is open stays so if the other cannot be opened."""
         runtimes = await asyncio.to_thread(import_module, "jchatmind_tui.runtime.runtime")
         runtime = await runtimes.Runtime.open(self.launch, choice, self.main.approval.ask, self.session.runtime)
@@ -95,7 +95,7 @@ class ChatApp(BaseApp):
         runtime.agent.attaches_files = True
         self.main.conversation.contents = runtime.log.contents
         self.main.composer.completer.boundary = runtime.boundary
-        self.main.composer.skills = runtime.background.skills
+        self.main.composer.skills = runtime.project_context.skills
         self.main.show_loaded(runtime.loaded)
         if runtime.log.entries:
             await asyncio.to_thread(load_ahead)
@@ -136,7 +136,7 @@ class ChatApp(BaseApp):
         if (command := parse_command(event.text)) and command[0] in BY_NAME:
             self.action_run(*command)
             return
-        if command and not (self.session.runtime and self.runtime.background.skills.called_by(event.text)):
+        if command and not (self.session.runtime and self.runtime.project_context.skills.called_by(event.text)):
             self.main.composer.put_back([event.text])
             unknown = tr(f"There is no command /{command[0]}. Type / to list them.")
             self.main.flash(unknown if self.session.runtime else tr(_NOT_READY))
@@ -184,7 +184,7 @@ class ChatApp(BaseApp):
                 from jchatmind_tui.tui.startup import pick_conversation
 
                 picked = await pick_conversation(self, "Resume")
-                self._choice = Choice(id=picked.id) if picked else self._choice
+                self._choice = ConversationChoice(id=picked.id) if picked else self._choice
             await self.open_conversation(self._choice)
         except SetupError as error:
             self.exit(error, return_code=2)
@@ -218,7 +218,7 @@ class ChatApp(BaseApp):
         self.main.conversation.remark(str(error) if isinstance(error, SetupError) else logged(error))
 
 
-def run_app(launch: Launch, choice: Choice, prompt: str) -> int:
+def run_app(launch: Launch, choice: ConversationChoice, prompt: str) -> int:
     app = ChatApp(launch, choice, prompt)
     try:
         app.run_to_the_end()

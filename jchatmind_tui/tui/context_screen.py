@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Label, OptionList
 
-from jchatmind_tui.agent.context.manager import Context
+from jchatmind_tui.agent.context.manager import ContextManager
 from jchatmind_tui.core.events import ContextEdited
 from jchatmind_tui.core.messages import AssistantMessage, Message
 from jchatmind_tui.core.text import abbreviated, one_line
@@ -33,7 +33,7 @@ class ContextScreen(Dialog[bool]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("p", "pin"), Binding("d", "drop"), Binding("c", "dismiss(True)")]
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ContextManager) -> None:
         super().__init__(tr("Context"), tr("p pin · d drop · c compact · Esc close"))
         self._sent, self._parts = context, list[_Part]()
         self._total, self._list = Label(), OptionList(compact=True)

@@ -24,7 +24,7 @@ from jchatmind_tui.tui.lineview import LineView
 T = TypeVar("T")
 _LONG_LIST = 6
 _ROW, _LEAST_LABEL = 67, 22
-_MOST_ROWS = 500
+_MAX_ROWS = 500
 
 
 class Dialog(ModalScreen[T | None]):
@@ -51,7 +51,7 @@ class Page(LineView, can_focus=True):
     pass
 
 
-class Reader(Dialog[bool]):
+class TextViewer(Dialog[bool]):
     DEFAULT_CLASSES = "-reader"
     KEYS = "↑↓ PgUp PgDn scroll · Esc close"
 
@@ -63,7 +63,7 @@ class Reader(Dialog[bool]):
         yield self.framed(Page(self._blocks))
 
 
-class Confirmation(Reader):
+class Confirmation(TextViewer):
     KEYS = "Enter do it · ↑↓ scroll · Esc cancel"
 
     def key_enter(self) -> None:
@@ -131,7 +131,7 @@ class Chooser(Dialog[int]):
             max(_ROW - detail, _LEAST_LABEL), max((cell_len(option.label) for option in self._options), default=0)
         )
         self._list.set_options(
-            ListOption(_row(self._options[index], column), id=str(index)) for index in found[:_MOST_ROWS]
+            ListOption(_row(self._options[index], column), id=str(index)) for index in found[:_MAX_ROWS]
         )
         self._list.action_first()
 

@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from jchatmind_tui.core.text import dollars
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.store.transcript import Transcript
-from jchatmind_tui.tui.dialogs import Dialog, Page, Reader
+from jchatmind_tui.tui.dialogs import Dialog, Page, TextViewer
 from jchatmind_tui.tui.drawing import request
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, section
 from jchatmind_tui.tui.drawing.diff import stored_diff
@@ -29,8 +29,8 @@ async def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
     if isinstance(row, RequestRow):
         return RequestInspector(row, transcript)
     if isinstance(row, CallRow):
-        return Reader(row.call.name, await asyncio.to_thread(_call, row, transcript))
-    return Reader(tr("In full"), plain(row.text.strip()))
+        return TextViewer(row.call.name, await asyncio.to_thread(_call, row, transcript))
+    return TextViewer(tr("In full"), plain(row.text.strip()))
 
 
 class RequestInspector(Dialog[bool]):

@@ -19,7 +19,7 @@ from jchatmind_tui.tui.editor import edit
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import Place
 from jchatmind_tui.workspace.review import FileReview, Hunk, Review
-from jchatmind_tui.workspace.syntax import breakage
+from jchatmind_tui.workspace.syntax import syntax_error
 
 _STATES = {"accepted": ("✓", "success"), "edited": ("✎", "accent"), "rejected": ("✗", "error")}
 _HUNK_KEYS = "y/n hunk · e edit · r reason · a always · j/k move · Enter apply · Esc"
@@ -103,7 +103,7 @@ class ReviewScreen(Dialog[Answer]):
                 raise SetupError("Only text that is being written can be edited.")
             text = edit(self.app, file.text, file.change.name, hunk.start + 1)
             await asyncio.to_thread(file.rewrite, text)
-            self._problem = await asyncio.to_thread(lambda: " ".join(map(breakage, file.outcome())))
+            self._problem = await asyncio.to_thread(lambda: " ".join(map(syntax_error, file.outcome())))
         except (SetupError, ToolError) as error:
             self._problem = str(error)
         await asyncio.to_thread(self.lay_out)

@@ -81,12 +81,12 @@ class MainScreen(Screen[None]):
         for pane in (self.conversation, self.trace, self.tokens, self.plan):
             pane.clear()
 
-    def observe(self, news: Entry | Signal) -> None:
-        if isinstance(news, Progress):
-            self.status.update(progress=news if news.label else None)
+    def observe(self, item: Entry | Signal) -> None:
+        if isinstance(item, Progress):
+            self.status.update(progress=item if item.label else None)
             return
-        self._hand_out(news)
-        if isinstance(news, Entry):
+        self._hand_out(item)
+        if isinstance(item, Entry):
             self._keep_time()
 
     async def catch_up(self, entries: Sequence[Entry]) -> None:
@@ -185,12 +185,12 @@ class MainScreen(Screen[None]):
             aside=f"{self.tokens.meter.context_figure} tokens" if folded else self.model_name,
         )
 
-    def _hand_out(self, news: Entry | Signal) -> None:
-        self.conversation.observe(news)
-        self.trace.observe(news)
-        self.tokens.observe(news.event if isinstance(news, Entry) else news, is_delegated=agent_of(news) != MAIN_AGENT)
-        if isinstance(news, Entry):
-            self.plan.observe(news)
+    def _hand_out(self, item: Entry | Signal) -> None:
+        self.conversation.observe(item)
+        self.trace.observe(item)
+        self.tokens.observe(item.event if isinstance(item, Entry) else item, is_delegated=agent_of(item) != MAIN_AGENT)
+        if isinstance(item, Entry):
+            self.plan.observe(item)
 
     def _show_pending(self) -> None:
         question = self.approval.question if self.approval.is_pending else None

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from jchatmind_tui.config.trust import TrustQuestion
-from jchatmind_tui.store.catalogue import Listing, listings, spoken_text
+from jchatmind_tui.store.catalogue import ConversationInfo, listings, spoken_text
 from jchatmind_tui.tui.dialogs import Chooser, Option
 from jchatmind_tui.tui.language import tr
 
@@ -22,7 +22,7 @@ async def ask_trust(app: "ChatApp", question: TrustQuestion) -> None:
         question.grant()
 
 
-async def pick_conversation(app: "ChatApp", title: str) -> Listing | None:
+async def pick_conversation(app: "ChatApp", title: str) -> ConversationInfo | None:
     found = listings(app.database, app.launch.root)
     said = await asyncio.to_thread(spoken_text, app.database, app.launch.root)
     options = [

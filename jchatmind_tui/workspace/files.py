@@ -14,12 +14,12 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.workspace.boundary import MAX_PATH_CHARACTERS, Boundary, OutsideError, OwnFileError
 from jchatmind_tui.workspace.listing import files_under, walk
-from jchatmind_tui.workspace.seen import Seen
+from jchatmind_tui.workspace.seen import ReadTracker
 from jchatmind_tui.workspace.spelling import as_on_disk, spellings
 from jchatmind_tui.workspace.textfile import TextFile
 
-MOST_FILE_BYTES = 16 << 20
-_MOST_FILES_NAMED = 12
+MAX_FILE_BYTES = 16 << 20
+_MAX_FILES_NAMED = 12
 _FILES_SEARCHED_FOR_A_NAME = 20_000
 _UMASK = os.umask(0o022)
 os.umask(_UMASK)
@@ -42,9 +42,9 @@ def read_state(path: Path, name: str) -> FileState | None:
             raise ToolError(f"{name} is a pipe, socket or device. Only regular files can be used.")
         if is_own_hard_link(status):
             raise OwnFileError(name)
-        if status.st_size > MOST_FILE_BYTES:
+        if status.st_size > MAX_FILE_BYTES:
             raise TooLargeError(
-                f"{name} is {status.st_size >> 20} MB, and files over {MOST_FILE_BYTES >> 20} MB cannot be "
+                f"{name} is {status.st_size >> 20} MB, and files over {MAX_FILE_BYTES >> 20} MB cannot be "
                 "changed by these tools. Ask the user to do it."
             )
         with open_file(path, follow_link=False) as file:
@@ -60,7 +60,7 @@ class Workspace:
     boundary: Boundary
     encoding: str = ""
     """The encoding of the text files that have no byte-order mark. Empty to detect each one's."""
-    seen: Seen = field(default_factory=Seen)
+    seen: ReadTracker = field(default_factory=ReadTracker)
     proposed: dict[Path, FileChange] = field(default_factory=dict)
 
     def draft(self) -> "Workspace":
@@ -137,9 +137,9 @@ class Workspace:
 
     def _overview(self) -> str:
         """A model that invented one path will invent the next, unless it is shown real ones."""
-        files = islice(files_under(self.boundary, self.boundary.root), _MOST_FILES_NAMED + 1)
+        files = islice(files_under(self.boundary, self.boundary.root), _MAX_FILES_NAMED + 1)
         names = [self.boundary.name(path) for path in files]
-        if 0 < len(names) <= _MOST_FILES_NAMED:
+        if 0 < len(names) <= _MAX_FILES_NAMED:
             return f"The project's files are: {', '.join(names)}. search finds text in them."
         return "search finds text in the project's files, and list_dir lists them."
 

@@ -14,7 +14,7 @@ from jchatmind_tui.workspace.boundary import Boundary
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 ALWAYS_SKIPPED = {".git", "node_modules", ".venv", *CACHES}
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
-_MOST_RULE_BYTES = 1 << 20
+_MAX_RULE_BYTES = 1 << 20
 
 Judge = Callable[[str], bool | None]
 Rules = tuple[tuple[int, Judge], ...]
@@ -84,7 +84,7 @@ def rules_in(folder: str) -> Rules:
 
 def _parse(path: str) -> Judge:
     try:
-        return _judge(read_bytes(path, _MOST_RULE_BYTES).decode("utf-8-sig", "surrogateescape"))
+        return _judge(read_bytes(path, _MAX_RULE_BYTES).decode("utf-8-sig", "surrogateescape"))
     except OSError:
         return _judge("")
 

@@ -17,7 +17,7 @@ from jchatmind_tui.workspace.tokens import TOKEN, canonical, with_invisibles_of
 
 _LINE_NUMBER = re.compile(r"^ *\d+(?:(\t| ?[|:→│])|$)", re.MULTILINE)
 _TRAILING_SPACES = re.compile(r"[ \t]*(?=\n|\Z)")
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 _NEAREST_LINES = 12
 
 
@@ -59,15 +59,15 @@ def _loose_replacement(text: str, start: int, end: int, old: str, new: str) -> R
 def _occurrences(text: str, needle: str, *, overlapping: bool) -> Iterator[int]:
     """Overlapping ones show that a match is ambiguous, and only enough are found to say so."""
     start, found = text.find(needle), 0
-    while start >= 0 and not (overlapping and found > _MOST_LISTED):
+    while start >= 0 and not (overlapping and found > _MAX_LISTED):
         yield start
         start, found = text.find(needle, start + (1 if overlapping else len(needle))), found + 1
 
 
 def _check_unique(name: str, text: str, starts: list[int], every: bool) -> None:
     if len(starts) > 1 and not every:
-        count = f"more than {_MOST_LISTED}" if len(starts) > _MOST_LISTED else len(starts)
-        indices, lines = [text.count("\n", 0, start) for start in starts[:_MOST_LISTED]], text.split("\n")
+        count = f"more than {_MAX_LISTED}" if len(starts) > _MAX_LISTED else len(starts)
+        indices, lines = [text.count("\n", 0, start) for start in starts[:_MAX_LISTED]], text.split("\n")
         places = f"{count} places in {name} (lines {', '.join(str(index + 1) for index in indices)})"
         found = [lines[index].strip()[:200] for index in dict.fromkeys(indices)]
         advice = "Add nearby lines so that it matches one, or set replace_all."

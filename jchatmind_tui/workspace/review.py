@@ -9,7 +9,7 @@ from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.proposals import Answer, FileChange, FileState
 from jchatmind_tui.workspace.textfile import TextFile, displayed, lines_of
 
-_MOST_QUOTED_CHARACTERS = 3000
+_MAX_QUOTED_CHARACTERS = 3000
 
 
 @dataclass(eq=False)
@@ -99,7 +99,7 @@ class FileReview:
                 lines.append(f"{place} was {'edited by the user, and landed as' if hunk.edited else 'accepted'}:")
             signed = [f"-{line}" for line in self.old[hunk.start : hunk.end]] + [f"+{line}" for line in hunk.lines]
             quoted = "\n".join(line.rstrip("\n") for line in signed)
-            room = _MOST_QUOTED_CHARACTERS if hunk.edited else _MOST_QUOTED_CHARACTERS // 10
+            room = _MAX_QUOTED_CHARACTERS if hunk.edited else _MAX_QUOTED_CHARACTERS // 10
             lines.append(quoted if len(quoted) <= room else f"{quoted[:room]}\n[and more]")
         return "\n".join(filter(None, lines))
 

@@ -12,7 +12,7 @@ from jchatmind_tui.core.events import (
 from jchatmind_tui.core.proposals import FileView
 
 
-class Seen:
+class ReadTracker:
     """A view of the log, so a resumed conversation knows what a live one does."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from jchatmind_tui.core.decoding import decode
 from jchatmind_tui.core.proposals import FileChange
 
-_MOST_BYTES = 2 << 20
+_MAX_BYTES = 2 << 20
 _LONGEST_PARSED_HERE = 50_000
 _PARSE_APART = """
 import json, symtable, sys
@@ -42,10 +42,10 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def breakage(change: FileChange) -> str:
+def syntax_error(change: FileChange) -> str:
     """A sentence on what the change breaks, or nothing."""
     parse, before, after = _PARSERS.get(change.path.suffix.lower()), change.before, change.after
-    if not (parse and before and after) or max(len(before.data), len(after.data)) > _MOST_BYTES:
+    if not (parse and before and after) or max(len(before.data), len(after.data)) > _MAX_BYTES:
         return ""
     problem = _problem(parse, after.data, change.encoding)
     if not problem or _problem(parse, before.data, change.encoding):

@@ -9,7 +9,7 @@ import pytest
 from acp import PROTOCOL_VERSION, RequestError, schema, spawn_agent_process
 
 from jchatmind_tui.core.events import TurnEnded
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.knowledge.test_instructions import save
 from tests.support.assistant import until
 from tests.support.script import calls, fails, says
@@ -141,7 +141,7 @@ async def test_an_editor_that_quits_during_a_question_leaves_a_closed_turn(edito
         assert await user.process.wait() == 0
         await asyncio.gather(turn, return_exceptions=True)
 
-    assert start(choice=Choice(id=user.session_id)).events(TurnEnded) == [TurnEnded("interrupted")]
+    assert start(choice=ConversationChoice(id=user.session_id)).events(TurnEnded) == [TurnEnded("interrupted")]
     assert "a - b" in calc.read_text()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import CallFinished, Delta, Noticed, ReplyReceived, RequestFailed, TurnEnded
-from jchatmind_tui.tools.registry import Toolbox, tool
+from jchatmind_tui.tools.registry import ToolRegistry, tool
 from tests.support.assistant import approve, reject, until
 from tests.support.script import call, calls, fails, says, step
 
@@ -14,7 +14,7 @@ WRITE = call("write_file", file_path="a.txt", content="one\n")
 
 
 def give_tools(assistant, *functions):
-    assistant.agent.actor.toolbox = Toolbox(map(tool, functions), [])
+    assistant.agent.executor.registry = ToolRegistry(map(tool, functions), [])
 
 
 def outcomes(assistant):
@@ -159,7 +159,7 @@ async def test_a_turn_can_be_stopped_after_any_event_and_the_next_message_works(
     server.will(*[model] * 3)
     assistant = start(after_a_moment)
     turn = asyncio.create_task(assistant.turn("First"))
-    assistant.log.follow(lambda news: assistant.log.entries[point:] == [news] and turn.cancel())
+    assistant.log.follow(lambda item: assistant.log.entries[point:] == [item] and turn.cancel())
 
     await asyncio.wait([turn])
 
@@ -177,7 +177,7 @@ async def test_stopping_a_stream_keeps_its_text_and_runs_none_of_its_calls(start
     assistant = start()
     assistant.log.follow(seen.append)
     turn = asyncio.create_task(assistant.turn())
-    await until(lambda: any(isinstance(news, Delta) and news.channel == "call" for news in seen))
+    await until(lambda: any(isinstance(item, Delta) and item.channel == "call" for item in seen))
 
     turn.cancel()
     await asyncio.wait([turn])

@@ -8,15 +8,15 @@ import pytest
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import CallFinished, RequestSent, TurnEnded
-from jchatmind_tui.core.proposals import nobody
+from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.export import as_markdown
 from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.store import catalogue
-from jchatmind_tui.store.catalogue import Choice, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, open_database
 from jchatmind_tui.store.transcript import as_jsonl, from_jsonl, stored_transcript
 from tests.support.assistant import reject, until
 from tests.support.script import call, calls, fails, says, step
-from tests.support.subagents import planner_with_a_crew
+from tests.support.subagents import planner_with_subagents
 from tests.support.undo import undo
 
 EXECUTE = calls("delegate", task="Write it", role="execute")
@@ -24,7 +24,7 @@ WRITE = calls("write_file", file_path="a.txt", content="a\n")
 
 
 async def test_only_reports_return_while_tokens_writes_and_undo_are_shared(start, server, project):
-    planner_with_a_crew(server, project)
+    planner_with_subagents(server, project)
     assistant = start()
 
     assert await assistant.turn("Sum them") == "answered"
@@ -38,7 +38,7 @@ async def test_only_reports_return_while_tokens_writes_and_undo_are_shared(start
 
 
 async def test_every_agents_requests_are_stored_and_exported_as_sent(start, server, project, tmp_path):
-    planner_with_a_crew(server, project)
+    planner_with_subagents(server, project)
     assistant = start()
     await assistant.turn("Sum them")
 
@@ -92,7 +92,7 @@ async def test_the_parent_hears_why_the_user_rejected_a_delegates_write(start, s
 async def test_a_delegate_that_lacks_approval_marks_the_whole_turn(start, server):
     server.will(EXECUTE, WRITE, says("I could not."), says("Neither could I."))
 
-    assert await start(nobody).turn() == "needs_approval"
+    assert await start(deny_unattended).turn() == "needs_approval"
 
 
 async def test_a_delegates_failure_is_a_result_and_the_parent_goes_on(start, server):
@@ -139,13 +139,13 @@ async def test_a_crash_inside_a_delegate_leaves_no_call_without_a_result(start, 
     async def crash(_question):
         with closing(open_database()) as database:
             copies.append(catalogue.fork(database, first.log.id, first.log.entries[-1].id))
-        return await nobody(_question)
+        return await deny_unattended(_question)
 
     server.will(EXECUTE, WRITE, says("No."), says("No."), says("Here again."))
     first, copies = start(crash), []
     await first.turn()
 
-    resumed = start(choice=Choice(id=copies[0]))
+    resumed = start(choice=ConversationChoice(id=copies[0]))
 
     assert [result.outcome for result in resumed.events(CallFinished)] == ["unknown", "unknown"]
     assert await resumed.turn() == "answered" and not (project / "a.txt").exists()
@@ -155,7 +155,9 @@ async def test_each_role_runs_on_the_model_named_for_it(server, project):
     server.will(calls("delegate", task="Look"), says("Seen."), EXECUTE, says("Done."), says("All done."))
     flags = {"model": "planner", "base_url": server.url, "explore_model": "quick"}
 
-    async with aclosing(await Runtime.open(Launch(project, flags, os.environ), Choice(), nobody)) as runtime:
+    async with aclosing(
+        await Runtime.open(Launch(project, flags, os.environ), ConversationChoice(), deny_unattended)
+    ) as runtime:
         await runtime.answer("Go")
 
     assert [r.body["model"] for r in server.requests] == ["planner", "quick", "planner", "planner", "planner"]

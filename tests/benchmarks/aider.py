@@ -21,7 +21,7 @@ import msgspec
 from jchatmind_tui.evals import DEFAULTS
 from jchatmind_tui.evals.judging import fault_in, scratch_copy
 from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
-from jchatmind_tui.llm.local.engine import Order, Word
+from jchatmind_tui.llm.local.engine import EngineConfig, EngineMessage
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL
 from jchatmind_tui.llm.local.model import CONTEXT_WINDOW, short_name
 from jchatmind_tui.workspace.shell.bubblewrap import Grants
@@ -36,8 +36,8 @@ OFF = ["analytics", "check-update", "show-release-notes", "show-model-warnings",
 def engine():
     command = [sys.executable, "-m", "jchatmind_tui.llm.local.engine"]
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, bufsize=0) as process:
-        process.stdin.write(msgspec.json.encode(Order(DEFAULT_MODEL, KEY, CONTEXT_WINDOW)) + b"\n")
-        words = (msgspec.json.decode(line, type=Word) for line in process.stdout)
+        process.stdin.write(msgspec.json.encode(EngineConfig(DEFAULT_MODEL, KEY, CONTEXT_WINDOW)) + b"\n")
+        words = (msgspec.json.decode(line, type=EngineMessage) for line in process.stdout)
         last = next(word for word in words if word.address or word.error)
         yield last.address or sys.exit(last.error)
 

@@ -18,7 +18,7 @@ from textual.geometry import Size
 
 from jchatmind_tui.core import events as log_events
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage
-from jchatmind_tui.store.catalogue import Choice, choose, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, choose, open_database
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.tui.base import tune_the_interpreter
 from tests.benchmarks.race.answers import answer
@@ -73,7 +73,7 @@ class Trial:
 
     def conversation(self, turns, calls_per_turn):
         with contextlib.closing(open_database()) as database:
-            log = Conversation(database, choose(database, self.project, Choice()))
+            log = Conversation(database, choose(database, self.project, ConversationChoice()))
             for turn in range(turns):
                 reads = tuple(ToolCall("read_file", f'{{"file_path": "{n}.py"}}') for n in range(calls_per_turn))
                 reply = log_events.ReplyReceived(AssistantMessage(answer("turn", turn), calls=reads), usage=Usage(9, 9))
@@ -82,7 +82,7 @@ class Trial:
                 for event in (*opening, log_events.RequestSent("m"), reply, *results, log_events.TurnEnded("answered")):
                     log.record(event)
             log.close()
-        return Choice(id=log.id)
+        return ConversationChoice(id=log.id)
 
 
 def code(lines, changed_every=0):

@@ -98,7 +98,7 @@ async def test_a_small_file_that_grows_past_the_limit_is_still_restored(start, p
 
 
 async def test_in_a_huge_project_the_top_is_covered_and_the_rest_is_named(start, put, monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.changes.scan.MOST_FILES", 5)
+    monkeypatch.setattr("jchatmind_tui.changes.scan.MAX_FILES", 5)
     for number in range(5):
         put(f"src/{number}.py")
     os.utime(put("vendor/deep/only.txt", "precious"), (1, 1))
@@ -133,8 +133,8 @@ def files_in(project):
 
 @pytest.mark.seeds(quick=8, long=100)
 async def test_after_each_undo_and_redo_every_file_is_as_it_was_or_was_named(start, project, put, monkeypatch, seed):
-    monkeypatch.setattr("jchatmind_tui.store.contents.MOST_BYTES", 24_000)
-    monkeypatch.setattr("jchatmind_tui.changes.snapshot.MOST_FILE_BYTES", 8000)
+    monkeypatch.setattr("jchatmind_tui.store.contents.MAX_BYTES", 24_000)
+    monkeypatch.setattr("jchatmind_tui.changes.snapshot.MAX_FILE_BYTES", 8000)
     chance, assistant = random.Random(seed), start()
     put(".gitignore", "dev.db\nout/\n")
     for name in NAMES:

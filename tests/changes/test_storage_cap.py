@@ -16,7 +16,7 @@ noise = random.Random(0).randbytes
 
 @pytest.fixture(autouse=True)
 def small_cap(monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.store.contents.MOST_BYTES", CAP)
+    monkeypatch.setattr("jchatmind_tui.store.contents.MAX_BYTES", CAP)
 
 
 @pytest.fixture

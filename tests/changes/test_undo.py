@@ -126,7 +126,7 @@ async def test_the_shell_undoes_the_folders_turns_one_by_one_across_conversation
 
 
 async def test_contents_are_kept_once_and_the_oldest_go_at_the_cap(start, project, monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.store.contents.MOST_BYTES", 40_000)
+    monkeypatch.setattr("jchatmind_tui.store.contents.MAX_BYTES", 40_000)
     assistant, noise = start(), random.Random(0)
     for number in range(8):
         data = noise.randbytes(9000)

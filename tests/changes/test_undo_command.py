@@ -10,7 +10,7 @@ from jchatmind_tui.changes.undo import plan_next
 from jchatmind_tui.cli import commands
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.threads import StoppedError
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import Assistant
 from tests.support.undo import redo, tree, undo
 
@@ -133,7 +133,7 @@ async def test_a_conversation_continues_and_can_be_undone_after_its_folder_is_re
     await first.runtime.aclose()
     renamed = project.rename(project.with_name("renamed"))
 
-    second = Assistant(server, renamed, choice=Choice(id=first.log.id))
+    second = Assistant(server, renamed, choice=ConversationChoice(id=first.log.id))
     restored = undo(second)
     await second.use("list_dir")
     await second.runtime.aclose()

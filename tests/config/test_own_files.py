@@ -96,7 +96,7 @@ async def test_no_link_under_any_name_leads_to_opening_the_store(start, project,
     link(f"{store_path()}{suffix}", project / name)
 
     await in_turn(assistant, *everything_that_reads(name))
-    assistant.runtime.background.reload()
+    assistant.runtime.project_context.reload()
     Launch(project, {}, os.environ).warnings()
 
     assert store_is_locked()

@@ -18,7 +18,7 @@ from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.llm.client import WIRES
 from jchatmind_tui.llm.connect import listed_models
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.sse import EventDecoder
 from jchatmind_tui.llm.textcalls.parser import read_protocol_reply, recover_leaks
 from jchatmind_tui.llm.textcalls.protocols import PROTOCOLS
@@ -69,7 +69,7 @@ def test_a_response_with_odd_values_is_a_fault_or_a_reply_that_can_be_stored(api
     try:
         reply = parse(body or json.dumps(payloads[0]).encode(), wire=WIRES[api])
         event = ReplyReceived(reply.message("model"), "finished", reply.finish_reason, reply.usage)
-    except FaultError:
+    except ProviderError:
         return
     assert len(as_stored(event, Redactor(()))[1].message.calls) == len(event.message.calls)
 

@@ -13,7 +13,7 @@ import pytest
 
 from jchatmind_tui import undo
 from jchatmind_tui.core.events import CallFinished, FilesChanged
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
 from tests.support.script import call, calls, says, step
 from tests.support.server import ScriptedServer
@@ -84,7 +84,7 @@ async def test_a_turn_that_is_killed_at_any_moment_loses_nothing(project, server
     await until(lambda: not processes_in(project))
 
     server.will(says("Resumed."))
-    assistant = start(choice=Choice(latest=True))
+    assistant = start(choice=ConversationChoice(latest=True))
     left = everything_in(project)
     assert left.pop("tally.txt") in TALLIES
     assert all(text is False or text in (OLD.get(name), NEW.get(name)) for name, text in left.items() if name != "deep")
@@ -111,7 +111,7 @@ async def test_undo_covers_a_command_that_was_cut_short_but_not_what_the_user_di
     assert undo.run(project) == 0
 
     assert everything_in(project) == OLD | {"small.txt": "mine\n", "my folder": False}
-    assistant = start(choice=Choice(latest=True))
+    assistant = start(choice=ConversationChoice(latest=True))
     assert [event.by for event in assistant.events(FilesChanged)] == ["command", "undo"]
     assert assistant.events(CallFinished)[0].outcome == "unknown"
 
@@ -131,6 +131,6 @@ async def test_a_write_that_was_cut_short_leaves_no_draft(project, server, start
     first.log.close()
     assert len([*project.glob(".jchatmind-*")]) == 1
 
-    start(choice=Choice(latest=True))
+    start(choice=ConversationChoice(latest=True))
 
     assert everything_in(project) == OLD

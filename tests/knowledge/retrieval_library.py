@@ -8,7 +8,7 @@ import pytest
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.knowledge.retrieval.cache import index_path
-from jchatmind_tui.store.catalogue import Choice, choose, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, choose, open_database
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.workspace.boundary import Boundary
 
@@ -39,7 +39,7 @@ class Library:
         await asyncio.sleep(0.06)
 
     def converse(self, *events, folder=None):
-        conversation = Conversation(self.database, choose(self.database, folder or self.project, Choice()))
+        conversation = Conversation(self.database, choose(self.database, folder or self.project, ConversationChoice()))
         self.conversations.append(conversation)
         for event in events:
             conversation.record(event)
@@ -51,9 +51,9 @@ class Library:
     async def texts(self, query):
         return [passage.text for passage in (await self.retriever.find(query)).passages]
 
-    async def hears(self, news):
+    async def hears(self, item):
         async with asyncio.timeout(10):
-            while news not in self.told:
+            while item not in self.told:
                 await asyncio.sleep(0.005)
 
     def stored(self):

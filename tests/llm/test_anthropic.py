@@ -5,7 +5,7 @@ from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.quirks import quirks_for
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, ToolResult, ToolSpec, Usage, UserMessage
 from jchatmind_tui.llm.anthropic import ANTHROPIC
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from tests.llm.reading import exchange, parse
 from tests.support import anthropic_api
 from tests.support.script import call, events, says, step
@@ -159,7 +159,7 @@ async def test_an_emoji_split_between_two_events_can_be_stored_and_sent_back(sta
     [("overloaded_error", "server"), ("rate_limit_error", "rate_limit"), ("request_too_large", "overflow")],
 )
 def test_an_error_after_a_good_beginning_is_classified(error, kind):
-    with pytest.raises(FaultError) as raised:
+    with pytest.raises(ProviderError) as raised:
         read(*streamed(says("Hi"))[:3], {"type": "error", "error": {"type": error, "message": "No"}})
 
     assert (raised.value.kind, raised.value.message) == (kind, "No")

@@ -10,7 +10,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.model import ModelFacts
 from jchatmind_tui.llm.client import HttpModel
 from jchatmind_tui.llm.connect import with_a_model
-from jchatmind_tui.llm.errors import fault_from, window_in
+from jchatmind_tui.llm.errors import error_from, window_in
 from tests.support.script import Raw, fails
 
 RECORDINGS = Path(__file__).parents[1] / "fixtures" / "recordings"
@@ -20,7 +20,7 @@ PAGES = {"models": "/v1/models", "props": "/props", "api_ps": "/api/ps"}
 
 async def facts(server, model="m", **settings):
     async with aclosing(HttpModel(endpoint_from(Settings(base_url=server.url, model=model, **settings)))) as client:
-        return await client.survey()
+        return await client.discover()
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ async def test_a_server_that_tells_nothing_leaves_it_to_the_table(server, page, 
     ],
 )
 def test_an_overflow_error_gives_the_window_if_it_names_one(error, window):
-    assert window_in(fault_from(json.dumps({"error": error}), 400).message) == window
+    assert window_in(error_from(json.dumps({"error": error}), 400).message) == window
 
 
 async def test_a_server_of_ones_own_is_asked_for_its_first_model_that_can_chat(server):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jchatmind_tui.llm.errors import fault_from
+from jchatmind_tui.llm.errors import error_from
 
 
 def error(message="No", **fields):
@@ -33,12 +33,12 @@ def gemini_quota(quota_id):
     ],
 )
 def test_the_servers_own_words_are_found_in_any_shape(body, message):
-    assert fault_from(body, 400).message == message
+    assert error_from(body, 400).message == message
 
 
 @pytest.mark.parametrize("body", [error("x" * 60_000), "[" * 60_000], ids=["long", "deep"])
 def test_a_huge_error_is_shortened(body):
-    assert len(fault_from(body, 500).message) <= 600
+    assert len(error_from(body, 500).message) <= 600
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_huge_error_is_shortened(body):
 )
 @pytest.mark.parametrize("status", [400, None])
 def test_every_providers_overflow_is_recognised(body, status):
-    assert fault_from(body, status).kind == "overflow"
+    assert error_from(body, status).kind == "overflow"
 
 
 @pytest.mark.parametrize(
@@ -104,4 +104,4 @@ def test_every_providers_overflow_is_recognised(body, status):
     ],
 )
 def test_a_fault_is_classified_by_its_words_before_its_status(status, body, kind):
-    assert fault_from(body, status).kind == kind
+    assert error_from(body, status).kind == kind

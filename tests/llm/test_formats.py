@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from jchatmind_tui.core.events import CallFinished, ReplyReceived
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.script import call, says, step
 
 MODELS = {"chat": "deepseek-v4", "anthropic": "claude-sonnet-4-5", "responses": "gpt-5.5"}
@@ -35,7 +35,7 @@ async def test_calls_go_round_and_a_restart_sends_the_same_history_and_runs_noth
     await first.runtime.aclose()
     (project / "b.txt").unlink()
 
-    second = start(choice=Choice(latest=True), **settings)
+    second = start(choice=ConversationChoice(latest=True), **settings)
 
     assert await second.turn() == "answered" and not (project / "b.txt").exists()
     before, after = (sent.body.get("messages") or sent.body["input"] for sent in server.requests[-2:])

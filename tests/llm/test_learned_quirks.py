@@ -4,7 +4,7 @@ import pytest
 
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.wording import describe_notice
-from jchatmind_tui.llm.learned_quirks import lessons_file
+from jchatmind_tui.llm.learned_quirks import quirks_file
 from tests.support.script import Raw, calls, fails, says
 
 UNNAMED = fails(400, """'type' must be in ["enabled", "disabled", "auto"]""")
@@ -116,8 +116,8 @@ async def test_a_lesson_holds_for_its_own_model_only(start, server):
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"KEY": {"omit": 3}}', '{"KEY": {"gone": true}}'])
 async def test_a_damaged_file_of_lessons_is_ignored(start, server, text):
-    lessons_file().parent.mkdir(parents=True, exist_ok=True)
-    lessons_file().write_text(text.replace("KEY", f"scripted chat 127.0.0.1:{server.server_port}"))
+    quirks_file().parent.mkdir(parents=True, exist_ok=True)
+    quirks_file().write_text(text.replace("KEY", f"scripted chat 127.0.0.1:{server.server_port}"))
     server.will(says("Done."))
 
     assert await start().turn() == "answered"

@@ -3,7 +3,7 @@ import pytest
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.quirks import quirks_for
 from jchatmind_tui.core.messages import Prompt, ToolResult, ToolSpec, UserMessage
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.responses import RESPONSES
 from tests.llm.reading import parse
 from tests.support import responses_api
@@ -108,7 +108,7 @@ def test_an_incomplete_response_gives_its_reason(finish):
     ],
 )
 def test_a_stream_that_ends_badly_is_classified(ending, kind):
-    with pytest.raises(FaultError) as raised:
+    with pytest.raises(ProviderError) as raised:
         read(*streamed(says("Hi"))[:-1], ending)
 
     assert raised.value.kind == kind

@@ -29,7 +29,7 @@ def clock(monkeypatch):
 
 def labels(assistant):
     shown = []
-    assistant.log.follow(lambda news: shown.append(news.label) if isinstance(news, Progress) else None)
+    assistant.log.follow(lambda item: shown.append(item.label) if isinstance(item, Progress) else None)
     return shown
 
 
@@ -117,7 +117,7 @@ async def test_waits_double_up_to_a_limit_and_the_retries_run_out(start, server,
 def test_the_wait_that_a_server_asks_for_is_read_in_any_form(monkeypatch, headers, body, seconds):
     monkeypatch.setattr(errors, "time", SimpleNamespace(time=lambda: 1000))
 
-    assert errors.fault_from(body, 429, headers).retry_after == seconds
+    assert errors.error_from(body, 429, headers).retry_after == seconds
 
 
 async def test_a_wait_is_counted_down_and_the_count_is_then_cleared(start, server, clock):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jchatmind_tui.core.messages import Usage
-from jchatmind_tui.llm.errors import FaultError
+from jchatmind_tui.llm.errors import ProviderError
 from tests.llm.reading import delta, message_of, parse, piece, reply_to
 from tests.support.script import events
 
@@ -147,7 +147,7 @@ def test_an_emoji_split_between_two_events_is_joined():
     ],
 )
 def test_an_error_inside_a_stream_counts_even_after_a_finish_reason(ending, kind):
-    with pytest.raises(FaultError) as caught:
+    with pytest.raises(ProviderError) as caught:
         parse(events(delta("stop", content="a")).body, ending)
 
     assert caught.value.kind == kind
@@ -160,7 +160,7 @@ def test_either_marker_completes_a_reply(ending):
 
 @pytest.mark.parametrize("ending", [b"", b'data: {"choices": [{"del'])
 def test_a_stream_with_neither_marker_was_cut(ending):
-    with pytest.raises(FaultError) as caught:
+    with pytest.raises(ProviderError) as caught:
         parse(events(delta(tool_calls=[piece("f", A, id="a")])).body, ending)
 
     assert caught.value.kind == "dropped"
@@ -171,7 +171,7 @@ def test_a_stream_with_neither_marker_was_cut(ending):
     [(b"<html>Sign in</html>", "malformed"), (b'{"ok": true}', "malformed"), (b'[{"error": {"code": 503}}]', "server")],
 )
 def test_a_document_that_is_no_reply_is_a_fault(body, kind):
-    with pytest.raises(FaultError) as caught:
+    with pytest.raises(ProviderError) as caught:
         parse(body)
 
     assert caught.value.kind == kind

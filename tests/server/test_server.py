@@ -14,7 +14,7 @@ import httpx
 import pytest
 
 from jchatmind_tui.core.events import TurnEnded
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
 from tests.support.screen import running
 from tests.support.script import calls, fails, says
@@ -86,7 +86,7 @@ async def test_a_conversation_goes_on_by_its_id_or_a_name_and_opens_in_the_app(s
     assert listed == [("夜间 job", "other", False), (first["session_id"], "你好", False)]
 
     async with running(
-        project, {"model": "scripted", "base_url": server.url}, choice=Choice(id=first["session_id"])
+        project, {"model": "scripted", "base_url": server.url}, choice=ConversationChoice(id=first["session_id"])
     ) as user:
         await user.sees("你好+again")
         await user.sees("list_dir")
@@ -171,7 +171,7 @@ async def test_a_turn_that_is_stopped_writes_nothing_and_is_closed(serve, server
     else:
         assert (await chat(client, "Hello?", session_id)).json()["response"] == "Still here."
         assert (await client.get("/approvals")).json() == []
-    assert start(choice=Choice(id=session_id)).events(TurnEnded)[0].outcome == "interrupted"
+    assert start(choice=ConversationChoice(id=session_id)).events(TurnEnded)[0].outcome == "interrupted"
     assert "a - b" in calc.read_text()
 
 

@@ -15,10 +15,10 @@ from jchatmind_tui.core.events import (
     UserSpoke,
 )
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall
-from jchatmind_tui.store.catalogue import Choice, choose, listings, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, choose, listings, open_database
 from tests.support.script import calls, says
 
-LATEST = Choice(latest=True)
+LATEST = ConversationChoice(latest=True)
 
 
 @pytest.fixture
@@ -58,38 +58,43 @@ async def test_reasoning_goes_back_after_a_restart(server, converse):
 
 
 async def test_a_conversation_is_found_as_the_latest_by_its_id_or_by_its_name(converse, database, project):
-    named = await converse("One", Choice(name="work"))
+    named = await converse("One", ConversationChoice(name="work"))
     latest = await converse("Two")
 
     assert choose(database, project, LATEST).id == latest.id
-    for choice in (Choice(id=named.id), Choice(id=named.id[:8]), Choice(id="work"), Choice(name="work")):
+    for choice in (
+        ConversationChoice(id=named.id),
+        ConversationChoice(id=named.id[:8]),
+        ConversationChoice(id="work"),
+        ConversationChoice(name="work"),
+    ):
         assert choose(database, project, choice).id == named.id
 
 
 async def test_conversations_belong_to_their_folder(converse, database, tmp_path):
-    log = await converse("One", Choice(name="work"))
+    log = await converse("One", ConversationChoice(name="work"))
 
-    assert log.id not in [choose(database, tmp_path, choice).id for choice in (LATEST, Choice(name="work"))]
+    assert log.id not in [choose(database, tmp_path, choice).id for choice in (LATEST, ConversationChoice(name="work"))]
     with pytest.raises(SetupError, match="belongs to"):
-        choose(database, tmp_path, Choice(id=log.id))
+        choose(database, tmp_path, ConversationChoice(id=log.id))
 
 
 async def test_only_conversations_in_which_something_was_said_are_listed(start, converse, database, project):
     await converse("One")
     await converse("Two\nlines")
-    start(choice=Choice(name="silent"))
+    start(choice=ConversationChoice(name="silent"))
 
     assert [listing.title for listing in listings(database, project)] == ["Two lines", "One"]
 
 
 async def test_a_conversation_is_open_in_one_place_at_a_time(start):
-    first = start(choice=Choice(name="work"))
+    first = start(choice=ConversationChoice(name="work"))
     with pytest.raises(SetupError, match="open in another"):
-        start(choice=Choice(name="work"))
+        start(choice=ConversationChoice(name="work"))
 
     await first.runtime.aclose()
 
-    assert start(choice=Choice(name="work")).log.id == first.log.id
+    assert start(choice=ConversationChoice(name="work")).log.id == first.log.id
 
 
 async def test_only_the_user_can_read_the_store(database, converse):
@@ -121,7 +126,7 @@ async def test_every_request_can_be_shown_as_it_was_sent_even_after_reopening(st
     await converse("Elsewhere")
     first = (await converse("Two", LATEST)).id
     server.will(calls("list_dir"), says("Empty."))
-    other_model = start(choice=Choice(id=first), model="other")
+    other_model = start(choice=ConversationChoice(id=first), model="other")
     await other_model.turn()
     await other_model.runtime.aclose()
 

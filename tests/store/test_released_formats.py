@@ -10,7 +10,7 @@ import pytest
 
 from jchatmind_tui import undo
 from jchatmind_tui.config.folders import data_folder
-from jchatmind_tui.store.catalogue import Choice, listings, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, listings, open_database
 from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.store.transcript import as_jsonl, from_jsonl, stored_transcript
 from tests.support.script import says
@@ -40,7 +40,7 @@ def test_every_event_and_request_is_as_it_was_exported(released, project):
 async def test_it_goes_on_with_its_history_memory_and_drafts(released, project, start, server):
     server.will(says("Still here."))
 
-    assert await start(choice=Choice(name="shop")).turn() == "answered"
+    assert await start(choice=ConversationChoice(name="shop")).turn() == "answered"
 
     assert "价格以分为单位" in server.requests[0].messages[0]["content"]
     assert any("add() 算错了" in message["content"] for message in server.requests[0].messages)

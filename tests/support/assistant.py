@@ -7,7 +7,7 @@ from jchatmind_tui.core.events import CallFinished
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.script import calls, says
 
 
@@ -37,7 +37,7 @@ class Assistant:
             return await approver(question)
 
         settings = {"model": "scripted", "base_url": server.url} | settings
-        self.runtime = Runtime(Services(root, Settings(**settings)), choice or Choice(), ask)
+        self.runtime = Runtime(Services(root, Settings(**settings)), choice or ConversationChoice(), ask)
         self.agent, self.log = self.runtime.agent, self.runtime.log
 
     async def turn(self, text="Go on"):

@@ -6,7 +6,7 @@ import os
 from textual import events
 
 from jchatmind_tui.config.launch import Launch
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.tui.app import ChatApp
 from tests.support.assistant import until
 
@@ -53,6 +53,6 @@ class User:
 
 @contextlib.asynccontextmanager
 async def running(root, flags, size=(120, 36), choice=None):
-    app = ChatApp(Launch(root, flags, os.environ), choice or Choice())
+    app = ChatApp(Launch(root, flags, os.environ), choice or ConversationChoice())
     async with app.run_test(size=size) as pilot:
         yield User(app, pilot)

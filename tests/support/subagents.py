@@ -15,7 +15,7 @@ def by_task(server, **scripts):
     server.will(*[answer] * sum(map(len, scripts.values())))
 
 
-def planner_with_a_crew(server, project):
+def planner_with_subagents(server, project):
     (project / "a.py").write_text("ALPHA = 1\n")
     (project / "b.py").write_text("BETA = 2\n")
     both = threading.Barrier(2, timeout=20)

@@ -2,15 +2,15 @@ import os
 
 import pytest
 
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.search import search
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.files import MOST_FILE_BYTES, Workspace
+from jchatmind_tui.workspace.files import MAX_FILE_BYTES, Workspace
 from tests.support.actions import editing, in_turn, reading, together, writing
 from tests.support.script import call
 
 BOUND = 41_000
-HUGE_LINES = MOST_FILE_BYTES // 1000 + 1
+HUGE_LINES = MAX_FILE_BYTES // 1000 + 1
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ async def test_too_many_entries_or_matches_are_cut_with_advice(start, put):
 def test_a_runaway_regular_expression_is_stopped_with_advice(project, put):
     put("a.txt", "a" * 80 + "!\n")
 
-    report = search.function(Workspace(Boundary(project)), Limits(search_seconds=0.05), "^(a|aa)+$")
+    report = search.function(Workspace(Boundary(project)), ToolLimits(search_seconds=0.05), "^(a|aa)+$")
 
     assert "Simplify the pattern" in report.output
 

@@ -5,14 +5,14 @@ import pytest
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.tools.builtin import ALL_TOOLS
-from jchatmind_tui.tools.limits import Limits
-from jchatmind_tui.tools.registry import Toolbox, tool
+from jchatmind_tui.tools.limits import ToolLimits
+from jchatmind_tui.tools.registry import ToolRegistry, tool
 from tests.support.actions import in_turn
 
 
 @tool
 def paint(
-    limits: Limits,
+    limits: ToolLimits,
     walls: list[str],
     coats: Annotated[int, "How many"] = 1,
     finish: Literal["matt", "gloss"] = "matt",
@@ -64,14 +64,14 @@ def test_quoted_numbers_and_nulls_are_taken_as_the_model_meant_them():
 
 
 async def test_the_runtime_supplies_what_the_model_does_not():
-    report = await Toolbox([paint], [Limits(99)]).run(ToolCall("paint", '{"walls": ["north"]}'))
+    report = await ToolRegistry([paint], [ToolLimits(99)]).run(ToolCall("paint", '{"walls": ["north"]}'))
 
     assert report.output == "north 1 99"
 
 
 async def test_an_exception_in_a_tool_becomes_advice():
     with pytest.raises(ToolError, match=r"paint failed: IndexError.*Check the arguments"):
-        await Toolbox([paint], [Limits()]).run(ToolCall("paint", '{"walls": []}'))
+        await ToolRegistry([paint], [ToolLimits()]).run(ToolCall("paint", '{"walls": []}'))
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from jchatmind_tui.cli import commands
 from jchatmind_tui.core.events import RequestSent
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.store.transcript import from_jsonl
 from jchatmind_tui.tui.panes.trace_rows import RequestRow
 from tests.support.assistant import until
@@ -37,7 +37,7 @@ async def test_every_body_is_shown_as_it_was_received_also_after_a_restart_and_n
         await user.talk((f"My key is {KEY}", "一。"), ("/compact", "Summary."), ("Again", "Two."))
         received, conversation = [request.body for request in server.requests], user.app.runtime.log.id
         assert await inspected_bodies(user) == received and len(received) == 6
-    async with app(api_key=KEY, choice=Choice(latest=True)) as user:
+    async with app(api_key=KEY, choice=ConversationChoice(latest=True)) as user:
         assert await inspected_bodies(user) == received
 
     exports = {

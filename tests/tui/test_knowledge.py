@@ -1,11 +1,11 @@
 import re
 
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.knowledge.test_instructions import save
 from tests.knowledge.test_skills import skill
 from tests.support.assistant import until
 from tests.support.script import calls, says
-from tests.support.subagents import planner_with_a_crew
+from tests.support.subagents import planner_with_subagents
 from tests.tools.mcp.test_servers import stand_in
 
 
@@ -23,7 +23,7 @@ async def test_delegates_nest_under_their_calls_live_and_resumed(app, server, pr
         found = re.findall(r"([│ ])   ✓ ((?:delegate|read_file|write_file) \S+)", user.text)
         return [(rail == "│", name) for rail, name in found]
 
-    planner_with_a_crew(server, project)
+    planner_with_subagents(server, project)
     async with app(size=(160, 44)) as user:
         await user.say("Sum them")
         await user.sees("Create sum.py")
@@ -33,7 +33,7 @@ async def test_delegates_nest_under_their_calls_live_and_resumed(app, server, pr
         assert "In a.py." not in user.text and "Created sum.py" in user.text and "▶ Find both" in user.text
         assert user.main.tokens.meter.total.input_tokens == 1000
 
-    async with app(size=(160, 44), choice=Choice(latest=True)) as user:
+    async with app(size=(160, 44), choice=ConversationChoice(latest=True)) as user:
         await until(lambda: rows(user) == nested)
         await user.sees("▶ Find both")
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
 from tests.support.script import call, calls, fails, says, step
 
@@ -162,7 +162,7 @@ async def test_a_resumed_conversation_looks_as_it_did(app, server, calc):
             await user.sees(last)
         live = user.text
 
-    async with app(choice=Choice(latest=True), mode="edit") as user:
+    async with app(choice=ConversationChoice(latest=True), mode="edit") as user:
         await until(lambda: user.text == live)
 
 

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from jchatmind_tui.config.permissions import Permissions
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
 from tests.support.script import call, calls, says, step
 from tests.support.terminal import CTRL_O
@@ -153,7 +153,7 @@ async def test_diff_undo_and_redo_preview_first_and_work_after_a_restart(app, se
         await user.sees("Fixed.")
         await user.finishes()
 
-    async with app(choice=Choice(latest=True)) as user:
+    async with app(choice=ConversationChoice(latest=True)) as user:
         for command, key, sign in [
             ("diff", "escape", "+"),
             ("undo", "escape", "+"),

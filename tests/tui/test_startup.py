@@ -1,7 +1,7 @@
 import stat
 
 from jchatmind_tui.config.settings import user_config
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
 from tests.support.screen import running
 from tests.support.script import fails, says
@@ -56,7 +56,9 @@ async def test_resume_without_an_id_offers_the_folders_conversations(start, serv
         await assistant.turn(question)
         assistant.log.close()
 
-    async with running(project, {"model": "scripted", "base_url": server.url}, choice=Choice(id="")) as user:
+    async with running(
+        project, {"model": "scripted", "base_url": server.url}, choice=ConversationChoice(id="")
+    ) as user:
         await user.sees("Cats?")
         await user.press("down", "enter")
         await user.sees("About cats.")

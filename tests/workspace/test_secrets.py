@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jchatmind_tui.core.proposals import nobody
+from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.workspace.boundary import Boundary
 from tests.support.actions import contents, deleting, editing, in_turn, moving, reading, together, writing
 from tests.support.assistant import reject
@@ -67,7 +67,7 @@ async def test_the_file_behind_a_linked_env_is_secret_too(start, server, project
     put("settings/local", SECRET)
     (project / ".env").symlink_to("settings/local")
 
-    await together(start(nobody), reading("settings/local"), call("search", pattern="TOKEN"))
+    await together(start(deny_unattended), reading("settings/local"), call("search", pattern="TOKEN"))
 
     assert not leaked(server)
 
@@ -96,7 +96,7 @@ async def test_a_secret_that_was_read_takes_two_edits_in_one_step(start, put):
 async def test_what_only_resembles_a_secret_is_read_and_edited_unasked(start, put, name, content):
     put(name, content)
 
-    results = await together(start(nobody, mode="edit"), reading(name), editing(name))
+    results = await together(start(deny_unattended, mode="edit"), reading(name), editing(name))
 
     assert [result.outcome for result in results] == ["ok", "ok"]
 
@@ -105,7 +105,7 @@ async def test_what_only_resembles_a_secret_is_read_and_edited_unasked(start, pu
 @pytest.mark.parametrize("name", [".env", "site.pem", ".jchatmind/config.toml", ".mcp.json"])
 async def test_secrets_and_settings_are_never_written_unasked(start, project, put, mode, name):
     put("app.py")
-    assistant = start(nobody, mode=mode)
+    assistant = start(deny_unattended, mode=mode)
     await in_turn(assistant, writing(name), moving("app.py", name))
     assert set(contents(project)) == {"app.py"}
 
@@ -125,7 +125,7 @@ async def test_settings_are_guarded_behind_a_link_and_the_question_says_why(star
 
 async def test_the_users_own_settings_are_guarded_in_an_added_folder(start, home):
     result = await in_turn(
-        start(nobody, mode="edit", add_dirs=(str(home),)), writing(home / "config/jchatmind/config.toml")
+        start(deny_unattended, mode="edit", add_dirs=(str(home),)), writing(home / "config/jchatmind/config.toml")
     )
 
     assert result.outcome == "denied"

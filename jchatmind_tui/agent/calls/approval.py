@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.core.events import ApprovalAnswered, ApprovalAsked
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Answer, Approver, Proposal, Question, Report
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.core.proposals import Answer, Approver, Proposal, Question, ToolOutput
+from jchatmind_tui.store.conversation import AgentLog
 
 _UNATTENDED = "Not done: this needs the user's approval, and nobody is here to give it. Say what you would do."
 
 
 class DeniedError(Exception):
     def __init__(self, output: str, summary: str) -> None:
-        self.report = Report(output, summary)
+        self.report = ToolOutput(output, summary)
 
 
 @dataclass
-class Gate:
+class ApprovalGate:
     policy: Policy
     approve: Approver
-    log: Strand
+    log: AgentLog
     one_at_a_time: asyncio.Lock
     """Shared by all the agents of a conversation, since there is one user to ask."""
 

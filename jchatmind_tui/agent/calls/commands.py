@@ -13,15 +13,15 @@ from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.changes.snapshot import Snapshot
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallOutcome, CommandOutput
-from jchatmind_tui.core.proposals import Command, Report
+from jchatmind_tui.core.proposals import Command, ToolOutput
 from jchatmind_tui.core.threads import deliver_cancellation
 from jchatmind_tui.core.wording import describe_for_model, some_of
-from jchatmind_tui.store.conversation import Strand
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.store.conversation import AgentLog
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.shell import process
 from jchatmind_tui.workspace.shell.bubblewrap import Invocation, Sandbox, bubblewrap
-from jchatmind_tui.workspace.shell.mount_points import placeholders
+from jchatmind_tui.workspace.shell.mount_points import mount_points
 from jchatmind_tui.workspace.shell.output import Output
 from jchatmind_tui.workspace.shell.toolchains import unconfined_environment
 
@@ -37,17 +37,17 @@ _SIGNS_OF_THE_SANDBOX = re.compile(
 )
 _SHOW_EVERY_SECONDS = 0.1
 
-Finish = Callable[[CallOutcome, Report], None]
+Finish = Callable[[CallOutcome, ToolOutput], None]
 
 
 @dataclass
-class Commander:
+class CommandRunner:
     boundary: Boundary
     sandbox: Sandbox
     recorder: ChangeRecorder
     encoding: str
-    limits: Limits
-    log: Strand
+    limits: ToolLimits
+    log: AgentLog
 
     async def as_it_would_run(self, command: Command) -> tuple[Command, list[str]]:
         """The command to put to the policy, and what the user should know of it."""
@@ -85,7 +85,8 @@ class Commander:
         after = f" after {command.timeout:g} s" if ending == "timed out" else ""
         text = "\n".join(filter(None, [printed, f"[{ending.capitalize()}{after}]", *remarks]))
         finish(
-            "cancelled" if cancelled else "ok" if status == 0 else "failed", Report(text, ending.replace("status ", ""))
+            "cancelled" if cancelled else "ok" if status == 0 else "failed",
+            ToolOutput(text, ending.replace("status ", "")),
         )
         if cancelled:
             raise cancelled
@@ -121,7 +122,7 @@ class Commander:
             with (
                 contextlib.nullcontext()
                 if command.unconfined
-                else placeholders(self.boundary.root, invocation.read_only)
+                else mount_points(self.boundary.root, invocation.read_only)
             ):
                 return await process.run(invocation, self.boundary.root, command.timeout, take)
         finally:

@@ -10,40 +10,40 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
-from jchatmind_tui.agent.calls.approval import DeniedError, Gate
-from jchatmind_tui.agent.calls.commands import Commander
+from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
+from jchatmind_tui.agent.calls.commands import CommandRunner
 from jchatmind_tui.agent.calls.writes import land
 from jchatmind_tui.agent.context.history import SHOWN_ABOVE, History
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.core.events import CallAdded, CallFinished, CallOutcome, CallStarted
 from jchatmind_tui.core.mentions import mentions
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Changes, Command, Disclosure, Memo, OutsideCall, Proposal, Report
+from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, Memo, Proposal, SecretRead, ToolOutput
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.threads import deliver_cancellation
 from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.knowledge.memory import Memory
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.read import read_file
-from jchatmind_tui.tools.registry import Toolbox
-from jchatmind_tui.tools.shell import MOST_SECONDS, execute_command
+from jchatmind_tui.tools.registry import ToolRegistry
+from jchatmind_tui.tools.shell import MAX_SECONDS, execute_command
 from jchatmind_tui.workspace.files import Workspace
 
 
 @dataclass
-class Actor:
-    toolbox: Toolbox
+class ToolExecutor:
+    registry: ToolRegistry
     workspace: Workspace
-    gate: Gate
-    commander: Commander
+    gate: ApprovalGate
+    commands: CommandRunner
     memory: Memory
-    log: Strand
+    log: AgentLog
     history: History
     _seconds: dict[str, float] = field(default_factory=dict)
 
     async def run(self, calls: Sequence[ToolCall]) -> None:
         """Give every call a result. A command or the like waits for all before it, and holds up all after it."""
-        for is_action, group in groupby(calls, key=lambda call: self.toolbox.effect_of(call) == "act"):
+        for is_action, group in groupby(calls, key=lambda call: self.registry.effect_of(call) == "act"):
             if is_action:
                 for call in group:
                     await self._run_one(call)
@@ -56,7 +56,7 @@ class Actor:
         self.log.record(CallAdded(call, by))
         self.log.record(CallStarted(call.id))
         with self._answering([call]):
-            await self._command(call, Command(text, MOST_SECONDS, unconfined=by == "user"), is_users=by == "user")
+            await self._command(call, Command(text, MAX_SECONDS, unconfined=by == "user"), is_users=by == "user")
         return self.history.aside_result
 
     async def attach_files(self, text: str) -> None:
@@ -71,7 +71,7 @@ class Actor:
 
     async def _read_and_write(self, calls: list[ToolCall]) -> None:
         """Reads run together; those that follow a write wait for the writes."""
-        writes = [call for call in calls if self.toolbox.effect_of(call) == "write"]
+        writes = [call for call in calls if self.registry.effect_of(call) == "write"]
         first_write = calls.index(writes[0]) if writes else len(calls)
         await self._run_together(calls[:first_write])
         await self._write(writes)
@@ -87,11 +87,11 @@ class Actor:
 
     async def _run_one(self, call: ToolCall) -> None:
         with self._answering([call]):
-            tool = self.toolbox.tools.get(call.name)
+            tool = self.registry.tools.get(call.name)
             match await (self._call_outside(call) if tool and tool.source else self._propose(call)):
-                case Report() as report:
+                case ToolOutput() as report:
                     self._finish(call, "ok", self._unless_in_context(report))
-                case Disclosure() as disclosure:
+                case SecretRead() as disclosure:
                     await self.gate.admit(disclosure, [call])
                     self._finish(call, "ok", disclosure.report)
                 case Command() as command:
@@ -100,40 +100,40 @@ class Actor:
                     await self.gate.admit(memo, [call])
                     self.memory.keep(memo)
                     done = "remembered" if memo.value else "forgotten"
-                    self._finish(call, "ok", Report(f"{done.capitalize()}.", done))
+                    self._finish(call, "ok", ToolOutput(f"{done.capitalize()}.", done))
 
-    async def _call_outside(self, call: ToolCall) -> Report:
+    async def _call_outside(self, call: ToolCall) -> ToolOutput:
         """Code that is not ours proposes nothing. It acts, so the call itself is what is approved."""
-        tool, arguments = self.toolbox.resolve(call)
+        tool, arguments = self.registry.resolve(call)
         remarks: list[str] = []
         if tool.effect == "read":
             report = await self._propose(call)
         else:
             shown = json.dumps(arguments, ensure_ascii=False, indent=2, default=str)
-            await self.gate.admit(OutsideCall(call.name, shown, tool.source), [call])
-            before = await self.commander.recorder.begin(call.id)
+            await self.gate.admit(ExternalCall(call.name, shown, tool.source), [call])
+            before = await self.commands.recorder.begin(call.id)
             try:
                 await deliver_cancellation()
                 report = await self._propose(call)
             finally:
-                changed = await self.commander.recorder.end(before, call.id)
+                changed = await self.commands.recorder.end(before, call.id)
             if changed and changed.beyond_undo:
                 remarks = describe_for_model(changed)
-        assert isinstance(report, Report)
-        output = self.commander.limits.fitted(report.output) or "Done, with no output."
-        return Report("\n".join([output, *remarks]), report.summary)
+        assert isinstance(report, ToolOutput)
+        output = self.commands.limits.fitted(report.output) or "Done, with no output."
+        return ToolOutput("\n".join([output, *remarks]), report.summary)
 
     async def _command(self, call: ToolCall, command: Command, *, is_users: bool = False) -> None:
         if not is_users:
-            command, remarks = await self.commander.as_it_would_run(command)
+            command, remarks = await self.commands.as_it_would_run(command)
             await self.gate.admit(command, [call], remarks)
         began = time.monotonic()
 
-        def finish(outcome: CallOutcome, report: Report) -> None:
+        def finish(outcome: CallOutcome, report: ToolOutput) -> None:
             self._seconds[call.id] = time.monotonic() - began
             self._finish(call, outcome, report)
 
-        await self.commander.run(command, call.id, finish, is_users=is_users)
+        await self.commands.run(command, call.id, finish, is_users=is_users)
 
     async def _write(self, calls: Sequence[ToolCall]) -> None:
         draft = self.workspace.draft()
@@ -153,11 +153,11 @@ class Actor:
                 report = landed.report(changes, with_account=call is proposers[0])
                 self._finish(call, "denied" if report.summary == "rejected" else "ok", report)
 
-    async def _propose(self, call: ToolCall, *supplies: object) -> Report | Proposal:
+    async def _propose(self, call: ToolCall, *supplies: object) -> ToolOutput | Proposal:
         self.log.record(CallStarted(call.id))
         began = time.monotonic()
         try:
-            return await self.toolbox.run(call, *supplies)
+            return await self.registry.run(call, *supplies)
         finally:
             self._seconds[call.id] = time.monotonic() - began
 
@@ -168,22 +168,22 @@ class Actor:
             yield
         except RefusedError as refusal:
             for call in calls:
-                self._finish(call, "denied", Report(f"Refused. {refusal}", "refused"))
+                self._finish(call, "denied", ToolOutput(f"Refused. {refusal}", "refused"))
         except ToolError as error:
             for call in calls:
-                self._finish(call, "failed", Report(f"Error: {error}", one_line(str(error), 120)))
+                self._finish(call, "failed", ToolOutput(f"Error: {error}", one_line(str(error), 120)))
         except DeniedError as denial:
             for call in calls:
                 self._finish(call, "denied", denial.report)
 
-    def _unless_in_context(self, report: Report) -> Report:
+    def _unless_in_context(self, report: ToolOutput) -> ToolOutput:
         if (view := report.viewed) and self.history.still_shows(view, report.output):
-            return Report(f"{view.name} is unchanged since you read it above. Use that text.", SHOWN_ABOVE, view)
+            return ToolOutput(f"{view.name} is unchanged since you read it above. Use that text.", SHOWN_ABOVE, view)
         return report
 
-    def _finish(self, call: ToolCall, outcome: CallOutcome, report: Report) -> None:
+    def _finish(self, call: ToolCall, outcome: CallOutcome, report: ToolOutput) -> None:
         seconds = self._seconds.pop(call.id, 0.0)
         output = report.output
-        if ignored := self.toolbox.ignored_arguments(call):
+        if ignored := self.registry.ignored_arguments(call):
             output += f"\n[Ignored, since {call.name} does not take them: {', '.join(ignored)}]"
         self.log.record(CallFinished(call.id, outcome, output, report.summary, seconds, report.viewed, report.skill))

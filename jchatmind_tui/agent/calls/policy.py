@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from jchatmind_tui.config.permissions import Permissions
-from jchatmind_tui.core.proposals import Changes, Command, Disclosure, FileChange, Memo, Mode, OutsideCall, Proposal
+from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, FileChange, Memo, Mode, Proposal, SecretRead
 from jchatmind_tui.core.rules import covers_command, covers_tool, covers_write
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.git_hooks import hook_paths, repositories_above
@@ -35,7 +35,7 @@ class Policy:
         self.mode_after_planning: Mode = "ask" if self.mode == "plan" else self.mode
 
     def decide(self, proposal: Proposal) -> Decision:
-        if isinstance(proposal, Disclosure):
+        if isinstance(proposal, SecretRead):
             return Decision("ask", f"{proposal.name} may hold secrets. If you approve, the model reads it.")
         if self.mode == "plan":
             return Decision("refuse", PLAN_MODE)
@@ -47,7 +47,7 @@ class Policy:
                 return self._on_changes(proposal, rules)
             case _ if any(covers_tool(rule, proposal) for rule in rules):
                 return Decision("allow")
-            case OutsideCall():
+            case ExternalCall():
                 return Decision("ask", _UNCONFINED)
             case Memo():
                 return Decision("ask" if self.mode == "ask" else "allow")

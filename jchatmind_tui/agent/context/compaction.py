@@ -13,7 +13,7 @@ from jchatmind_tui.core.events import ContextCompacted, ReplyReceived
 from jchatmind_tui.core.messages import AssistantMessage, ToolResult
 from jchatmind_tui.core.model import Model
 from jchatmind_tui.llm.tokens import message_tokens
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 
 # Shares of the budget. Compaction aims well below it, since each one costs the provider's cache.
 _AFTER_MASKING = 0.7
@@ -26,7 +26,7 @@ _SHORTEST_RESULT = 200
 
 @dataclass
 class Compactor:
-    log: Strand
+    log: AgentLog
     history: History
     model: Model
     summariser: Model | None
@@ -64,7 +64,7 @@ class Compactor:
     async def summarised(self, keep_from: int, size: int, budget: int, focus: str = "") -> ContextCompacted:
         history, model = self.history, self.summariser or self.model
         length = min(_LONGEST_SUMMARY, round(budget * _SUMMARY))
-        theirs = (await model.survey()).window if self.summariser else None
+        theirs = (await model.discover()).window if self.summariser else None
         room = round(min(budget, theirs or budget) * 0.7)
         old = [item for item in history.items if item.position < keep_from]
         summary = ""

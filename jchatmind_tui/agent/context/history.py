@@ -27,7 +27,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.messages import Message, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.core.plan import PlanState
-from jchatmind_tui.core.proposals import FileView, Step
+from jchatmind_tui.core.proposals import FileView, PlanItem
 from jchatmind_tui.core.slash_commands import parse_command
 from jchatmind_tui.core.text import listed
 
@@ -44,7 +44,7 @@ class Item(NamedTuple):
     message: Message
 
 
-class Said(NamedTuple):
+class UserInput(NamedTuple):
     position: int
     turn: int
     text: str
@@ -81,7 +81,7 @@ class History:
         self._aside: CallAdded | None = None
         self.aside_result = CallFinished("", "unknown", "")
         self.items: list[Item] = []
-        self.said: list[Said] = []
+        self.said: list[UserInput] = []
         """All that the user ever said here, whether or not it is still in the context."""
         self.summary = ""
         self.answered_turn = 0
@@ -101,7 +101,7 @@ class History:
         self._results: dict[str, CallFinished] = {}
 
     @property
-    def plan(self) -> tuple[Step, ...]:
+    def plan(self) -> tuple[PlanItem, ...]:
         return self._plan.steps
 
     @property
@@ -122,7 +122,7 @@ class History:
         return [(call, self._results[call.id]) for call in self._calls]
 
     @property
-    def unheard(self) -> list[Said]:
+    def unheard(self) -> list[UserInput]:
         """The user's messages to which the model has not yet replied."""
         positions = {item.position for item in self.items if item.position > self._reply_position}
         return [said for said in self.said if said.position in positions]
@@ -162,10 +162,10 @@ class History:
         match entry.event:
             case UserSpoke(text=text, news=news):
                 self.items.append(Item(entry.id, UserMessage(f"{text}\n\n[{news}]" if news else text)))
-                self.said.append(Said(entry.id, entry.turn, text, news))
+                self.said.append(UserInput(entry.id, entry.turn, text, news))
                 self.plan_awaits_approval &= not news
             case ApprovalAnswered(reason=reason) if reason:
-                self.said.append(Said(self._reply_position, entry.turn, reason, is_message=False))
+                self.said.append(UserInput(self._reply_position, entry.turn, reason, is_message=False))
             case ModelNudged(text=text):
                 self.items.append(Item(entry.id, UserMessage(text)))
             case ReplyReceived(message=message, purpose="step", state="finished" | "interrupted"):
@@ -197,7 +197,7 @@ class History:
                 self.plan_awaits_approval = bool(steps) and self.told_of_plan_mode
             case PlanAnswered(mode="plan", reason=reason):
                 self.items.append(Item(entry.id, UserMessage(f"[The user rejected the plan.] {reason}".strip())))
-                self.said += [Said(self._reply_position, entry.turn, reason, is_message=False)] * bool(reason)
+                self.said += [UserInput(self._reply_position, entry.turn, reason, is_message=False)] * bool(reason)
                 self.plan_awaits_approval = False
             case PlanAnswered():
                 self.items.append(Item(entry.id, UserMessage(_PLAN_APPROVED)))

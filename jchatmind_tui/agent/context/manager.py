@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from jchatmind_tui.agent.context.compaction import Compactor
 from jchatmind_tui.agent.context.history import History, Item
 from jchatmind_tui.agent.context.request import ask
-from jchatmind_tui.agent.context.window import SMALL, Window
+from jchatmind_tui.agent.context.window import SMALL, ContextWindow
 from jchatmind_tui.agent.small_model.guesses import mended
 from jchatmind_tui.agent.small_model.rewriter import Rewriter
 from jchatmind_tui.core.events import ContextCompacted, Noticed, ReplyReceived, RequestFailed, repair
 from jchatmind_tui.core.messages import Prompt
 from jchatmind_tui.core.model import Model, ModelStream
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 
 _LEAST_REPLY = 256
-_MOST_OVERFLOWS = 3
+_MAX_OVERFLOWS = 3
 
 
 class TooLongError(Exception):
@@ -29,17 +29,17 @@ class TooLongError(Exception):
         self.notice = Noticed("message_too_long", {"tokens": tokens, "window": window})
 
 
-class Outfitter(Protocol):
+class PromptSource(Protocol):
     def beginning(self, window: int | None, *, afresh: bool) -> Prompt:
         """The system prompt and the tools for a window of that size. `afresh` reads their sources again."""
 
 
 @dataclass
-class Context:
-    log: Strand
-    outfitter: Outfitter
+class ContextManager:
+    log: AgentLog
+    outfitter: PromptSource
     model: Model
-    window: Window
+    window: ContextWindow
     root: Path
     summariser: Model | None = None
     history: History = field(default_factory=History)
@@ -54,13 +54,13 @@ class Context:
         if self.window.facts:
             self._beginning = self.outfitter.beginning(self.window.size, afresh=afresh)
 
-    async def survey(self) -> None:
+    async def discover(self) -> None:
         """Ask the server about the model, if that could tell us anything new."""
         window = self.window
         if window.facts and not (window.facts.is_ollama and window.facts.window is None):
             return
         is_first = window.facts is None
-        window.facts = facts = await self.model.survey()
+        window.facts = facts = await self.model.discover()
         if is_first or facts.window:
             self.renew()
         if facts.is_ollama and facts.window and facts.window < SMALL:
@@ -73,7 +73,7 @@ class Context:
         return replace(self._beginning, messages=messages)
 
     async def ask(self) -> ReplyReceived | RequestFailed:
-        await self.survey()
+        await self.discover()
         while True:
             reply = await self._rewriter.next_write(self.model) or await self._ask_for_a_step()
             if not (isinstance(reply, ReplyReceived) and reply.state == "discarded" and self._rewriter.has_work):
@@ -83,7 +83,7 @@ class Context:
         """Make room first, and again if the server says that it was not enough."""
         prompt = await self._fitted()
         reply = await ask(self._step, prompt, self.log)
-        for _ in range(_MOST_OVERFLOWS):
+        for _ in range(_MAX_OVERFLOWS):
             if not (isinstance(reply, RequestFailed) and reply.kind == "overflow"):
                 break
             self.log.record(await asyncio.to_thread(self.window.note_overflow, prompt, reply))
@@ -91,13 +91,13 @@ class Context:
                 break
             prompt, reply = smaller, await ask(self._step, smaller, self.log)
         if isinstance(reply, ReplyReceived) and reply.usage:
-            await self.survey()
+            await self.discover()
             if warning := self.window.note_usage(prompt, reply.usage):
                 self.log.record(warning)
         return reply
 
     async def compact_by_hand(self, focus: str) -> None:
-        await self.survey()
+        await self.discover()
         self.renew(afresh=True)
         size = await self._measure()
         how = await self._compactor.summarised(self.log.entries[-1].id + 1, size, self.window.budget or 4 * size, focus)

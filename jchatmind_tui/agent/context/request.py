@@ -11,7 +11,7 @@ from jchatmind_tui.core.events import Delta, Progress, Purpose, ReplyReceived, R
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, Reasoning
 from jchatmind_tui.core.model import Sending, Stream
 from jchatmind_tui.llm.tokens import part_sizes
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 
 
 class _Unfinished:
@@ -28,7 +28,9 @@ class _Unfinished:
         return ReplyReceived(message, state, seconds=time.monotonic() - self._began, purpose=self._purpose)
 
 
-async def ask(stream: Stream, prompt: Prompt, log: Strand, purpose: Purpose = "step") -> ReplyReceived | RequestFailed:
+async def ask(
+    stream: Stream, prompt: Prompt, log: AgentLog, purpose: Purpose = "step"
+) -> ReplyReceived | RequestFailed:
     unfinished: _Unfinished | None = None
     try:
         async with aclosing(stream(prompt)) as events:

@@ -2,7 +2,7 @@
 
 import re
 
-from jchatmind_tui.agent.context.history import History, Item, Said
+from jchatmind_tui.agent.context.history import History, Item, UserInput
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolResult, UserMessage
 from jchatmind_tui.core.text import listed, one_line
 from jchatmind_tui.core.wording import describe_plan
@@ -61,7 +61,7 @@ def preamble(summary: str, history: History, keep_from: int, room: int) -> str:
     return "\n\n".join(f"[{title}]\n{text}" for title, text in sections.items() if text)
 
 
-def _undone(requests: list[Said], files: set[str]) -> str:
+def _undone(requests: list[UserInput], files: set[str]) -> str:
     lines = [f"The request: {one_line(said.text, _EXCERPT // 3)}" for said in requests[-_MAX_UNDONE_REQUESTS:]]
     if files:
         lines.append(f"The changes to: {listed(sorted(files))}")
@@ -83,9 +83,9 @@ def _skills(history: History, keep_from: int, room: int) -> dict[str, str]:
     return sections | {"Skills that were removed to save room. Load one again before you use it": listed(dropped)}
 
 
-def _earlier_words(earlier: list[Said], room: int) -> str:
+def _earlier_words(earlier: list[UserInput], room: int) -> str:
     """As much of the user's earlier messages as fits in `room` tokens."""
-    kept: dict[Said, str] = {}
+    kept: dict[UserInput, str] = {}
     # What reads as a standing instruction comes first; then each message's edges, where people put those that do not;
     # then whole messages, the first and then the latest.
     in_order = earlier[:1] + earlier[::-1]

@@ -5,7 +5,7 @@ from typing import Literal
 
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.text import one_line, well_formed
-from jchatmind_tui.knowledge.project_context import Background
+from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.workspace.boundary import Boundary
 
 Role = Literal["main", "explore", "execute"]
@@ -27,32 +27,32 @@ Rules:
 _SHORTEST_DESCRIPTION = 40
 
 
-def system_prompt(role: Role, boundary: Boundary, background: Background, room: int) -> str:
+def system_prompt(role: Role, boundary: Boundary, project_context: ProjectContext, room: int) -> str:
     """`room` is the most characters that the instruction files may take."""
     environment = f"The project is in the current folder, on {platform.system()}. Give paths relative to it."
     if boundary.added:
         environment += f" You may also use: {', '.join(map(str, boundary.added))}."
     rules = "\n".join(rule for rule in RULES.split("\n") if role != "explore" or "edit_file" not in rule)
-    skills = background.skills.for_the_model
+    skills = project_context.skills.for_the_model
     share = max(room // 2 // (len(skills) or 1), _SHORTEST_DESCRIPTION)
     lists = {
         "Skills. When one fits the task, first call load_skill:": [
             (s.name, one_line(s.description, share)) for s in skills
         ],
-        "Remembered from earlier conversations:": [(memo.key, memo.value) for memo in background.memos],
+        "Remembered from earlier conversations:": [(memo.key, memo.value) for memo in project_context.memos],
     }
     known = ["\n- ".join([title, *map(": ".join, rows)]) for title, rows in lists.items() if rows]
-    return well_formed("\n\n".join([ROLES[role], environment, rules, *_instructions(background, room), *known]))
+    return well_formed("\n\n".join([ROLES[role], environment, rules, *_instructions(project_context, room), *known]))
 
 
-def _instructions(background: Background, room: int) -> list[str]:
+def _instructions(project_context: ProjectContext, room: int) -> list[str]:
     """The short ones are served first, so that one long file cannot crowd out the rest."""
-    documents = background.instructions.standing
+    documents = project_context.instructions.standing
     texts = {}
     for index, (name, text) in enumerate(sorted(documents, key=lambda document: len(document.text))):
         share = room // (len(documents) - index)
         texts[name], room = text[:share], room - min(share, len(text))
         if len(text) > share:
             texts[name] += "\n[The rest did not fit.]"
-            background.report(Noticed("instructions_cut", {"file": name}))
+            project_context.report(Noticed("instructions_cut", {"file": name}))
     return [f"Instructions from {name}:\n{texts[name]}" for name, _ in documents]

@@ -9,14 +9,14 @@ from jchatmind_tui.llm.errors import window_in
 from jchatmind_tui.llm.tokens import prompt_bytes, prompt_tokens
 
 SMALL = 8192
-_MOST_SCALE = 1.6
-_MOST_RESERVED = 16_000
+_MAX_SCALE = 1.6
+_MAX_RESERVED = 16_000
 _SMALLEST_GUESS = 4096
 _TOO_FEW_TO_JUDGE = 1000
 
 
 @dataclass
-class Window:
+class ContextWindow:
     setting: int | None = None
     max_tokens: int | None = None
     facts: ModelFacts | None = None
@@ -37,7 +37,7 @@ class Window:
         """The most that a prompt should take, leaving room for the reply."""
         if (size := self.size) is None:
             return None
-        return size - min(max(self.max_tokens or 0, min(size // 5, _MOST_RESERVED)), size // 2)
+        return size - min(max(self.max_tokens or 0, min(size // 5, _MAX_RESERVED)), size // 2)
 
     def measure(self, prompt: Prompt) -> int:
         """Our estimate, scaled to the provider's last count. It loads the vocabulary, so call it in a thread."""
@@ -47,7 +47,7 @@ class Window:
         if counted < 0.6 * then:
             return now
         # What a larger vocabulary cannot explain is the server's own preamble, which does not grow.
-        return round(counted + min(counted / then, _MOST_SCALE) * (now - then))
+        return round(counted + min(counted / then, _MAX_SCALE) * (now - then))
 
     def surely_fits(self, prompt: Prompt) -> bool:
         """Most prompts are far from the limit, and their size in bytes is enough to tell."""

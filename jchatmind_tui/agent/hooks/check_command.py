@@ -1,17 +1,17 @@
 """The project's own check, such as its tests, run before the model may call its changes done."""
 
-from jchatmind_tui.agent.calls.executor import Actor
+from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.core.events import CallAdded, CallFinished, Event, FilesChanged, ModelNudged, Noticed, TurnEnded
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 
-MOST_ROUNDS = 3
+MAX_ROUNDS = 3
 
 
-async def sent_back_by_check(command: str, actor: Actor) -> bool:
+async def sent_back_by_check(command: str, executor: ToolExecutor) -> bool:
     """Whether the check failed and the model has been asked to mend that."""
     if not command:
         return False
-    log, events = actor.log, _since_last_answer(actor.log)
+    log, events = executor.log, _since_last_answer(executor.log)
     checks = [event.call.id for event in events if isinstance(event, CallAdded) and event.by == "check"]
     ends = [
         (index, event)
@@ -22,8 +22,8 @@ async def sent_back_by_check(command: str, actor: Actor) -> bool:
     changes = (event for event in events[since:] if isinstance(event, FilesChanged) and not event.reverts)
     if any(event.files for event in changes):
         rounds = sum(isinstance(e.event, CallAdded) and e.event.by == "check" for e in log.current_turn())
-        result = await actor.run_aside(command, "check")
-        if result.outcome == "failed" and rounds < MOST_ROUNDS:
+        result = await executor.run_aside(command, "check")
+        if result.outcome == "failed" and rounds < MAX_ROUNDS:
             log.record(ModelNudged(f"The project's check, `{command}`, fails. Mend that.\n{result.output}"))
             return True
     if result and result.outcome == "failed":
@@ -31,7 +31,7 @@ async def sent_back_by_check(command: str, actor: Actor) -> bool:
     return False
 
 
-def _since_last_answer(log: Strand) -> list[Event]:
+def _since_last_answer(log: AgentLog) -> list[Event]:
     """A turn that was cut short leaves its changes for the next to check. Those of delegates count too."""
     answered = next((entry.id for entry in reversed(log.entries) if entry.event == TurnEnded("answered")), 0)
     return [entry.event for entry in log.conversation.entries if entry.id >= answered]

@@ -7,16 +7,16 @@ from os.path import dirname
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.core.events import Briefed, CallFinished, Entry, FilesChanged, Signal, UserSpoke
 from jchatmind_tui.core.proposals import FileView
-from jchatmind_tui.knowledge.project_context import Background
-from jchatmind_tui.store.conversation import Strand
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.knowledge.project_context import ProjectContext
+from jchatmind_tui.store.conversation import AgentLog
+from jchatmind_tui.tools.limits import ToolLimits
 
 
 @dataclass
 class Briefer:
-    background: Background
-    limits: Limits
-    log: Strand
+    project_context: ProjectContext
+    limits: ToolLimits
+    log: AgentLog
     history: History
     _touched: dict[str, str] = field(default_factory=dict)
     """A file of each folder in which work was done since the last request."""
@@ -27,17 +27,17 @@ class Briefer:
 
     async def catch_up(self) -> None:
         said, touched, self._said, self._touched = self._said, self._touched.values(), [], {}
-        for skill in filter(None, map(self.background.skills.called_by, said)):
+        for skill in filter(None, map(self.project_context.skills.called_by, said)):
             self.log.record(Briefed(*skill))
         for name in touched:
-            for source, text in await asyncio.to_thread(self.background.instructions.below, name):
+            for source, text in await asyncio.to_thread(self.project_context.instructions.below, name):
                 if source not in self.history.briefed_on:
                     self.log.record(Briefed(source, self.limits.fitted(text)))
-        self.background.report()
+        self.project_context.report()
 
-    def _observe(self, news: Entry | Signal) -> None:
-        match news.event if isinstance(news, Entry) else None:
-            case UserSpoke(text=text) if not self.log.is_delegate:
+    def _observe(self, item: Entry | Signal) -> None:
+        match item.event if isinstance(item, Entry) else None:
+            case UserSpoke(text=text) if not self.log.is_subagent:
                 self._said.append(text)
             case CallFinished(viewed=FileView(name=name)) if "/" in name:
                 self._touched[dirname(name)] = name

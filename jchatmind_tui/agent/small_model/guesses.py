@@ -20,7 +20,7 @@ from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, Tool
 from jchatmind_tui.core.model import ModelEvent, ModelStream, Stream
 from jchatmind_tui.llm.wire import replayed_arguments
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 # Words in quotes, or a name that only code would have.
 _TERM = re.compile(r"""["“`「](?P<quoted>[^"”`」\n]{3,80})["”`」]|\b(\w+_\w+|[a-z]+[A-Z]\w+)""", re.ASCII)
 
@@ -67,13 +67,13 @@ def _search_instead(calls: Sequence[ToolCall], prompt: Prompt, root: Path, reque
     is_lost = paths and len(paths) == len(calls) and not any(p in request or os.path.exists(root / p) for p in paths)
     if not is_lost or not isinstance(prompt.messages[-1], UserMessage) or _files_named_in(request, root):
         return None
-    terms = [match["quoted"] or match[0] for match in islice(_TERM.finditer(request[:2000]), _MOST_NAMED)]
+    terms = [match["quoted"] or match[0] for match in islice(_TERM.finditer(request[:2000]), _MAX_NAMED)]
     pattern = "|".join(re.escape(term).replace("\\ ", " ") for term in terms)
     return ToolCall("search", json.dumps({"pattern": pattern}, ensure_ascii=False)) if terms else None
 
 
 def _files_named_in(request: str, root: Path) -> list[str]:
-    return named_in_passing(request, lambda name: os.path.isfile(root / name))[:_MOST_NAMED]
+    return named_in_passing(request, lambda name: os.path.isfile(root / name))[:_MAX_NAMED]
 
 
 def _changes_a_file(call: ToolCall, root: Path) -> bool:

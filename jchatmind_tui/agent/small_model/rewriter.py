@@ -18,10 +18,10 @@ from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, User
 from jchatmind_tui.core.model import Model, ModelStream
 from jchatmind_tui.core.proposals import FileView
 from jchatmind_tui.llm.reply import LENGTH
-from jchatmind_tui.store.conversation import Strand
+from jchatmind_tui.store.conversation import AgentLog
 
-MOST_CHARACTERS = 2000
-_MOST_OTHER_FILES = 2
+MAX_CHARACTERS = 2000
+_MAX_OTHER_FILES = 2
 _TOKENS_TO_ADD = 600
 _SYSTEM = (
     "You edit files. Reply with the whole edited file in one code block. "
@@ -33,7 +33,7 @@ _BLOCK = re.compile(r"^```.*\n((?s:.*?))(?:^```|\Z)", re.MULTILINE)
 
 
 class Rewriter:
-    def __init__(self, log: Strand) -> None:
+    def __init__(self, log: AgentLog) -> None:
         self._log = log
         self._turn = 0
         self._wishes: dict[str, bool] = {}
@@ -73,7 +73,7 @@ class Rewriter:
         for entry in self._log.current_turn():
             match entry.event:
                 case CallFinished(viewed=FileView(first=1) as view, output=text) if view.last == view.total:
-                    if entry.event.summary != SHOWN_ABOVE and len(text) <= MOST_CHARACTERS and "```" not in text:
+                    if entry.event.summary != SHOWN_ABOVE and len(text) <= MAX_CHARACTERS and "```" not in text:
                         files[view.name] = "\n".join(text.split("\n")[: view.total])
                 case FilesChanged(files=changes):
                     for change in changes:
@@ -81,7 +81,7 @@ class Rewriter:
         return files
 
     def _prompt(self, name: str, files: dict[str, str]) -> Prompt:
-        others = [other for other in files if other != name and not self._wishes.get(other)][:_MOST_OTHER_FILES]
+        others = [other for other in files if other != name and not self._wishes.get(other)][:_MAX_OTHER_FILES]
         shown = [f"{one}:\n```\n{files[one]}\n```" for one in (*others, name)]
         which = [f"Reply with {name} only."] * bool(others or len(self._wishes) > 1)
         message = UserMessage("\n\n".join([*shown, self.request, *which]))

@@ -16,8 +16,8 @@ from jchatmind_tui.workspace.listing import Rules, entries_in, is_folder, rules_
 from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 from jchatmind_tui.workspace.textfile import TextFile
 
-MOST_FILE_BYTES = 1 << 20
-MOST_FILES = 50_000
+MAX_FILE_BYTES = 1 << 20
+MAX_FILES = 50_000
 
 
 class _Folder(NamedTuple):
@@ -50,11 +50,11 @@ class Files:
         for folder in self._walk():
             check_open()
             for path in folder.files:
-                if (signature := signature_of(path)) and signature.size <= MOST_FILE_BYTES:
+                if (signature := signature_of(path)) and signature.size <= MAX_FILE_BYTES:
                     versions[path] = hash((signature, self._encoding_number)) if has_settled(signature) else None
-            if len(versions) > MOST_FILES:
-                versions = dict(islice(versions.items(), MOST_FILES))
-                notes.append(f"Only the first {MOST_FILES:,} files are indexed. Use search for the rest.")
+            if len(versions) > MAX_FILES:
+                versions = dict(islice(versions.items(), MAX_FILES))
+                notes.append(f"Only the first {MAX_FILES:,} files are indexed. Use search for the rest.")
                 break
         self.notes = notes
         return versions

@@ -24,7 +24,7 @@ class Refresher:
     doubts_redaction: bool = True
     """A key may have been configured since its passage was indexed. Looking takes a pass over all the text."""
 
-    def refresh(self, index: Index, tell: Callable[[Progress], None]) -> Versions:
+    def refresh(self, index: Index, notify: Callable[[Progress], None]) -> Versions:
         """Returns the sources that the index now holds."""
         current = self.files.versions(self.check_open) | self.messages.versions()
         known = index.versions()
@@ -37,7 +37,7 @@ class Refresher:
         # These were withdrawn rather than merely deleted: a message, or a file that is now ignored or secret.
         if unredacted or any(is_message(key) or os.path.lexists(key) for key in gone):
             index.purge()
-        self._update(index, known, current, tell)
+        self._update(index, known, current, notify)
         index.commit()
         self.doubts_redaction = False
         return current
@@ -45,7 +45,7 @@ class Refresher:
     def _unredacted(self, index: Index) -> set[str]:
         return {key for key, text in index.texts() if self.redactor.clean(text) != text}
 
-    def _update(self, index: Index, known: Versions, current: Versions, tell: Callable[[Progress], None]) -> None:
+    def _update(self, index: Index, known: Versions, current: Versions, notify: Callable[[Progress], None]) -> None:
         stale = [key for key, version in current.items() if version is None or known.get(key) != version]
         is_long = len(stale) > (_SOURCES_IN_A_STRETCH if known else 0)
         try:
@@ -53,11 +53,11 @@ class Refresher:
                 self.check_open()
                 if is_long and done % _SOURCES_IN_A_STRETCH == 0:
                     index.commit()
-                    tell(Progress("Indexing", done / len(stale)))
+                    notify(Progress("Indexing", done / len(stale)))
                 if key in known:
                     index.remove(key)
                 title, text = self.redactor.clean((self.messages if is_message(key) else self.files).read(key))
                 index.add(key, current[key], () if holds_private_key(text) else passages_of(key, title, text))
         finally:
             if is_long:
-                tell(Progress(""))
+                notify(Progress(""))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from jchatmind_tui.knowledge.retrieval.semantic import SemanticSearch
 
 _CANDIDATES = 100
-_MOST_QUERY_CHARACTERS = 1000
+_MAX_QUERY_CHARACTERS = 1000
 
 
 class Findings(NamedTuple):
@@ -43,12 +43,12 @@ class Retriever:
         database: Database,
         redactor: Redactor,
         endpoint: Endpoint | None,
-        tell: Callable[[Noticed | Progress], None],
+        notify: Callable[[Noticed | Progress], None],
         in_context: Callable[[], Collection[int]],
         encoding: str = "",
     ) -> None:
         """`in_context` gives the ids of the entries that the model can still see, which are not worth finding."""
-        self._redactor, self._endpoint, self._tell, self._in_context = redactor, endpoint, tell, in_context
+        self._redactor, self._endpoint, self._notify, self._in_context = redactor, endpoint, notify, in_context
         self._cache, self._files = Cache(boundary.root), Files(boundary, document_dirs, encoding)
         self._refresher = Refresher(self._files, Messages(database, boundary.root), redactor, self._cache.check_open)
         self._semantic: SemanticSearch | None = None
@@ -56,7 +56,7 @@ class Retriever:
         self._jobs: set[asyncio.Task[tuple[Versions, list[Passage]]]] = set()
 
     async def find(self, query: str) -> Findings:
-        query = self._redactor.clean(query)[:_MOST_QUERY_CHARACTERS]
+        query = self._redactor.clean(query)[:_MAX_QUERY_CHARACTERS]
         hidden = {message_key(entry_id) for entry_id in self._in_context()}
         sources, by_keywords = await self._by_keywords(query, hidden)
         by_meaning, notes = await self._by_meaning(query, _CANDIDATES + len(hidden))
@@ -79,11 +79,11 @@ class Retriever:
         """The work outlives a cancelled call, so that the next one finds the index built."""
         loop = asyncio.get_running_loop()
 
-        def tell(progress: Progress) -> None:
-            loop.call_soon_threadsafe(self._tell, progress)
+        def notify(progress: Progress) -> None:
+            loop.call_soon_threadsafe(self._notify, progress)
 
         def work(index: Index) -> tuple[Versions, list[Passage]]:
-            return self._refresher.refresh(index, tell), index.matching(match_expression(query), hidden, _CANDIDATES)
+            return self._refresher.refresh(index, notify), index.matching(match_expression(query), hidden, _CANDIDATES)
 
         job = asyncio.create_task(asyncio.to_thread(self._cache.use, work))
         self._jobs.add(job)
@@ -103,7 +103,7 @@ class Retriever:
                     self._semantic = await asyncio.to_thread(self._semantic_search, self._endpoint)
                 except SetupError as error:
                     self._endpoint = None
-                    self._tell(Noticed("embedding_failed", {"reason": str(error)}))
+                    self._notify(Noticed("embedding_failed", {"reason": str(error)}))
         return await self._semantic.rank(query, most) if self._semantic and self._endpoint else ([], [])
 
     def _semantic_search(self, endpoint: Endpoint) -> "SemanticSearch":
@@ -111,4 +111,4 @@ class Retriever:
             from jchatmind_tui.knowledge.retrieval.semantic import SemanticSearch
         except ImportError:
             raise SetupError(how_to_install("embeddings")) from None
-        return SemanticSearch(endpoint, self._cache, self._redactor, self._tell)
+        return SemanticSearch(endpoint, self._cache, self._redactor, self._notify)

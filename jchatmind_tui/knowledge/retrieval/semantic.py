@@ -20,15 +20,15 @@ PATIENCE_SECONDS = 2.0
 QUERY_SECONDS = 15.0
 _BATCH = 32
 # With more missing than this, the passages that happen to have vectors would be favoured.
-_MOST_MISSING = 0.1
+_MAX_MISSING = 0.1
 _FAILED = "Ranked by keywords alone, since the embedding model failed."
 
 
 class SemanticSearch:
     def __init__(
-        self, endpoint: Endpoint, cache: Cache, redactor: Redactor, tell: Callable[[Noticed | Progress], None]
+        self, endpoint: Endpoint, cache: Cache, redactor: Redactor, notify: Callable[[Noticed | Progress], None]
     ) -> None:
-        self._endpoint, self._cache, self._redactor, self._tell = endpoint, cache, redactor, tell
+        self._endpoint, self._cache, self._redactor, self._notify = endpoint, cache, redactor, notify
         self._model = endpoint.origin
         self._embedder = Embedder(endpoint)
         self._vectors = Vectors(self._model)
@@ -44,15 +44,15 @@ class SemanticSearch:
             await asyncio.wait([run], timeout=PATIENCE_SECONDS)
             if run.done() and (run.cancelled() or not run.result()):
                 return [], [_FAILED]
-        if self._missing > _MOST_MISSING * total:
+        if self._missing > _MAX_MISSING * total:
             return [], [f"Ranked by keywords alone while embedding goes on ({1 - self._missing / total:.0%} done)."]
         try:
             async with asyncio.timeout(QUERY_SECONDS):
                 [vector] = await self._embed([query])
         except (EmbeddingError, TimeoutError) as error:
-            self._tell(_failure(str(error) or f"{self._endpoint.host} gave no answer in {QUERY_SECONDS:g} s."))
+            self._notify(_failure(str(error) or f"{self._endpoint.host} gave no answer in {QUERY_SECONDS:g} s."))
             return [], [_FAILED]
-        self._tell(repair("embedded", count=1, model=self._endpoint.model))
+        self._notify(repair("embedded", count=1, model=self._endpoint.model))
         found = await asyncio.to_thread(
             self._cache.use, lambda index: index.passages_with(self._vectors.nearest(index, vector), most)
         )
@@ -70,16 +70,16 @@ class SemanticSearch:
         count = 0
         try:
             for start in range(0, len(digests), _BATCH):
-                self._tell(Progress("Embedding", start / len(digests)))
+                self._notify(Progress("Embedding", start / len(digests)))
                 count += await self._embed_batch(digests[start : start + _BATCH])
                 self._missing = max(0, len(digests) - start - _BATCH)
         except (EmbeddingError, ToolError) as error:
-            self._tell(_failure(str(error)))
+            self._notify(_failure(str(error)))
             return False
         finally:
             if count:
-                self._tell(repair("embedded", count=count, model=self._endpoint.model))
-            self._tell(Progress(""))
+                self._notify(repair("embedded", count=count, model=self._endpoint.model))
+            self._notify(Progress(""))
         return True
 
     async def _embed_batch(self, digests: list[bytes]) -> int:

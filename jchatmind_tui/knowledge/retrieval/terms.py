@@ -5,7 +5,7 @@ import string
 from functools import lru_cache
 from itertools import filterfalse, pairwise
 
-_MOST_QUERY_TERMS = 40
+_MAX_QUERY_TERMS = 40
 _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNSPACED = re.compile("[\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
@@ -39,7 +39,7 @@ def match_expression(query: str) -> str:
     telling = [word for word in distinct if word not in _FILLERS] or distinct
     # A lone character is indexed as the start of a pair.
     terms = (f'"{word}"' + "*" * (len(word) == 1 and bool(_UNSPACED.match(word))) for word in telling)
-    return " OR ".join(list(terms)[:_MOST_QUERY_TERMS])
+    return " OR ".join(list(terms)[:_MAX_QUERY_TERMS])
 
 
 def _pairs(run: str) -> list[str]:

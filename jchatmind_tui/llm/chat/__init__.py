@@ -2,6 +2,6 @@
 
 from jchatmind_tui.llm.chat.request import body
 from jchatmind_tui.llm.chat.response import ChatReader
-from jchatmind_tui.llm.wire import Wire, bearer
+from jchatmind_tui.llm.wire import WireFormat, bearer
 
-CHAT = Wire("/chat/completions", bearer, body, ChatReader)
+CHAT = WireFormat("/chat/completions", bearer, body, ChatReader)

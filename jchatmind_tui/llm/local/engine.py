@@ -1,6 +1,6 @@
 """The child process: gets the model, serves it on loopback, and ends when its parent does.
 
-It reads one `Order` from stdin and writes a `Word` a line to stdout. llama.cpp logs to stderr.
+It reads one `EngineConfig` from stdin and writes a `EngineMessage` a line to stdout. llama.cpp logs to stderr.
 """
 
 import asyncio
@@ -17,14 +17,14 @@ from jchatmind_tui.core.messages import Value
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL, obtain
 
 
-class Order(Value, frozen=True):
+class EngineConfig(Value, frozen=True):
     model: str
     key: str
     context_window: int
     ca_bundle: str = ""
 
 
-class Word(Value, frozen=True):
+class EngineMessage(Value, frozen=True):
     progress: Progress | None = None
     notice: Noticed | None = None
     address: str = ""
@@ -33,15 +33,15 @@ class Word(Value, frozen=True):
 
 class _Parent:
     def __init__(self) -> None:
-        self._last = Word()
+        self._last = EngineMessage()
 
-    def say(self, word: Word) -> None:
+    def say(self, word: EngineMessage) -> None:
         if word != self._last:
             self._last = word
             os.write(sys.stdout.fileno(), msgspec.json.encode(word) + b"\n")
 
-    def tell(self, news: Noticed | Progress) -> None:
-        self.say(Word(notice=news) if isinstance(news, Noticed) else Word(progress=news))
+    def notify(self, notice: Noticed | Progress) -> None:
+        self.say(EngineMessage(notice=notice) if isinstance(notice, Noticed) else EngineMessage(progress=notice))
 
 
 def _end_with_parent() -> None:
@@ -50,13 +50,13 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(path: Path, order: Order, parent: _Parent) -> None:
+def _serve(path: Path, order: EngineConfig, parent: _Parent) -> None:
     import xllamacpp
 
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
             raise SetupError(f"{path} is not a GGUF file. Give -m a model in that format.")
-    parent.tell(Progress("Loading the model"))
+    parent.notify(Progress("Loading the model"))
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
     params.n_ctx = order.context_window
@@ -72,7 +72,7 @@ def _serve(path: Path, order: Order, parent: _Parent) -> None:
     params.api_keys = [order.key]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
     server = xllamacpp.Server(params)
-    parent.say(Word(address=server.listening_address))
+    parent.say(EngineMessage(address=server.listening_address))
     threading.Event().wait()
 
 
@@ -83,12 +83,12 @@ def _threads() -> int:
 
 
 def main() -> None:
-    order, parent = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order), _Parent()
+    order, parent = msgspec.json.decode(sys.stdin.buffer.readline(), type=EngineConfig), _Parent()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        _serve(asyncio.run(obtain(order.model, parent.tell, order.ca_bundle)), order, parent)
+        _serve(asyncio.run(obtain(order.model, parent.notify, order.ca_bundle)), order, parent)
     except (SetupError, OSError) as error:
-        parent.say(Word(error=str(error)))
+        parent.say(EngineMessage(error=str(error)))
         os._exit(1)
 
 

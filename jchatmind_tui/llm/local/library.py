@@ -18,10 +18,10 @@ _CONVERTED_SHARE = 0.32
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:[:/](?P<file>\w[\w.-]*))?")
 _PREFERRED = ("q4_k_m", "q4_0", "")
 
-Tell = Callable[[Noticed | Progress], None]
+Notify = Callable[[Noticed | Progress], None]
 
 
-async def obtain(name: str, tell: Tell, ca_bundle: str = "") -> Path:
+async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
     """`name` is a file, `OWNER/REPO`, or `OWNER/REPO:PART`, where PART picks one of its GGUF files."""
     if (path := Path(name).expanduser()).is_file():
         return path
@@ -30,25 +30,25 @@ async def obtain(name: str, tell: Tell, ca_bundle: str = "") -> Path:
         raise SetupError(f"There is no file {name}. Give -m a GGUF file, or a Hugging Face OWNER/REPO.")
     folder = cache_folder() / "models" / re.sub("[/:]", "--", name)
     target, downloads = folder / "model.gguf", folder / "downloads"
-    with _alone_in(folder, tell):
+    with _alone_in(folder, notify):
         if not target.exists():
             downloads.mkdir(exist_ok=True)
             repository = Repository(match["repository"], ca_bundle)
             if name == DEFAULT_MODEL:
-                await _build(repository, downloads, target, tell)
+                await _build(repository, downloads, target, notify)
             else:
                 file = _choose(await repository.files(), match["file"] or "", name)
-                await _download(repository, [file], downloads, tell, spare=0)
+                await _download(repository, [file], downloads, notify, spare=0)
                 (downloads / file.name).rename(target)
         shutil.rmtree(downloads, ignore_errors=True)
     return target
 
 
 @contextmanager
-def _alone_in(folder: Path, tell: Tell) -> Iterator[None]:
+def _alone_in(folder: Path, notify: Notify) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
-        tell(Progress("Waiting for the model's files"))
+        notify(Progress("Waiting for the model's files"))
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -62,16 +62,16 @@ def _choose(files: list[RemoteFile], part: str, name: str) -> RemoteFile:
     raise SetupError(f"{name} names no GGUF file. That repository has: {offered}.")
 
 
-async def _build(repository: Repository, downloads: Path, target: Path, tell: Tell) -> None:
+async def _build(repository: Repository, downloads: Path, target: Path, notify: Notify) -> None:
     from jchatmind_tui.llm.local.convert import convert
 
     files = [file for file in await repository.files() if file.name.endswith((".json", ".safetensors"))]
     spare = int(sum(file.size for file in files) * _CONVERTED_SHARE)
-    await _download(repository, files, downloads, tell, spare)
-    convert(downloads, target, lambda fraction: tell(Progress("Converting the model", round(fraction, 2))))
+    await _download(repository, files, downloads, notify, spare)
+    convert(downloads, target, lambda fraction: notify(Progress("Converting the model", round(fraction, 2))))
 
 
-async def _download(repository: Repository, files: list[RemoteFile], to: Path, tell: Tell, spare: int) -> None:
+async def _download(repository: Repository, files: list[RemoteFile], to: Path, notify: Notify, spare: int) -> None:
     total = sum(file.size for file in files)
     needed = total + spare - sum(path.stat().st_size for path in to.iterdir())
     if needed > (free := shutil.disk_usage(to).free):
@@ -80,11 +80,11 @@ async def _download(repository: Repository, files: list[RemoteFile], to: Path, t
             "Make room, or point XDG_CACHE_HOME at a larger disk."
         )
     host = urlsplit(repository.site).netloc
-    tell(Noticed("local_download", {"model": repository.name, "host": host, "size": _size(total)}))
+    notify(Noticed("local_download", {"model": repository.name, "host": host, "size": _size(total)}))
     done = 0
 
     def report(arrived: int) -> None:
-        tell(Progress(f"Downloading {_size(total)}", round((done + arrived) / total, 3)))
+        notify(Progress(f"Downloading {_size(total)}", round((done + arrived) / total, 3)))
 
     for file in files:
         await repository.download(file, to, report)

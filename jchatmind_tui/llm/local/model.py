@@ -15,8 +15,8 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Progress, RequestFailed
 from jchatmind_tui.core.messages import Prompt
 from jchatmind_tui.core.model import Model, ModelFacts, ModelStream
-from jchatmind_tui.llm.local.engine import Order, Word
-from jchatmind_tui.llm.local.library import Tell
+from jchatmind_tui.llm.local.engine import EngineConfig, EngineMessage
+from jchatmind_tui.llm.local.library import Notify
 
 CONTEXT_WINDOW = 8192
 TEMPERATURE = 0.1
@@ -28,11 +28,11 @@ def short_name(model: str) -> str:
 
 class LocalModel:
     def __init__(
-        self, endpoint: Endpoint, context_window: int, connect: Callable[[Endpoint], Model], tell: Tell
+        self, endpoint: Endpoint, context_window: int, connect: Callable[[Endpoint], Model], notify: Notify
     ) -> None:
         """`endpoint.model` says what to run. Its address and key are filled in once it runs."""
-        self._endpoint, self._connect, self._tell = endpoint, connect, tell
-        self._order = Order(endpoint.model, secrets.token_urlsafe(24), context_window, endpoint.ca_bundle)
+        self._endpoint, self._connect, self._notify = endpoint, connect, notify
+        self._order = EngineConfig(endpoint.model, secrets.token_urlsafe(24), context_window, endpoint.ca_bundle)
         self._process: asyncio.subprocess.Process | None = None
         self._starting: asyncio.Task[Model | RequestFailed] | None = None
         self._served: Model | None = None
@@ -45,7 +45,7 @@ class LocalModel:
         # Esc ends the wait, not the download.
         return await asyncio.shield(self._starting)
 
-    async def survey(self) -> ModelFacts:
+    async def discover(self) -> ModelFacts:
         return ModelFacts(self._order.context_window, is_embedded=True)
 
     async def stream(self, prompt: Prompt) -> ModelStream:
@@ -78,7 +78,7 @@ class LocalModel:
             await self._stop()
             return RequestFailed("local", str(error))
         finally:
-            self._tell(Progress(""))
+            self._notify(Progress(""))
         served = {
             "base_url": f"{address}/v1",
             "api_key": self._order.key,
@@ -102,11 +102,11 @@ class LocalModel:
         assert process.stdin and process.stdout
         process.stdin.write(msgspec.json.encode(self._order) + b"\n")
         async for line in process.stdout:
-            word = msgspec.json.decode(line, type=Word)
+            word = msgspec.json.decode(line, type=EngineMessage)
             if word.address:
                 return word.address
             if word.error:
                 raise SetupError(word.error)
-            if news := word.notice or word.progress:
-                self._tell(news)
+            if notice := word.notice or word.progress:
+                self._notify(notice)
         raise SetupError(f"llama.cpp stopped before it had loaded the model. Its log is {log}.")

@@ -25,19 +25,19 @@ FALLBACK: ToolProtocol = "react"
 _FACTS_KEEP_SECONDS = 60
 
 
-class CallingModel:
+class ToolCallAdapter:
     def __init__(self, inner: Model, protocol: ToolProtocol) -> None:
         self._inner, self._protocol = inner, protocol
         self._has_called = False
         self._facts: ModelFacts | None = None
-        self._facts_expire, self._surveying = 0.0, asyncio.Lock()
+        self._facts_expire, self._discovering = 0.0, asyncio.Lock()
 
-    async def survey(self) -> ModelFacts:
+    async def discover(self) -> ModelFacts:
         """Conversations that open together share one answer. Ollama's changes as soon as it loads the model."""
-        async with self._surveying:
+        async with self._discovering:
             facts = self._facts
             if not facts or facts.is_ollama or time.monotonic() > self._facts_expire:
-                facts = self._facts = await self._inner.survey()
+                facts = self._facts = await self._inner.discover()
                 self._facts_expire = time.monotonic() + _FACTS_KEEP_SECONDS
         if self._protocol == "auto" and not facts.takes_tools:
             self._protocol = FALLBACK

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError
 
-_MOST_BLOCKS = 100
-_MOST_FAILURES = 4
+_MAX_BLOCKS = 100
+_MAX_FAILURES = 4
 """A failure may have read to the end of the text, so the next attempt reads it all again."""
 
 
@@ -43,8 +43,8 @@ BlockReader = Callable[[re.Match[str]], Block]
 
 def scan(text: str, opening: re.Pattern[str], read: BlockReader) -> Iterator[Candidate]:
     position = failures = 0
-    for _ in range(_MOST_BLOCKS):
-        if failures == _MOST_FAILURES or not (match := opening.search(text, position)):
+    for _ in range(_MAX_BLOCKS):
+        if failures == _MAX_FAILURES or not (match := opening.search(text, position)):
             return
         try:
             calls, position, exact = read(match)

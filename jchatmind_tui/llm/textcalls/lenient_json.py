@@ -20,7 +20,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "`": "`", "/": 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _LOOSE_QUOTE = 'A string holds a quote that is not escaped as \\"'
 _DEEPEST = 20
-_MOST_VALUES = 5000
+_MAX_VALUES = 5000
 
 
 class UnreadableError(ValueError):
@@ -77,7 +77,7 @@ class _Reader:
 
     def value(self, depth: int, *, in_list: bool = False) -> Any:
         self._values += 1
-        if depth > _DEEPEST or self._values > _MOST_VALUES:
+        if depth > _DEEPEST or self._values > _MAX_VALUES:
             raise UnreadableError("It is nested too deeply, or has too many values")
         if self._take("{{", peek=True):
             self.at += 1

@@ -37,7 +37,7 @@ _ARGUMENTS = {
 }
 _WRAPPERS = ("args", "arguments", "parameters", "params", "input")
 _FILE_TEXT = ("content", "old_string", "new_string")
-_MOST_ARGUMENTS = 200
+_MAX_ARGUMENTS = 200
 
 
 def _folded(name: str) -> str:
@@ -63,7 +63,7 @@ def fit_arguments(given: Any, spec: ToolSpec | None) -> Json:
     """What cannot be placed is left as it is, so that the tool can say what is wrong."""
     properties: Json = spec.parameters.get("properties", {}) if spec else {}
     given = _by_name(given, properties)
-    if len(given) > _MOST_ARGUMENTS:
+    if len(given) > _MAX_ARGUMENTS:
         raise UnreadableError("It has too many arguments")
     fitted = {name: value for name, value in given.items() if name in properties}
     for written, value in given.items():

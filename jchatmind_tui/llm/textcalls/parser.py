@@ -18,7 +18,7 @@ from jchatmind_tui.llm.textcalls.objects import call_objects, lone_function
 from jchatmind_tui.llm.textcalls.quoting import Page
 from jchatmind_tui.llm.textcalls.vendor_markup import leaked_calls, without_wrapping
 
-_MOST_PARTS = 100
+_MAX_PARTS = 100
 
 
 class Reading(NamedTuple):
@@ -33,7 +33,7 @@ class Reading(NamedTuple):
 
 def read_protocol_reply(text: str, prompt: Prompt) -> Reading:
     """Models drift between formats, so each is accepted under any protocol. Raises `UnreadableError`."""
-    page, parts = Page(text), parts_of(text)[:_MOST_PARTS]
+    page, parts = Page(text), parts_of(text)[:_MAX_PARTS]
     answer = next((p for p in parts if p.kind == "answer" and not is_quoted_label(page, p, parts[0])), None)
     first = _first_call(page, parts, prompt)
     if first and not (answer and answer.start <= first.start):

@@ -19,25 +19,25 @@ from jchatmind_tui.tools.mcp.content import text_of
 from jchatmind_tui.tools.mcp.program import Program
 
 if TYPE_CHECKING:
-    from jchatmind_tui.tools.mcp.sdk import Session
+    from jchatmind_tui.tools.mcp.sdk import McpClient
 
 State = Literal["starting", "ready", "failed"]
 _GRACE_SECONDS = 0.4
 
 
-class Connection:
-    def __init__(self, name: str, values: Json, root: Path, tell: Callable[[Noticed], None], ca_bundle: str) -> None:
+class ServerConnection:
+    def __init__(self, name: str, values: Json, root: Path, notify: Callable[[Noticed], None], ca_bundle: str) -> None:
         self.name = name
         self.state: State = "starting"
         self.detail = ""
         self.listing: list[Json] = []
         self.secrets: list[str] = []
         self.settled = asyncio.Event()
-        self._root, self._tell, self._ca_bundle = root, tell, ca_bundle
+        self._root, self._notify, self._ca_bundle = root, notify, ca_bundle
         self._over = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._program: Program | None = None
-        self._session: Session | None = None
+        self._session: McpClient | None = None
         self._config, self._fault = ServerConfig(), ""
         try:
             self._config = server_config(values, "Its settings")
@@ -88,7 +88,7 @@ class Connection:
         try:
             sdk = await asyncio.to_thread(import_module, "jchatmind_tui.tools.mcp.sdk")
             self._program = Program(self._config, self._root) if self._config.command else None
-            session = self._session = sdk.Session(self._config, self._program, self._ca_bundle, self._lose)
+            session = self._session = sdk.McpClient(self._config, self._program, self._ca_bundle, self._lose)
         except ImportError:
             return self._fail(how_to_install("mcp"))
         except SetupError as error:
@@ -136,7 +136,7 @@ class Connection:
 
     def _fail(self, reason: str) -> None:
         if self._end(visible(Redactor(self.secrets).clean(reason))):
-            self._tell(Noticed("server_failed", {"name": visible(self.name), "reason": self.detail}))
+            self._notify(Noticed("server_failed", {"name": visible(self.name), "reason": self.detail}))
 
     def _end(self, detail: str) -> bool:
         """Whether this was the first reason to end."""

@@ -17,7 +17,7 @@ _INHERITED = re.compile(
     r"HOME|LOGNAME|PATH|SHELL|USER|LANG|LC_[A-Z]+|TZ|TMPDIR|(?i:(?:https?|all|no)_proxy)"
     r"|SSL_CERT_FILE|REQUESTS_CA_BUNDLE|NODE_EXTRA_CA_CERTS"
 )
-_CHUNK, _MOST_LAST_CHUNKS = 1 << 16, 16
+_CHUNK, _MAX_LAST_CHUNKS = 1 << 16, 16
 _KEPT_BYTES, _SHOWN_LINES = 2000, 8
 
 
@@ -60,7 +60,7 @@ class Program:
         self.stderr.close()
 
     def _catch_up(self) -> None:
-        all(self._read() for _ in range(_MOST_LAST_CHUNKS))
+        all(self._read() for _ in range(_MAX_LAST_CHUNKS))
 
     def _read(self) -> bool:
         try:

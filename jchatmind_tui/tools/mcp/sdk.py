@@ -22,7 +22,7 @@ from jchatmind_tui.core.text import one_line
 from jchatmind_tui.llm.network import proxy_for, trust_for
 from jchatmind_tui.tools.mcp.program import Program
 
-_MOST_PAGES = 100
+_MAX_PAGES = 100
 _CONNECT_SECONDS = 10
 
 # With no handler of ours, Python would print their warnings over the screen.
@@ -30,7 +30,7 @@ for _name in ("mcp", "client"):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
-class Session:
+class McpClient:
     def __init__(self, config: ServerConfig, program: Program | None, ca_bundle: str, lost: Callable[[str], None]):
         self._config, self._lost = config, lost
         self._refusal = ""
@@ -64,7 +64,7 @@ class Session:
     async def _list_tools(self) -> list[Json]:
         tools: list[Json] = []
         cursor = None
-        for _ in range(_MOST_PAGES if self._client.server_capabilities.tools else 0):
+        for _ in range(_MAX_PAGES if self._client.server_capabilities.tools else 0):
             page = await self._client.list_tools(cursor=cursor)
             tools += map(_as_json, page.tools)
             if not (cursor := page.next_cursor):

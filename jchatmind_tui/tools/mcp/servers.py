@@ -10,7 +10,7 @@ from pathlib import Path
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.messages import Json, ToolSpec
-from jchatmind_tui.tools.mcp.connection import Connection, State
+from jchatmind_tui.tools.mcp.connection import ServerConnection, State
 from jchatmind_tui.tools.mcp.content import parameters_of
 from jchatmind_tui.tools.mcp.names import prefixes, tool_names
 from jchatmind_tui.tools.registry import Tool
@@ -27,13 +27,13 @@ class ServerState:
 
 class Servers:
     def __init__(
-        self, configs: Mapping[str, Json], root: Path, tell: Callable[[Noticed], None], ca_bundle: str = ""
+        self, configs: Mapping[str, Json], root: Path, notify: Callable[[Noticed], None], ca_bundle: str = ""
     ) -> None:
-        self._new = partial(Connection, root=root, tell=tell, ca_bundle=ca_bundle)
+        self._new = partial(ServerConnection, root=root, notify=notify, ca_bundle=ca_bundle)
         self._configs = configs
         self._connections = {one.name: one for one in map(self._new, configs, configs.values()) if not one.is_disabled}
         self._prefixes = prefixes(configs)
-        self._tools: dict[Connection, list[Tool]] = {}
+        self._tools: dict[ServerConnection, list[Tool]] = {}
         self._is_closed = False
 
     @property
@@ -74,7 +74,7 @@ class Servers:
         self._is_closed = True
         await asyncio.gather(*(connection.stop() for connection in self._connections.values()))
 
-    def _tools_of(self, connection: Connection) -> list[Tool]:
+    def _tools_of(self, connection: ServerConnection) -> list[Tool]:
         if connection.state != "ready":
             return []
         if connection not in self._tools:

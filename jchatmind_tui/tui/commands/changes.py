@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from jchatmind_tui.agent.context.history import Said
+from jchatmind_tui.agent.context.history import UserInput
 from jchatmind_tui.changes.timeline import Record, Timeline
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.core.errors import SetupError
@@ -12,7 +12,7 @@ from jchatmind_tui.core.events import Rewound
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.threads import OnProgress, run_in_thread
 from jchatmind_tui.core.wording import gravest_first
-from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, Reader
+from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, TextViewer
 from jchatmind_tui.tui.drawing.asides import beyond_undo, warning
 from jchatmind_tui.tui.drawing.blocks import Block, plain, rehearse
 from jchatmind_tui.tui.drawing.diff import joined, stored_diff
@@ -28,7 +28,7 @@ async def diff(app: "ChatApp", _: str) -> None:
     if not (changes := Timeline(log.entries).net_changes()):
         raise SetupError(tr("This conversation has changed no file."))
     blocks = await asyncio.to_thread(stored_diff, changes, log.contents)
-    await app.ask(Reader(tr("What this conversation changed"), blocks))
+    await app.ask(TextViewer(tr("What this conversation changed"), blocks))
 
 
 async def undo(app: "ChatApp", _: str) -> None:
@@ -70,7 +70,7 @@ async def permissions(app: "ChatApp", _: str) -> None:
     raise SetupError(tr("There are no standing rules. To give one, open the full review and press a."))
 
 
-async def pick_message(app: "ChatApp", title: str) -> Said | None:
+async def pick_message(app: "ChatApp", title: str) -> UserInput | None:
     if not (messages := [said for said in reversed(app.idle_runtime.agent.history.said) if said.is_message]):
         raise SetupError(tr("Nothing has been said yet."))
     options = [Option(one_line(said.text, 68), haystack=said.text) for said in messages]

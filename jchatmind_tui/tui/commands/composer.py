@@ -13,7 +13,7 @@ from jchatmind_tui.tui.language import tr
 if TYPE_CHECKING:
     from jchatmind_tui.tui.app import ChatApp
 
-_MOST_REPLIES = 20
+_MAX_REPLIES = 20
 
 
 async def history(app: "ChatApp", _: str) -> None:
@@ -40,7 +40,7 @@ async def copy(app: "ChatApp", _: str) -> None:
     replies = (entry.event for entry in app.runtime.agent.log.entries if isinstance(entry.event, ReplyReceived))
     texts = [r.message.text for r in replies if r.message.text and r.purpose == "step" and r.state != "discarded"]
     sources: list[tuple[str, str]] = []
-    for text in reversed(texts[-_MOST_REPLIES:]):
+    for text in reversed(texts[-_MAX_REPLIES:]):
         fences = (token for token in parser().parse(text) if token.type == "fence")
         sources += [(text, tr("reply")), *((fence.content, fence.info or tr("code")) for fence in fences)]
     if not sources:

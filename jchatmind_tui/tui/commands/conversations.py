@@ -6,7 +6,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import TurnStarted
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.store import catalogue
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.store.conversation import lock
 from jchatmind_tui.tui.commands.changes import pick_message
 from jchatmind_tui.tui.dialogs import Chooser, Option, ask_for_text
@@ -21,11 +21,11 @@ async def resume(app: "ChatApp", wanted: str) -> None:
     current = app.idle_runtime.log.id
     picked = catalogue.find(app.database, app.launch.root, wanted) if wanted else await pick_conversation(app, "Resume")
     if picked and picked.id != current:
-        await _open(app, Choice(id=picked.id))
+        await _open(app, ConversationChoice(id=picked.id))
 
 
 async def new(app: "ChatApp", _: str) -> None:
-    await _open(app, Choice())
+    await _open(app, ConversationChoice())
 
 
 async def fork(app: "ChatApp", _: str) -> None:
@@ -35,7 +35,7 @@ async def fork(app: "ChatApp", _: str) -> None:
     earlier = [entry for entry in log.entries if entry.id < said.position]
     while earlier and isinstance(earlier[-1].event, TurnStarted):
         earlier.pop()
-    await _open(app, Choice(id=catalogue.fork(app.database, log.id, earlier[-1].id if earlier else None)))
+    await _open(app, ConversationChoice(id=catalogue.fork(app.database, log.id, earlier[-1].id if earlier else None)))
     app.main.composer.put_back([said.text])
 
 
@@ -56,12 +56,12 @@ async def delete(app: "ChatApp", _: str) -> None:
     if await app.ask(Chooser(tr("Delete"), text, [Option(tr("Keep it")), Option(tr("Delete it"))])) != 1:
         return
     if picked.id == app.runtime.log.id:
-        await _open(app, Choice())
+        await _open(app, ConversationChoice())
     with lock(app.database, picked.id):
         catalogue.delete(app.database, picked)
     app.main.flash(tr("Deleted."))
 
 
-async def _open(app: "ChatApp", choice: Choice) -> None:
+async def _open(app: "ChatApp", choice: ConversationChoice) -> None:
     if app.idle_runtime:
         await app.open_conversation(choice)

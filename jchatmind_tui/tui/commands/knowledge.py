@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 
 
 async def memory(app: "ChatApp", _: str) -> None:
-    background = app.runtime.background
-    if not background.memory.all():
+    project_context = app.runtime.project_context
+    if not project_context.memory.all():
         raise SetupError(tr("Nothing is remembered yet. Ask the assistant to remember something."))
-    while memos := background.memory.all():
+    while memos := project_context.memory.all():
         options = [Option(f"{memo.key}: {memo.value}", tr(memo.scope)) for memo in memos]
         if (picked := await app.ask(Chooser(tr("Memory"), tr("Enter edits or forgets one."), options))) is None:
             return
         if changed := await _revised(app, memos[picked]):
-            background.memory.keep(changed)
-            background.memos = background.memory.all()
+            project_context.memory.keep(changed)
+            project_context.memos = project_context.memory.all()
             app.main.show_loaded(app.runtime.loaded)
 
 
@@ -56,7 +56,7 @@ async def _revised(app: "ChatApp", memo: Memo) -> Memo | None:
     async def accept(entered: list[str]) -> Memo:
         value = app.runtime.log.redactor.clean(entered[0])
         try:
-            return await asyncio.to_thread(app.runtime.background.memory.proposal, memo.scope, memo.key, value)
+            return await asyncio.to_thread(app.runtime.project_context.memory.proposal, memo.scope, memo.key, value)
         except ToolError as error:
             raise SetupError(str(error)) from error
 

@@ -7,7 +7,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.tui.actions import OFFERED
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.commands import chosen
-from jchatmind_tui.tui.dialogs import Chooser, Option, Reader, ask_for_text
+from jchatmind_tui.tui.dialogs import Chooser, Option, TextViewer, ask_for_text
 from jchatmind_tui.tui.drawing.guide import help_page
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
@@ -78,7 +78,7 @@ async def palette(app: BaseApp, _: str) -> None:
 
 
 def help(app: BaseApp, _: str) -> None:
-    app.push_screen(Reader(tr("Keys and commands"), help_page(app.ACTIONS, app.keymap, with_typing=app.IS_LIVE)))
+    app.push_screen(TextViewer(tr("Keys and commands"), help_page(app.ACTIONS, app.keymap, with_typing=app.IS_LIVE)))
 
 
 def quit(app: BaseApp, _: str) -> None:

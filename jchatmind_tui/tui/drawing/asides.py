@@ -21,8 +21,8 @@ from jchatmind_tui.tui.drawing.lines import Line, Span, hanging
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import Review
 
-_MOST_FILES = 12
-_MOST_GLIMPSES = 3
+_MAX_FILES = 12
+_MAX_GLIMPSES = 3
 _GLIMPSE_LINES = 10
 
 
@@ -108,23 +108,23 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
     """Nobody saw a command's changes beforehand, so those come with diffs, which call `redraw` when ready."""
     mark = Span("↶ ", "accent") if event.by in ("undo", "redo") else Span("✓ ", "success")
     blocks: list[Block] = []
-    for index, change in enumerate(event.files[:_MOST_FILES]):
+    for index, change in enumerate(event.files[:_MAX_FILES]):
         line = [Span(f"{tr(describe_change(change, event.by))} ", "muted"), *tally_line(change.added, change.removed)]
         blocks.append(Words(line, [mark]))
-        if event.by == "command" and contents and index < _MOST_GLIMPSES:
+        if event.by == "command" and contents and index < _MAX_GLIMPSES:
             blocks.append(_Glimpse(change, contents, redraw))
     notes = []
-    if len(event.files) > _MOST_FILES:
-        notes.append(tr(f"And {len(event.files) - _MOST_FILES} more."))
+    if len(event.files) > _MAX_FILES:
+        notes.append(tr(f"And {len(event.files) - _MAX_FILES} more."))
     if event.by == "command" and event.files and event.beyond_undo:
         notes.append(tr("A command did that. /revert takes it back, but not what follows."))
     elif event.by == "command" and event.files:
         notes.append(tr("A command did that. /diff shows it all; /revert takes it back."))
     if notes:
         blocks += _note(" ".join(notes))
-    for loss in gravest_first(event.beyond_undo)[:_MOST_FILES]:
+    for loss in gravest_first(event.beyond_undo)[:_MAX_FILES]:
         blocks += beyond_undo(loss)
-    if (rest := len(event.beyond_undo) - _MOST_FILES) > 0:
+    if (rest := len(event.beyond_undo) - _MAX_FILES) > 0:
         blocks += _note(tr(f"And {rest} more beyond undo. The preview of undo lists them all."))
     return blocks
 

@@ -34,7 +34,7 @@ _ROLES = {
     "Generic.Heading": "bold accent",
     "Generic.Subheading": "accent",
 }
-_FEWEST_LINES, _ENOUGH_LINES, _MOST_LINES = 30, 70, 110
+_FEWEST_LINES, _ENOUGH_LINES, _MAX_LINES = 30, 70, 110
 _LONGEST_LEXED_LINE = 1000
 
 
@@ -83,7 +83,7 @@ class Code:
         for index, line in enumerate(self.lines):
             length = index - starts[-1]
             follows_a_gap = length >= _FEWEST_LINES and not self.lines[index - 1].strip()
-            if (follows_a_gap and (line[:1].strip() or length >= _ENOUGH_LINES)) or length == _MOST_LINES:
+            if (follows_a_gap and (line[:1].strip() or length >= _ENOUGH_LINES)) or length == _MAX_LINES:
                 starts.append(index)
         return [*starts, len(self.lines)]
 

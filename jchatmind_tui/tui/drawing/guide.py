@@ -8,7 +8,7 @@ from jchatmind_tui.tui.drawing.blocks import Block, Words, section
 from jchatmind_tui.tui.drawing.lines import Span, padded
 from jchatmind_tui.tui.language import tr
 
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 TYPING = {
     "Enter": "Send; while the assistant works, the message steers it",
     "Ctrl+J": "New line; so do Shift+Enter and Alt+Enter",
@@ -24,18 +24,18 @@ TYPING = {
 GROUPS = {
     "turn": "Working",
     "changes": "Changes",
-    "knowing": "Memory and tools",
+    "knowledge": "Memory and tools",
     "conversations": "Conversations",
-    "composing": "Composing",
+    "composer": "Composing",
     "view": "Looking",
 }
 
 
 def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> list[Block]:
     def listed(kind: str, names: list[str]) -> Block:
-        more = f" +{len(names) - _MOST_LISTED}" * (len(names) > _MOST_LISTED)
+        more = f" +{len(names) - _MAX_LISTED}" * (len(names) > _MAX_LISTED)
         label = padded([Span(f"  {tr(kind)}", "muted")], 16)
-        return Words([Span(", ".join(names[:_MOST_LISTED])), Span(more, "muted")], label)
+        return Words([Span(", ".join(names[:_MAX_LISTED])), Span(more, "muted")], label)
 
     def hint(name: str, text: str) -> Block:
         key = keymap.label(name) if name in keymap.keys else name

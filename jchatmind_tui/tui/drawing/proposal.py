@@ -1,6 +1,15 @@
 """A question to the user, as a title and what goes under it."""
 
-from jchatmind_tui.core.proposals import Command, Disclosure, Memo, OutsideCall, Overspend, Plan, Question, Step
+from jchatmind_tui.core.proposals import (
+    BudgetExtension,
+    Command,
+    ExternalCall,
+    Memo,
+    Plan,
+    PlanItem,
+    Question,
+    SecretRead,
+)
 from jchatmind_tui.core.wording import describe_question
 from jchatmind_tui.tui.drawing.asides import warning
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain
@@ -13,7 +22,7 @@ from jchatmind_tui.workspace.review import Review
 _STEPS = {"pending": ("○", "muted", ""), "in_progress": ("▶", "accent", "bold"), "completed": ("✓", "success", "muted")}
 
 
-def step_line(step: Step) -> Line:
+def step_line(step: PlanItem) -> Line:
     mark, colour, roles = _STEPS[step.status]
     return [Span(f"{mark} ", colour), Span(step.step, roles)]
 
@@ -24,14 +33,14 @@ def warnings(question: Question) -> list[Block]:
 
 def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
     match question.proposal, review.files:
-        case Overspend(), _:
+        case BudgetExtension(), _:
             return [Span(tr("Budget reached"), "bold")], warning(describe_question(question)[1])
-        case Disclosure(name=name), _:
+        case SecretRead(name=name), _:
             return [Span(f"{tr('Read')} {name}", "bold")], warnings(question)
         case Command(text=text, unconfined=unconfined), _:
             title = Span(tr("Run unconfined"), "bold error") if unconfined else Span(tr("Run in the sandbox"), "bold")
             return [title], warnings(question) + highlighted(text, "bash")
-        case OutsideCall(name=name, arguments=arguments, source=source), _:
+        case ExternalCall(name=name, arguments=arguments, source=source), _:
             title_line = [Span(f"{tr('Call')} {name}", "bold"), Span(f"  {source}", "muted")]
             return title_line, warnings(question) + highlighted(arguments, "json")
         case Memo() as memo, _:

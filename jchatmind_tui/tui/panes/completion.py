@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from jchatmind_tui.knowledge.skills import Skills
     from jchatmind_tui.workspace.boundary import Boundary
 
-MOST_SHOWN = 8
-_MOST_FILES = 100_000
+MAX_SHOWN = 8
+_MAX_FILES = 100_000
 _FRESH_SECONDS = 5
 _OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])@(?:"(?P<quoted>[^"]{0,200})|(?P<bare>[^\s"@:#]{0,200}))\Z')
 
@@ -63,7 +63,7 @@ class FileCompleter:
             base = folded.rpartition("/")[2]
             return not base.startswith(typed), typed not in base, typed not in folded, len(name)
 
-        best = heapq.nsmallest(MOST_SHOWN, filter(in_order.match, self._files()), key=rank)
+        best = heapq.nsmallest(MAX_SHOWN, filter(in_order.match, self._files()), key=rank)
         return [Suggestion(len(match[0]), written(name), name) for name in best]
 
     def _files(self) -> list[str]:
@@ -72,6 +72,6 @@ class FileCompleter:
         if self.boundary and time.monotonic() - self._listed_at > _FRESH_SECONDS:
             root, tops = f"{self.boundary.root}/", (self.boundary.root, *self.boundary.added)
             entries = (entry for top in tops for entry in walk(self.boundary, top) if not is_folder(entry))
-            self._names = [entry.path.removeprefix(root) for entry in islice(entries, _MOST_FILES)]
+            self._names = [entry.path.removeprefix(root) for entry in islice(entries, _MAX_FILES)]
             self._listed_at = time.monotonic()
         return self._names

@@ -94,27 +94,27 @@ class ConversationPane(LineView):
         """Where each message and each reply begins, by the id of its entry."""
         self._unheard: int | None = None
 
-    def observe(self, news: Entry | Signal) -> None:
-        event = news.event if isinstance(news, Entry) else news
+    def observe(self, item: Entry | Signal) -> None:
+        event = item.event if isinstance(item, Entry) else item
         # Of a delegate's work, only what touches the user belongs here. The rest is in the trace.
-        if agent_of(news) == MAIN_AGENT or isinstance(event, FilesChanged | ApprovalAnswered):
-            self._show(news, event)
+        if agent_of(item) == MAIN_AGENT or isinstance(event, FilesChanged | ApprovalAnswered):
+            self._show(item, event)
 
-    def _show(self, news: Entry | Signal, event: Event | Signal) -> None:
+    def _show(self, item: Entry | Signal, event: Event | Signal) -> None:
         match event:
             case Delta(channel="text", text=text) if self._reply:
                 self._reply.pieces.append(text)
                 self.changed()
-            case RequestSent(purpose=purpose) if isinstance(news, Entry):
-                self._starts[news.id] = len(self.blocks)
+            case RequestSent(purpose=purpose) if isinstance(item, Entry):
+                self._starts[item.id] = len(self.blocks)
                 self._reply, self._failure = _OpenReply(self.blocks) if purpose == "step" else None, None
             case ReplyReceived(state=state, message=message) if self._reply:
                 self._reply.close("" if state == "discarded" else message.text)
                 self.changed(at_once=bool(self._reply.pieces))
                 self._reply, self._unheard = None, self._unheard if state == "discarded" else None
-            case UserSpoke(text=text) if isinstance(news, Entry):
+            case UserSpoke(text=text) if isinstance(item, Entry):
                 self._leave_welcome()
-                self._starts[news.id], self._unheard = len(self.blocks), self._unheard or news.id
+                self._starts[item.id], self._unheard = len(self.blocks), self._unheard or item.id
                 self._add(asides.said(text))
             case CallAdded(call=call, by="user") if call.name == "read_file":
                 self._attachment = call

@@ -56,8 +56,8 @@ class TracePane(LineView, can_focus=True):
         self._log_rows, self._folded, self._cursor = TraceRows(), set(), None
         self.narrow("all", "")
 
-    def observe(self, news: Entry | Signal) -> None:
-        self._is_stale |= self._log_rows.observe(news)
+    def observe(self, item: Entry | Signal) -> None:
+        self._is_stale |= self._log_rows.observe(item)
         self.changed()
 
     def tick(self) -> bool:

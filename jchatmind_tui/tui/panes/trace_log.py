@@ -52,17 +52,17 @@ class TraceRows:
     def open_requests(self) -> list[RequestRow]:
         return [agent.request for agent in self._agents.values() if agent.request and agent.request.is_open]
 
-    def observe(self, news: Entry | Signal) -> bool:
+    def observe(self, item: Entry | Signal) -> bool:
         """Whether there may be other rows now, and not only new text in the old ones."""
-        name = agent_of(news)
+        name = agent_of(item)
         if name not in self._agents:
             self._agents[name] = _AgentRows(is_nested=True)
         # A command runs alone, so its output belongs to whichever agent started a call last.
-        agent = self._latest if isinstance(news, CommandOutput) else self._agents[name]
-        self._latest = agent if isinstance(news, Entry) and isinstance(news.event, CallStarted) else self._latest
+        agent = self._latest if isinstance(item, CommandOutput) else self._agents[name]
+        self._latest = agent if isinstance(item, Entry) and isinstance(item.event, CallStarted) else self._latest
         count = len(agent.rows)
-        agent.observe(news)
-        return isinstance(news, Entry) or count != len(agent.rows)
+        agent.observe(item)
+        return isinstance(item, Entry) or count != len(agent.rows)
 
 
 class _AgentRows:
@@ -77,10 +77,10 @@ class _AgentRows:
         self._asked: tuple[str, ...] = ()
         self._calls: dict[str, CallRow] = {}
 
-    def observe(self, news: Entry | Signal) -> None:
-        self._latest = news if isinstance(news, Entry) else self._latest
+    def observe(self, item: Entry | Signal) -> None:
+        self._latest = item if isinstance(item, Entry) else self._latest
         request = self.request
-        match news.event if isinstance(news, Entry) else news:
+        match item.event if isinstance(item, Entry) else item:
             case Delta() as delta if request:
                 self._stream(request, delta)
             case UserSpoke() as message if not self._is_nested:
@@ -89,10 +89,10 @@ class _AgentRows:
                 self._add(RemarkRow(remark))
                 if request and isinstance(remark, Noticed) and remark.in_trace_only:
                     request.repairs.append(remark)
-            case RequestSent() as sent if isinstance(news, Entry):
-                again = request.attempt if request and request.failure and request.turn == news.turn else 0
+            case RequestSent() as sent if isinstance(item, Entry):
+                again = request.attempt if request and request.failure and request.turn == item.turn else 0
                 self.request = self._add(
-                    RequestRow(news, sent, request, request.number + 1 if request else 1, again + 1)
+                    RequestRow(item, sent, request, request.number + 1 if request else 1, again + 1)
                 )
             case ReplyReceived() as reply if request:
                 self._settle(request, reply)

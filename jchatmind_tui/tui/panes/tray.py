@@ -5,7 +5,7 @@ from jchatmind_tui.tui.drawing.blocks import Block, Clipped
 from jchatmind_tui.tui.drawing.lines import Span, padded, width_of
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
-from jchatmind_tui.tui.panes.completion import MOST_SHOWN, Suggestion
+from jchatmind_tui.tui.panes.completion import MAX_SHOWN, Suggestion
 
 
 class Tray(LineView):
@@ -39,8 +39,8 @@ class Tray(LineView):
             self._redraw()
 
     def _redraw(self) -> None:
-        first = max(0, self._index - MOST_SHOWN + 1)
-        shown = self._suggestions[first : first + MOST_SHOWN]
+        first = max(0, self._index - MAX_SHOWN + 1)
+        shown = self._suggestions[first : first + MAX_SHOWN]
         column = max((width_of([Span(suggestion.label)]) for suggestion in shown), default=0) + 3
         blocks: list[Block] = [
             Clipped(

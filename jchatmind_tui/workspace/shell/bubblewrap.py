@@ -18,7 +18,7 @@ from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.git_hooks import hook_paths
 from jchatmind_tui.workspace.shell.mount_points import NEVER_WRITTEN
-from jchatmind_tui.workspace.shell.protected_paths import guarded_paths
+from jchatmind_tui.workspace.shell.protected_paths import protected_paths
 from jchatmind_tui.workspace.shell.toolchains import activated, toolchains
 from jchatmind_tui.workspace.shell.worktree import git_paths
 
@@ -83,7 +83,7 @@ class Sandbox:
     def arguments_for(self, shell: list[str], holding_keys: Iterable[Path]) -> Invocation:
         """It looks through the project for what to guard, so call it in a thread."""
         writable = [self._boundary.root, *self._boundary.added]
-        guarded = guarded_paths(self._boundary)
+        guarded = protected_paths(self._boundary)
         secrets = [*guarded.secrets, *holding_keys, *filter(self._boundary.contains, own_folders())]
         masked = tuple(path for path in dict.fromkeys(secrets) if os.path.exists(path))
         read_only = self._read_only([repository.parent for repository in guarded.repositories])

@@ -16,7 +16,7 @@ _MODE = stat.S_ISVTX | stat.S_IRWXU
 
 
 @contextlib.contextmanager
-def placeholders(root: Path, paths: Collection[Path]) -> Iterator[None]:
+def mount_points(root: Path, paths: Collection[Path]) -> Iterator[None]:
     """Make an empty folder at each of these paths that does not exist, and remove it afterwards."""
     made = []
     try:
@@ -30,7 +30,7 @@ def placeholders(root: Path, paths: Collection[Path]) -> Iterator[None]:
         _remove(root, paths, made)
 
 
-def remove_placeholders(root: Path) -> None:
+def remove_mount_points(root: Path) -> None:
     """Remove those that a crash left in a project."""
     hooks = (folder for path in hook_paths(root) for folder in (path, *path.parents) if root in folder.parents)
     _remove(root, [*(root / name for name in NEVER_WRITTEN), *hooks], ())

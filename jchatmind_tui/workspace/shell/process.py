@@ -17,7 +17,7 @@ _UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL
 # The watcher holds the read end of a pipe from us. However we die, it closes, and the watcher ends the group.
 _WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 _CHUNK = 1 << 16
-_MOST_LAST_CHUNKS = 32
+_MAX_LAST_CHUNKS = 32
 
 
 def shell(command: str) -> list[str]:
@@ -66,7 +66,7 @@ async def run(
                 _kill_strays(mark)
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            all(read() for _ in range(_MOST_LAST_CHUNKS))
+            all(read() for _ in range(_MAX_LAST_CHUNKS))
             loop.remove_reader(pipe)
 
 

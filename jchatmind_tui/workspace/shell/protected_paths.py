@@ -12,7 +12,7 @@ from jchatmind_tui.workspace.signatures import until_it_changes
 MARKS_OF_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 
 
-class Guarded(NamedTuple):
+class ProtectedPaths(NamedTuple):
     secrets: list[Path]
     """Secret files, and sockets, through which a command could reach out."""
     repositories: list[Path]
@@ -25,9 +25,9 @@ class _Folder(NamedTuple):
     is_generated: bool
 
 
-def guarded_paths(boundary: Boundary) -> Guarded:
+def protected_paths(boundary: Boundary) -> ProtectedPaths:
     """Ignored files are looked at too, since that is where secrets usually are."""
-    found = Guarded([], [])
+    found = ProtectedPaths([], [])
     pending = [str(folder) for folder in (boundary.root, *boundary.added)]
     tops = set(pending)
     while pending:

@@ -44,7 +44,7 @@ class TestWithAndWithoutASandbox:
         sleep, alive = sleeper
         server.will(calls("execute_command", command=f"echo x > made; echo begun; setsid {sleep} & {sleep}"))
         assistant, shown = start(), []
-        assistant.log.follow(lambda news: isinstance(news, CommandOutput) and shown.append(news.text))
+        assistant.log.follow(lambda item: isinstance(item, CommandOutput) and shown.append(item.text))
         turn = asyncio.create_task(assistant.turn())
         await until(lambda: shown == ["begun"] and alive() == 2)
 

@@ -6,7 +6,7 @@ import jchatmind_tui
 from jchatmind_tui import tool
 from jchatmind_tui.changes.timeline import Timeline
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.proposals import OutsideCall
+from jchatmind_tui.core.proposals import ExternalCall
 from tests.support.assistant import approve, reject
 from tests.support.script import calls, says
 
@@ -40,7 +40,7 @@ async def test_an_approved_call_is_shown_whole_and_its_changes_can_be_undone(wit
     result = await assistant.use("stamp", text="好的")
 
     (question,) = assistant.questions
-    assert question.proposal == OutsideCall("stamp", '{\n  "text": "好的"\n}', "test_outside_tools.py")
+    assert question.proposal == ExternalCall("stamp", '{\n  "text": "好的"\n}', "test_external_tools.py")
     assert "outside the sandbox" in question.warning
     assert result.output.endswith("[20,000 more characters did not fit.]")
     assert [change.name for change in Timeline(assistant.log.entries).net_changes()] == ["stamp.txt"]

@@ -8,7 +8,7 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import CallFinished, ContextCompacted, Noticed, RequestSent
 from jchatmind_tui.llm.tokens import count_tokens
 from jchatmind_tui.runtime.runtime import Runtime
-from jchatmind_tui.store.catalogue import Choice
+from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.script import Reply, call, calls, fails, says, step
 
 TASK = "Audit every module, and report what each one's checksum is."
@@ -205,7 +205,7 @@ async def test_a_resumed_conversation_is_compacted_as_the_live_one_was(start, se
     before = server.requests[-1].messages
     live.log.close()
 
-    await start(choice=Choice(latest=True), context_window=30_000).turn("More")
+    await start(choice=ConversationChoice(latest=True), context_window=30_000).turn("More")
 
     assert server.requests[-1].messages[: len(before)] == before and methods(live)
 
@@ -213,7 +213,7 @@ async def test_a_resumed_conversation_is_compacted_as_the_live_one_was(start, se
 async def test_a_cheaper_model_can_write_the_summary_with_a_focus(server, project):
     server.will(says("It is in db.py."), says("The bug is in db.py."), says("Yes."))
     flags = {"base_url": server.url, "model": "large", "summary_model": "cheap"}
-    runtime = await Runtime.open(Launch(project, flags, os.environ), Choice(), None)
+    runtime = await Runtime.open(Launch(project, flags, os.environ), ConversationChoice(), None)
     runtime.agent.inbox.append("Where is the bug?")
     await runtime.agent.run_turn()
 

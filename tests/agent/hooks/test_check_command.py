@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from jchatmind_tui.agent.hooks.check_command import MOST_ROUNDS
+from jchatmind_tui.agent.hooks.check_command import MAX_ROUNDS
 from jchatmind_tui.core.events import CallAdded, CallFinished, Noticed
 from jchatmind_tui.core.proposals import Command
 from tests.support.script import calls, says
@@ -50,7 +50,7 @@ async def test_it_goes_back_a_bounded_number_of_times_and_the_user_is_told(start
     assistant = start(check_command=CHECK)
 
     assert await assistant.turn() == "answered"
-    assert len(assistant.events(CallAdded)) == MOST_ROUNDS + 1 and assistant.events(Noticed)[-1].code == "check_failed"
+    assert len(assistant.events(CallAdded)) == MAX_ROUNDS + 1 and assistant.events(Noticed)[-1].code == "check_failed"
 
 
 async def test_it_runs_only_when_something_has_changed(start, server):

@@ -1,8 +1,8 @@
-from jchatmind_tui.core.proposals import Answer, Plan, Step, nobody
+from jchatmind_tui.core.proposals import Answer, Plan, PlanItem, deny_unattended
 from tests.support.script import calls, says
 
 PLAN = calls("update_plan", steps=[{"step": "Read it", "status": "completed"}, "Write it"])
-STEPS = Step("Read it", "completed"), Step("Write it")
+STEPS = PlanItem("Read it", "completed"), PlanItem("Write it")
 WRITE = calls("write_file", file_path="a.txt", content="a\n")
 
 
@@ -45,7 +45,7 @@ async def test_a_rejected_plan_is_revised_in_plan_mode(start, server, project):
 
 async def test_with_nobody_to_ask_the_plan_is_the_answer(start, server):
     server.will(PLAN, says("My plan."))
-    assistant = start(nobody, mode="plan")
+    assistant = start(deny_unattended, mode="plan")
 
     assert (await assistant.turn(), assistant.runtime.policy.mode) == ("answered", "plan")
 

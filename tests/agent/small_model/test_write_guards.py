@@ -5,7 +5,7 @@ import pytest
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallFinished, RequestSent
 from jchatmind_tui.tools.edit import edit_file, write_file
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.read import read_file
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.files import Workspace
@@ -20,7 +20,7 @@ def workspace(project):
 
 
 def test_the_embedded_model_reads_no_numbers_and_cannot_send_an_addition_as_the_file(workspace):
-    limits = Limits(is_embedded=True)
+    limits = ToolLimits(is_embedded=True)
     report = read_file.function(workspace, limits, "a.py")
     workspace.seen.observe(CallFinished("", "ok", "", viewed=report.viewed))
     workspace.seen.observe(RequestSent(""))
@@ -34,13 +34,13 @@ def test_the_embedded_model_reads_no_numbers_and_cannot_send_an_addition_as_the_
 
 def test_an_ambiguous_match_quotes_its_lines(workspace):
     with pytest.raises(ToolError, match=r"line that you mean:\nreturn 0.9\nb = 0.9$"):
-        edit_file.function(workspace, Limits(), "a.py", "0.9", "0.8")
+        edit_file.function(workspace, ToolLimits(), "a.py", "0.9", "0.8")
 
 
 def test_an_invented_path_is_answered_with_the_real_ones_while_they_are_few(workspace, project):
     with pytest.raises(ToolError, match=r"files are: a\.py\."):
-        read_file.function(workspace, Limits(), "settings.toml")
+        read_file.function(workspace, ToolLimits(), "settings.toml")
     for number in range(12):
         (project / f"{number}.py").touch()
     with pytest.raises(ToolError, match=r"exist\. search finds"):
-        read_file.function(workspace, Limits(), "settings.toml")
+        read_file.function(workspace, ToolLimits(), "settings.toml")

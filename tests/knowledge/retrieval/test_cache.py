@@ -16,7 +16,7 @@ from jchatmind_tui.core.events import (
     Progress,
 )
 from jchatmind_tui.knowledge.retrieval.cache import Cache, index_path
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.retrieve import retrieve
 from tests.knowledge import retrieval_library
 
@@ -94,7 +94,7 @@ async def test_a_damaged_or_deleted_cache_is_built_anew(library, damage):
 
     damage(index_path(library.project))
 
-    assert (await retrieve(library.retriever, Limits(), "walrus")).output == "a.txt:1-1\n1|walrus"
+    assert (await retrieve(library.retriever, ToolLimits(), "walrus")).output == "a.txt:1-1\n1|walrus"
 
 
 def alter(path, statement):
@@ -131,7 +131,7 @@ async def test_two_processes_build_one_index_at_once(library, project):
 
 
 async def test_too_many_files_are_cut_off_with_a_note(library, monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.knowledge.retrieval.files.MOST_FILES", 2)
+    monkeypatch.setattr("jchatmind_tui.knowledge.retrieval.files.MAX_FILES", 2)
     library.write(dict.fromkeys("abc", "walrus"))
 
     passages, notes = await library.open().find("walrus")

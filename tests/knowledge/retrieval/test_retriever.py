@@ -16,7 +16,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.knowledge.retrieval.cache import index_path
 from jchatmind_tui.knowledge.retrieval.passages import passages_of
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.retrieve import retrieve
 from tests.knowledge import retrieval_library
 
@@ -27,7 +27,7 @@ async def test_the_tool_shows_the_best_passage_first_with_its_file_and_lines(lib
     filler = "".join(f"def step_{n}():\n    return {n}\n\n\n" for n in range(100))
     library.write({"shop/cart.py": f"{filler}def refund(order):\n    return order.total\n", "notes.md": "An order."})
 
-    report = await retrieve(library.open(), Limits(), "how is an order refunded?")
+    report = await retrieve(library.open(), ToolLimits(), "how is an order refunded?")
 
     heading = report.output.partition("\n")[0]
     assert heading.startswith("shop/cart.py:") and heading.endswith("-402")
@@ -42,7 +42,7 @@ def test_the_model_gives_only_the_query_and_the_tool_only_reads():
 async def test_the_answer_fits_a_small_window(library):
     library.write({f"{n}.md": "walrus and more words\n" * 60 for n in range(10)})
 
-    report = await retrieve(library.open(), Limits(context_window=2000), "walrus")
+    report = await retrieve(library.open(), ToolLimits(context_window=2000), "walrus")
 
     assert len(report.output) <= 1000
     assert report.summary == "3 passages"
@@ -51,9 +51,9 @@ async def test_the_answer_fits_a_small_window(library):
 async def test_no_match_and_no_query_each_say_what_to_do(library):
     retriever = library.open()
 
-    assert "Try other words" in (await retrieve(retriever, Limits(), "walrus")).output
+    assert "Try other words" in (await retrieve(retriever, ToolLimits(), "walrus")).output
     with pytest.raises(ToolError, match="Say what to look for"):
-        await retrieve(retriever, Limits(), " ")
+        await retrieve(retriever, ToolLimits(), " ")
 
 
 async def test_one_long_file_does_not_crowd_out_the_others(library):
@@ -165,7 +165,7 @@ async def test_added_folders_are_searched_under_their_full_paths(library, projec
 
 
 async def test_a_missing_document_folder_is_named(library, project):
-    report = await retrieve(library.open(document_dirs=(project / "typo",)), Limits(), "walrus")
+    report = await retrieve(library.open(document_dirs=(project / "typo",)), ToolLimits(), "walrus")
 
     assert f"[The document folder {project}/typo does not exist.]" in report.output
 

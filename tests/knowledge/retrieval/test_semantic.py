@@ -8,7 +8,7 @@ import pytest
 from jchatmind_tui.config.extras import how_to_install
 from jchatmind_tui.core.events import Noticed, Progress, UserSpoke, repair
 from jchatmind_tui.knowledge.retrieval.cache import index_path
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.retrieve import retrieve
 from tests.knowledge import retrieval_library
 from tests.support.embedding_server import EmbeddingServer
@@ -35,7 +35,7 @@ def embedder(library, monkeypatch):
 
 
 def failures(library):
-    return [news.arguments["reason"] for news in library.told if isinstance(news, Noticed) and not news.in_trace_only]
+    return [item.arguments["reason"] for item in library.told if isinstance(item, Noticed) and not item.in_trace_only]
 
 
 async def test_a_passage_that_shares_no_word_with_the_query_is_found_by_meaning(library, embedder):
@@ -139,7 +139,7 @@ async def test_a_failing_server_means_keywords_and_a_notice_until_it_recovers(
         await library.find("car")
     embedder.intercept = lambda _: response
 
-    report = await retrieve(library.retriever, Limits(), "car")
+    report = await retrieve(library.retriever, ToolLimits(), "car")
 
     assert (
         report.output == "2.md:1-1\n1|The car starts.\n\n[Ranked by keywords alone, since the embedding model failed.]"

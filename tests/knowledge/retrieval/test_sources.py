@@ -12,7 +12,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.messages import AssistantMessage
 from jchatmind_tui.store.catalogue import delete, fork, listings
-from jchatmind_tui.tools.limits import Limits
+from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.retrieve import retrieve
 from tests.knowledge import retrieval_library
 
@@ -88,7 +88,7 @@ async def test_an_api_key_is_neither_held_nor_shown(library):
     library.write({"a.py": f"walrus = '{KEY}'"})
     library.redactor.add([KEY])
 
-    assert "walrus = '[redacted API key]'" in (await retrieve(library.open(), Limits(), "walrus")).output
+    assert "walrus = '[redacted API key]'" in (await retrieve(library.open(), ToolLimits(), "walrus")).output
     assert b"zq81mm" not in library.stored()
 
 
@@ -100,7 +100,7 @@ async def test_a_key_that_is_configured_later_is_taken_out(library, restarts):
 
     library.redactor.add([KEY])
     if not restarts:
-        assert KEY not in (await retrieve(library.retriever, Limits(), "walrus")).output
+        assert KEY not in (await retrieve(library.retriever, ToolLimits(), "walrus")).output
     await library.find("something else", library.open() if restarts else None)
 
     assert b"zq81mm" not in library.stored()
@@ -116,7 +116,7 @@ async def test_earlier_conversations_of_this_project_are_found(library, project)
         CallFinished("call", "ok", "walrus from a tool"),
     )
 
-    report = await retrieve(library.open(), Limits(), "walrus")
+    report = await retrieve(library.open(), ToolLimits(), "walrus")
 
     said = sorted((part.partition(" said on ")[0], part.partition(":\n")[2]) for part in report.output.split("\n\n"))
     assert said == [("The assistant", "Tagged as walrus"), ("The user", "Call the release walrus")]

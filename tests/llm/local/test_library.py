@@ -55,7 +55,9 @@ async def test_a_gguf_is_fetched_by_name_once_with_its_size_stated_first(publish
     path = await obtain(name, told.append)
 
     assert path.read_bytes() == expected
-    assert [type(news) for news in told].index(Noticed) < [getattr(news, "fraction", 0) for news in told].index(1)
+    assert [type(notice) for notice in told].index(Noticed) < [getattr(notice, "fraction", 0) for notice in told].index(
+        1
+    )
     assert await obtain(name, told.append) == path and len(requests) == 1
 
 

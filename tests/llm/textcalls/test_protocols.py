@@ -37,7 +37,7 @@ async def test_a_file_is_edited_with_the_thought_in_the_trace_and_only_the_answe
     server.will(*map(says, WRITTEN[protocol]))
     assistant = start(tool_protocol=protocol)
     streamed = []
-    assistant.log.follow(lambda news: isinstance(news, Delta) and news.channel == "text" and streamed.append(news.text))
+    assistant.log.follow(lambda item: isinstance(item, Delta) and item.channel == "text" and streamed.append(item.text))
 
     assert await assistant.turn() == "answered" and source.read_text() == "x = 2\ny = 0\n"
 

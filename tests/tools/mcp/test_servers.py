@@ -15,7 +15,7 @@ from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.tools.mcp import Servers
 from jchatmind_tui.tools.mcp.names import prefixes
-from jchatmind_tui.tools.registry import Toolbox
+from jchatmind_tui.tools.registry import ToolRegistry
 
 TOKEN = "tok-0123456789abcdef"
 
@@ -26,7 +26,7 @@ def stand_in(*habits, **more):
 
 async def use(tools, name, /, **arguments):
     call = ToolCall(id="1", name=name, arguments=json.dumps(arguments))
-    return (await Toolbox(tools, ()).run(call)).output
+    return (await ToolRegistry(tools, ()).run(call)).output
 
 
 async def until(condition):
