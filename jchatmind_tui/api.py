@@ -11,8 +11,9 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.runtime.runtime import Runtime
+from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice
-from jchatmind_tui.tools.registry import Tool
+from jchatmind_tui.tools.definition import Tool
 
 __all__ = ["Result", "run"]
 
@@ -30,6 +31,7 @@ async def run(
     launch = Launch(Path(folder).resolve(), settings, os.environ, trust)
     if not launch.root.is_dir():
         raise SetupError(f"{launch.root} is not a folder. Give the project's as `folder`.")
-    async with aclosing(await Runtime.open(launch, ConversationChoice(name=session), deny_unattended)) as runtime:
+    runtime = await Runtime.open(launch, ConversationChoice(name=session), deny_unattended)
+    async with aclosing(Session(runtime)) as opened:
         runtime.extensions.own += tools
-        return await runtime.answer(prompt)
+        return await opened.submit(prompt).result()

@@ -29,7 +29,7 @@ from jchatmind_tui.core.events import (
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.text import dollars, fenced, visible
 from jchatmind_tui.core.wording import (
-    describe_change,
+    describe_changes,
     describe_compaction,
     describe_failure,
     describe_loss,
@@ -91,8 +91,8 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
                 fenced(calls[call_id].arguments, "json"),
                 fenced(output, "text"),
             )
-        case FilesChanged(files=files, by=by, beyond_undo=losses):
-            lines = [f"- {_inline(describe_change(f, by))} (+{f.added} −{f.removed})" for f in files]
+        case FilesChanged(beyond_undo=losses):
+            lines = [f"- {_inline(text)} (+{file.added} −{file.removed})" for text, file in describe_changes(event)]
             yield "\n".join(lines + [f"- {_inline(describe_loss(loss))}" for loss in losses])
         case _ if remark := _remark(event):
             yield f"> {_inline(remark)}"

@@ -31,7 +31,6 @@ from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import (
-    describe_call,
     describe_compaction,
     describe_failure,
     describe_losses,
@@ -40,8 +39,10 @@ from jchatmind_tui.core.wording import (
 )
 from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.runtime.runtime import Runtime
+from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.store.transcript import flattened
+from jchatmind_tui.tools.labels import describe_call
 
 OutputFormat = Literal["text", "json", "stream-json"]
 EXIT_STATUS: dict[TurnOutcome, int] = {
@@ -80,16 +81,15 @@ async def _run(
     launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat, out: TextIO
 ) -> int:
     runtime = await Runtime.open(launch, choice, deny_unattended)
-    runtime.log.follow(_ProgressPrinter().observe, from_start=False)
+    session = Session(runtime)
+    session.subscribe(_ProgressPrinter().observe)
     if output_format == "stream-json":
-        runtime.log.follow(
-            lambda item: _print_json(out, flattened(item)) if isinstance(item, Entry) else None, from_start=False
-        )
-    stop = asyncio.Event()
+        session.subscribe(lambda item: _print_json(out, flattened(item)) if isinstance(item, Entry) else None)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with aclosing(runtime):
-        result = await runtime.answer(prompt, stop)
+        asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
+    async with aclosing(session):
+        result = await session.submit(prompt).result()
+
     if output_format != "text":
         _print_json(out, msgspec.to_builtins(result))
     elif result.answer:
@@ -115,7 +115,7 @@ class _ProgressPrinter:
             case CallAdded(call=call):
                 self._calls[call.id] = describe_call(call)
             case CallFinished(call_id=call_id, outcome=outcome, summary=summary):
-                indent = "  " * (agent_of(item) != MAIN_AGENT)
+                indent = "" if agent_of(item) == MAIN_AGENT else "  "
                 _say(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {summary}")
             case FilesChanged(beyond_undo=losses):
                 for line in describe_losses(losses):

@@ -4,9 +4,11 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Literal, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from jchatmind_tui.agent.context.window import SMALL
+from jchatmind_tui.agent.context.active_model import ActiveModel
+from jchatmind_tui.agent.context.window import ContextWindow
+from jchatmind_tui.config.model_profile import SMALL_WINDOW, ModelProfile
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Delta, Noticed, ReplyReceived, RequestFailed
@@ -16,6 +18,7 @@ from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.llm.connect import connect, listed_models, with_a_model
 from jchatmind_tui.llm.local.library import Notify
 from jchatmind_tui.llm.retries import RateLimiter
+from jchatmind_tui.tools.builtin import offered_tools
 from jchatmind_tui.tools.read import read_file
 
 _SYSTEM = "You are a coding assistant."
@@ -42,7 +45,11 @@ async def check(settings: Settings, notify: Notify = lambda _: None) -> AsyncGen
         yield Finding("connection", "ok", f"{connection.name} answered in {ending.seconds:.1f} s{_repairs(events)}")
         yield _streaming(settings, events)
         yield _tool_calls(settings, *await _exchange(model, _ERRAND))
-        yield await _window(settings, model)
+        # Asked again, since Ollama knows its window only once it has loaded the model.
+        active = ActiveModel(connection, settings)
+        await active.discover()
+        yield _window(active.window)
+        yield _profile(active.profile)
 
 
 async def _exchange(model: Model, prompt: Prompt) -> tuple[list[ModelEvent], ReplyReceived | RequestFailed]:
@@ -74,7 +81,7 @@ def _streaming(settings: Settings, events: list[ModelEvent]) -> Finding:
 def _tool_calls(settings: Settings, events: list[ModelEvent], ending: ReplyReceived | RequestFailed) -> Finding:
     if isinstance(ending, RequestFailed):
         return Finding("tool calls", "failed", describe_failure(ending))
-    if not any(call.name == read_file.spec.name for call in ending.message.calls):
+    if not any(call.name == read_file.name for call in ending.message.calls):
         other = "json" if settings.tool_protocol == "react" else "react"
         return Finding(
             "tool calls", "failed", f"The model made no call. Try --tool-protocol {other}, or another model."
@@ -82,12 +89,22 @@ def _tool_calls(settings: Settings, events: list[ModelEvent], ending: ReplyRecei
     return Finding("tool calls", "ok", ("Made as text" if ending.written else "Made natively") + _repairs(events))
 
 
-async def _window(settings: Settings, model: Model) -> Finding:
-    facts = await model.discover()
-    size = facts.window if facts.is_ollama and facts.window else settings.context_window or facts.window
-    if size is None:
+def _window(window: ContextWindow) -> Finding:
+    if window.size is None:
         return Finding("context window", "warning", "The server does not tell it. Set --context-window.")
-    if size < SMALL:
-        fix = "Start Ollama with OLLAMA_CONTEXT_LENGTH=64000." if facts.is_ollama else "Give the server a larger one."
-        return Finding("context window", "warning", f"Only {size:,} tokens. {fix}")
-    return Finding("context window", "ok", f"{size:,} tokens")
+    if window.size < SMALL_WINDOW:
+        is_ollama = window.facts and window.facts.cuts_long_prompts
+        fix = "Start Ollama with OLLAMA_CONTEXT_LENGTH=64000." if is_ollama else "Give the server a larger one."
+        return Finding("context window", "warning", f"Only {window.size:,} tokens. {fix}")
+    return Finding("context window", "ok", f"{window.size:,} tokens")
+
+
+def _profile(profile: ModelProfile) -> Finding:
+    tools = ", ".join(tool.name for tool in offered_tools(profile))
+    repairs = ", ".join(name for name, is_on in asdict(profile.repairs).items() if is_on)
+    lines = [
+        f"A {profile.size} model, which edits with {profile.edit_tool}",
+        f"Tools: {'all' if profile.tools is None else tools}",
+        f"Repairs: {repairs or 'none'}",
+    ]
+    return Finding("profile", "ok", "\n".join(lines))

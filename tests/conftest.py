@@ -4,7 +4,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from jchatmind_tui.workspace.shell.bubblewrap import bubblewrap
+from jchatmind_tui.workspace.shell.launcher import available_sandbox
 from tests.support.assistant import Assistant
 from tests.support.server import ScriptedServer
 
@@ -95,14 +95,14 @@ def put(project):
 @pytest.fixture
 def sandboxed():
     """CI installs bubblewrap, so there its absence is a failure and not a reason to skip."""
-    if not bubblewrap():
+    if not available_sandbox():
         assert not os.environ.get("CI"), "bubblewrap does not work here"
         pytest.skip("needs a working bubblewrap")
 
 
 @pytest.fixture
 def no_sandbox(monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.agent.calls.commands.bubblewrap", lambda: None)
+    monkeypatch.setattr("jchatmind_tui.workspace.shell.launcher.SANDBOXES", ())
 
 
 @pytest.fixture(params=["sandboxed", "no_sandbox"])

@@ -23,12 +23,21 @@ def examine(server, project, capsys):
 
 
 @pytest.mark.parametrize("api", ["chat", "anthropic", "responses"])
-def test_a_healthy_model_passes_all_five_checks(examine, server, api):
+def test_a_healthy_model_passes_every_check(examine, server, api):
     server.will(COUNTS, READS)
 
     status, report = examine(api=api)
 
-    assert (status, report.count("✓")) == (0, 5) and "64,000 tokens" in report
+    assert (status, report.count("✓")) == (0, 6) and "64,000 tokens" in report
+    assert "A large model" in report and "Tools: all" in report and "Repairs: none" in report
+
+
+def test_the_profile_is_shown_with_the_users_own_changes(examine, server):
+    server.will(COUNTS, READS)
+
+    _, report = examine(model="qwen2.5:3b", model_profile={"tools": ["read_file"], "repairs": {"read_first": False}})
+
+    assert "A small model" in report and "Tools: read_file\n" in report and "Repairs: duplicate_calls, " in report
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from jchatmind_tui import __version__
 from jchatmind_tui.acp.content import message_from, servers_from
-from jchatmind_tui.acp.session import MODES, EditorSession
+from jchatmind_tui.acp.conversation import MODES, EditorConversation
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.store.catalogue import ConversationInfo, listings, open_database, reserve
@@ -33,7 +33,7 @@ _CAPABILITIES = schema.AgentCapabilities(
 class EditorAgent:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._sessions: dict[str, EditorSession] = {}
+        self._conversations: dict[str, EditorConversation] = {}
         self._opening = asyncio.Lock()
 
     def on_connect(self, client: Client) -> None:
@@ -48,13 +48,13 @@ class EditorAgent:
         )
 
     async def new_session(self, **request: Any) -> schema.NewSessionResponse:
-        session = await self._open(**request)
-        return schema.NewSessionResponse(session_id=session.id, modes=session.modes)
+        conversation = await self._open(**request)
+        return schema.NewSessionResponse(session_id=conversation.id, modes=conversation.modes)
 
     async def load_session(self, session_id: str, **request: Any) -> schema.LoadSessionResponse:
-        session = self._sessions.get(session_id) or await self._open(session_id=session_id, **request)
-        await session.replay()
-        return schema.LoadSessionResponse(modes=session.modes)
+        conversation = self._conversations.get(session_id) or await self._open(session_id=session_id, **request)
+        await conversation.replay()
+        return schema.LoadSessionResponse(modes=conversation.modes)
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
         with _refusing(), closing(open_database()) as database:
@@ -62,34 +62,34 @@ class EditorAgent:
         return schema.ListSessionsResponse(sessions=[*map(_info, found)])
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
-        session = self._session(session_id)
-        del self._sessions[session_id]
-        await session.aclose()
+        conversation = self._conversation(session_id)
+        del self._conversations[session_id]
+        await conversation.session.aclose()
         return schema.CloseSessionResponse()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> schema.SetSessionModeResponse:
         if mode_id not in MODES:
             raise RequestError(_INVALID_PARAMS, f"There is no mode {mode_id}. Choose from: {', '.join(MODES)}.")
-        self._session(session_id).runtime.policy.mode = mode_id
+        self._conversation(session_id).session.set_mode(mode_id)
         return schema.SetSessionModeResponse()
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
-        session = self._session(session_id)
+        conversation = self._conversation(session_id)
         with _refusing():
-            return await session.prompt(message_from(prompt, session.runtime.boundary.root))
+            return await conversation.prompt(message_from(prompt, conversation.runtime.boundary.root))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
-        if session := self._sessions.get(session_id):
-            session.cancel()
+        if conversation := self._conversations.get(session_id):
+            conversation.session.interrupt()
 
     async def aclose(self) -> None:
-        while self._sessions:
-            await self._sessions.popitem()[1].aclose()
+        while self._conversations:
+            await self._conversations.popitem()[1].session.aclose()
 
-    def _session(self, session_id: str) -> EditorSession:
-        if session_id not in self._sessions:
+    def _conversation(self, session_id: str) -> EditorConversation:
+        if session_id not in self._conversations:
             raise RequestError(_INVALID_PARAMS, f"The conversation {session_id} is not open. Load it first.")
-        return self._sessions[session_id]
+        return self._conversations[session_id]
 
     async def _open(
         self,
@@ -98,7 +98,7 @@ class EditorAgent:
         mcp_servers: Sequence[object] | None = None,
         additional_directories: Sequence[str] | None = None,
         **_: Any,
-    ) -> EditorSession:
+    ) -> EditorConversation:
         with _refusing():
             if not (Path(cwd).is_absolute() and Path(cwd).is_dir()):
                 raise SetupError(f"{cwd} is not the absolute path of a folder. Open the project's.")
@@ -110,9 +110,11 @@ class EditorAgent:
                     session_id = reserve(database, launch.root).id
             async with self._opening:
                 # Conversations in one project share its servers and its embedded model.
-                sibling = next((other for other in self._sessions.values() if other.launch == launch), None)
-                self._sessions[session_id] = await EditorSession.open(session_id, launch, self._client, sibling)
-        return self._sessions[session_id]
+                sibling = next((other for other in self._conversations.values() if other.launch == launch), None)
+                self._conversations[session_id] = await EditorConversation.open(
+                    session_id, launch, self._client, sibling
+                )
+        return self._conversations[session_id]
 
 
 @contextmanager

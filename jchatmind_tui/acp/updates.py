@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from acp import schema
 
 from jchatmind_tui.core.events import (
@@ -26,11 +25,12 @@ from jchatmind_tui.core.events import (
     UserSpoke,
     agent_of,
 )
-from jchatmind_tui.core.messages import Json, ToolCall
+from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import FileChange
 from jchatmind_tui.core.text import fenced, visible, well_formed
-from jchatmind_tui.core.wording import describe_call, describe_compaction, describe_losses, describe_notice
+from jchatmind_tui.core.wording import describe_compaction, describe_losses, describe_notice
 from jchatmind_tui.store.contents import ContentGoneError, Contents
+from jchatmind_tui.tools.labels import describe_call, label_of
 from jchatmind_tui.workspace.textfile import displayed_sides
 
 Update = (
@@ -48,20 +48,6 @@ Shown = (
     | schema.TerminalToolCallContent
     | schema.ToolCallContentSession
 )
-_KINDS: dict[str, schema.ToolKind] = {
-    "read_file": "read",
-    "load_skill": "read",
-    "list_dir": "search",
-    "search": "search",
-    "retrieve": "search",
-    "write_file": "edit",
-    "edit_file": "edit",
-    "move_file": "move",
-    "delete_file": "delete",
-    "execute_command": "execute",
-    "update_plan": "think",
-    "delegate": "think",
-}
 
 
 def notice(text: str) -> Update:
@@ -139,17 +125,14 @@ class UpdateTranslator:
                 yield notice(describe_compaction(event))
 
     def _start(self, call: ToolCall, is_main: bool) -> Update:
-        arguments: Json = {}
-        with suppress(msgspec.DecodeError, RecursionError):
-            arguments = msgspec.json.decode(call.arguments, type=Json)
-        path = arguments.get("file_path")
+        label, title = label_of(call), visible(describe_call(call))
         return schema.ToolCallStart(
             tool_call_id=call.id,
-            title="↳ " * (not is_main) + visible(describe_call(call)),
-            kind=_KINDS.get(call.name, "other"),
+            title=title if is_main else f"↳ {title}",
+            kind=label.kind,
             status="pending",
-            locations=[schema.ToolCallLocation(path=str(self._root / path))] if isinstance(path, str) else None,
-            raw_input=arguments,
+            locations=[schema.ToolCallLocation(path=str(self._root / label.file))] if label.file else None,
+            raw_input=call.parsed_arguments() or {},
         )
 
 

@@ -12,15 +12,19 @@ from jchatmind_tui.core.events import (
     Noticed,
     ReplyReceived,
     RequestFailed,
+    TurnOutcome,
 )
 from jchatmind_tui.core.messages import ToolCall, Usage, total_usage
-from jchatmind_tui.core.wording import describe_call, describe_failure, describe_notice
+from jchatmind_tui.core.wording import describe_failure, describe_notice
+from jchatmind_tui.tools.labels import describe_call
 
 _MAX_RECALLED = 8
 
 
 @dataclass(frozen=True)
 class TurnReport:
+    """The facts of one turn: its answer, its cost and what it changed."""
+
     entries: Sequence[Entry]
     """Those of the agent that began the turn, and of its delegates."""
 
@@ -29,17 +33,20 @@ class TurnReport:
         return [entry.event for entry in self.entries]
 
     @property
-    def own(self) -> list[Event]:
+    def own_events(self) -> list[Event]:
+        """The events of the agent that began the turn, without those of its subagents."""
         return [entry.event for entry in self.entries if entry.agent == self.entries[0].agent]
 
     @property
     def replies(self) -> list[ReplyReceived]:
-        return [e for e in self.own if isinstance(e, ReplyReceived) and (e.state, e.purpose) == ("finished", "step")]
+        return [
+            e for e in self.own_events if isinstance(e, ReplyReceived) and (e.state, e.purpose) == ("finished", "step")
+        ]
 
     @property
     def answer(self) -> str:
         """The model's last word or, if the turn was stopped, ours."""
-        for event in reversed(self.own):
+        for event in reversed(self.own_events):
             if isinstance(event, Noticed) and event.code.startswith("stopped_"):
                 return describe_notice(event)
             if isinstance(event, ReplyReceived) and event.purpose == "step":
@@ -47,9 +54,9 @@ class TurnReport:
         return ""
 
     @property
-    def trouble(self) -> str:
+    def failure_text(self) -> str:
         """Why a turn that failed did so."""
-        for event in reversed(self.own):
+        for event in reversed(self.own_events):
             if isinstance(event, RequestFailed):
                 return describe_failure(event)
             if isinstance(event, Noticed) and not event.in_trace_only:
@@ -72,19 +79,19 @@ class TurnReport:
         return list(dict.fromkeys(loss.name for change in changes for loss in change.beyond_undo))
 
     @property
-    def tried_in_vain(self) -> list[ToolCall]:
-        """The calls that failed, if nothing was changed at all."""
+    def failed_calls(self) -> list[ToolCall]:
         failed = {
             event.call_id for event in self.events if isinstance(event, CallFinished) and event.outcome == "failed"
         }
         calls = (call for reply in self.replies for call in reply.message.calls)
-        return [] if self.changed_files else [call for call in calls if call.id in failed]
+        return [call for call in calls if call.id in failed]
 
     @property
     def lacked_approval(self) -> bool:
+        """Whether something needed approval while nobody was there to give it."""
         return any(isinstance(e, ApprovalAnswered) and e.verdict == "unattended" for e in self.events)
 
-    def account(self, code: str) -> Noticed:
+    def stop_notice(self, outcome: TurnOutcome) -> Noticed:
         """What a turn that had to be stopped did and found, told without asking the model."""
         calls = {call.id: describe_call(call) for reply in self.replies for call in reply.message.calls}
         results = {
@@ -92,4 +99,4 @@ class TurnReport:
         }
         found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MAX_RECALLED:])
         files = ", ".join(self.changed_files + self.beyond_undo) or "none"
-        return Noticed(code, {"steps": len(self.replies), "files": files, "calls": found or "none"})
+        return Noticed(f"stopped_{outcome}", {"steps": len(self.replies), "files": files, "calls": found or "none"})

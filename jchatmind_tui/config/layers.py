@@ -17,7 +17,16 @@ from jchatmind_tui.core.messages import Json
 
 VARIABLES = {"API_KEY": "api_key", "MODEL": "model", "API_BASE": "base_url"}
 PROJECT_CONFIG = f"{PROJECT_FOLDER}/config.toml"
-ABOUT_ONE_MODEL = ("model", "api", "api_key", "api_key_variable", "extra_body", "context_window", "tool_protocol")
+ABOUT_ONE_MODEL = (
+    "model",
+    "api",
+    "api_key",
+    "api_key_variable",
+    "extra_body",
+    "context_window",
+    "tool_protocol",
+    "model_profile",
+)
 _ABOUT_ONE_SERVER = ("provider", "local", "base_url", *ABOUT_ONE_MODEL)
 _ADDED_UP = ("add_dirs", "document_dirs", "allow", "sandbox_read", "sandbox_write")
 _USERS_ALONE = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")

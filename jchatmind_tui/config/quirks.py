@@ -11,6 +11,8 @@ from jchatmind_tui.core.messages import Json
 
 
 class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How requests to one model at one host must differ from the common protocol."""
+
     output_cap_field: str = "max_tokens"
     key_header: str = ""
     """Where the key goes, if not in the wire format's usual header."""
@@ -36,6 +38,8 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reports_cost: bool = False
     takes_temperature: bool = True
     """Whether a preset's or a protocol's temperature may be sent. The user's own always is."""
+    bare_json_calls: bool = False
+    """Whether the model's own format for a call is a bare JSON object, with no markup around it."""
     tool_call_bias: dict[str, float] | None = None
     """Sent as `logit_bias` when tools are offered."""
 

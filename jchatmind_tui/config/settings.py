@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, ValidationError, convert, field
 
 from jchatmind_tui.config.files import update_toml
 from jchatmind_tui.config.folders import config_folder
+from jchatmind_tui.config.model_profile import ModelProfile
 from jchatmind_tui.config.presets import Api
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Mode
@@ -24,6 +25,8 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Every setting, with its default. docs/settings.md describes them."""
+
     provider: str = ""
     profiles: dict[str, Json] = field(default_factory=dict)
     model: str = ""
@@ -36,6 +39,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     api_key: str = ""
     api_key_variable: str = ""
     tool_protocol: ToolProtocol = "auto"
+    model_profile: Json = field(default_factory=dict)
     extra_body: Json = field(default_factory=dict)
     requests_per_minute: Annotated[float, Meta(gt=0)] | None = None
     max_retries: Annotated[int, Meta(ge=0)] = 5
@@ -74,6 +78,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"There is no encoding {self.encoding!r}, such as gbk or big5 - at `$.encoding`") from None
+        try:
+            convert(self.model_profile, ModelProfile)
+        except ValidationError as error:
+            problem, _, place = str(error).partition(" - at `$")
+            raise ValueError(f"{problem} - at `$.model_profile{place or '`'}") from None
 
     @property
     def names_a_model(self) -> bool:

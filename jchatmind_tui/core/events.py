@@ -7,8 +7,10 @@ stored format: add fields with defaults, and rename nothing without a migration.
 import re
 from typing import Literal
 
+from msgspec import field
+
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage, Value
-from jchatmind_tui.core.proposals import FileView, Mode, PlanItem, Verdict
+from jchatmind_tui.core.proposals import CallOutcome, FileView, Mode, PlanItem, Verdict
 
 MAIN_AGENT = "main"
 """A delegate is named by the id of the call that started it."""
@@ -17,7 +19,6 @@ Purpose = Literal["step", "warm-up", "summary"]
 Changer = Literal["model", "review", "command", "undo", "redo"]
 ChangeKind = Literal["created", "edited", "deleted", "unknown"]
 LossReason = Literal["too_large", "no_room", "ignored", "secret", "git", "unreadable", "moved_in", "unwatched"]
-CallOutcome = Literal["ok", "failed", "denied", "cancelled", "unknown"]
 TurnOutcome = Literal[
     "answered", "needs_approval", "failed", "step_limit", "loop", "cost_limit", "time_limit", "too_long", "interrupted"
 ]
@@ -54,8 +55,8 @@ class TurnStarted(StoredEvent, frozen=True):
 
 class UserSpoke(StoredEvent, frozen=True):
     text: str
-    news: str = ""
-    """For the model only. It rides here so that the system prompt need not change."""
+    mode_note: str = field(default="", name="news")
+    """Tells the model that plan mode has been turned on or off. It is here so that the system prompt stays the same."""
 
 
 class ModelNudged(StoredEvent, frozen=True):

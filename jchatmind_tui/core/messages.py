@@ -2,15 +2,16 @@
 
 import secrets
 import string
+from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import DecodeError, Struct, field, json
 
 Json = dict[str, Any]
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
-    """Immutable, and ready for JSON."""
+    """The base of data classes that are immutable and can be encoded as JSON."""
 
 
 def dig(payload: Any, *path: str) -> Any:
@@ -25,7 +26,48 @@ def new_call_id() -> str:
     return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
 
 
+class Image(Value, frozen=True):
+    """A content part that holds a picture."""
+
+    media_type: str
+    data: bytes
+
+    @property
+    def text(self) -> str:
+        """The words that stand for the picture where only text can go."""
+        return f"[{self.media_type}, {len(self.data):,} bytes, not shown]"
+
+
+class Attachment(Value, frozen=True):
+    """A content part that holds a file which the user attached to a message."""
+
+    name: str
+    body: str
+
+    @property
+    def text(self) -> str:
+        return f"[The user attached: {self.name}]\n{self.body}"
+
+
+Part = str | Image | Attachment
+Content = str | tuple[Part, ...]
+"""The body of a message or of a tool's output: plain text, or a series of parts."""
+
+
+def parts_of(content: Content) -> tuple[Part, ...]:
+    return (content,) if isinstance(content, str) else content
+
+
+def text_of(content: Content) -> str:
+    """All of the content as text, with a line break between its parts."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(part if isinstance(part, str) else part.text for part in content)
+
+
 class ToolCall(Value, frozen=True):
+    """A request to run one tool."""
+
     name: str
     arguments: str
     """As the model wrote them, so perhaps not valid JSON."""
@@ -35,8 +77,22 @@ class ToolCall(Value, frozen=True):
     opaque: Json | None = None
     """Provider data that must return with the call, such as Gemini's thought signature."""
 
+    def parsed_arguments(self) -> Json | None:
+        """The arguments by name, or None if they are not a JSON object."""
+        try:
+            return json.decode(self.arguments, type=Json)
+        except (DecodeError, RecursionError):
+            return None
+
+    def text_argument(self, name: str) -> str:
+        """The value of one argument. Empty if it is missing, or is not a string."""
+        value = (self.parsed_arguments() or {}).get(name)
+        return value if isinstance(value, str) else ""
+
 
 class Reasoning(Value, frozen=True):
+    """What a model thought before it replied."""
+
     text: str = ""
     source: str = ""
     """The wire field that it arrived in. Empty if it must not be sent back."""
@@ -44,10 +100,18 @@ class Reasoning(Value, frozen=True):
 
 
 class UserMessage(Value, frozen=True):
-    text: str
+    """A message to the model, from the user or from the assistant's own code."""
+
+    content: Content
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
 
 
 class AssistantMessage(Value, frozen=True):
+    """A reply of the model: its text, its reasoning and its tool calls."""
+
     text: str = ""
     reasoning: Reasoning = Reasoning()
     calls: tuple[ToolCall, ...] = ()
@@ -60,21 +124,46 @@ class AssistantMessage(Value, frozen=True):
 
 
 class ToolResult(Value, frozen=True):
+    """The message that answers a tool call."""
+
     call: ToolCall
-    text: str
+    content: Content
     is_error: bool = False
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
 
 
 Message = UserMessage | AssistantMessage | ToolResult
 
 
+class ToolExample(Value, frozen=True):
+    """A sample call, which shows a model without function calling how to write one."""
+
+    thought: str
+    arguments: Json
+
+
 class ToolSpec(Value, frozen=True):
+    """A tool as the model client knows it. Only its name, description and parameters go to a provider."""
+
     name: str
     description: str
     parameters: Json
+    aliases: tuple[str, ...] = ()
+    """Other names by which models call this tool."""
+    example: ToolExample | None = None
+
+
+def schema_text(tools: Iterable[ToolSpec]) -> str:
+    """The JSON of what a provider is sent about these tools, for measuring its size."""
+    return json.encode([ToolSpec(tool.name, tool.description, tool.parameters) for tool in tools]).decode()
 
 
 class Prompt(Value, frozen=True):
+    """All that one request gives to the model."""
+
     system: str
     messages: tuple[Message, ...]
     tools: tuple[ToolSpec, ...] = ()
@@ -86,6 +175,8 @@ class Prompt(Value, frozen=True):
 
 
 class Usage(Value, frozen=True):
+    """The tokens and the cost of one or more requests."""
+
     input_tokens: int = 0
     """Cached tokens included."""
     output_tokens: int = 0
@@ -96,7 +187,7 @@ class Usage(Value, frozen=True):
 
 
 def total_usage(parts: list[Usage]) -> Usage:
-    """The sum. Its cost is unknown if that of any part is."""
+    """The sum of several usages. The cost is unknown if the cost of any one is unknown."""
     costs = [part.cost_usd for part in parts if part.cost_usd is not None]
     return Usage(
         input_tokens=sum(part.input_tokens for part in parts),

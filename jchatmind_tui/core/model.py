@@ -26,13 +26,17 @@ class ModelFacts(Value, frozen=True):
 
     window: int | None = None
     takes_tools: bool = True
-    is_ollama: bool = False
-    """Ollama drops what does not fit without saying so, and knows its window only once the model is loaded."""
-    is_embedded: bool = False
+    cuts_long_prompts: bool = False
+    """Whether the server silently drops what does not fit. Ollama does, and knows its window only after loading."""
+
+    parameter_count: float | None = None
 
 
 class Model(Protocol):
-    async def discover(self) -> ModelFacts: ...
+    """A language model, wherever it runs and whatever wire format it speaks."""
+
+    async def discover(self) -> ModelFacts:
+        """Ask the server about the model, without running it."""
 
     def stream(self, prompt: Prompt) -> ModelStream:
         """Ask once. Of the `ReplyReceived` and `RequestFailed` items, the last is the outcome."""

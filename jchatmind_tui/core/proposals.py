@@ -1,4 +1,4 @@
-"""What a tool hands back: a plain report, or a proposal that the policy must first decide on."""
+"""What a tool returns: its output, or a proposal that the policy must first decide on."""
 
 import hashlib
 import stat
@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Literal
 
-from jchatmind_tui.core.messages import Value
+from jchatmind_tui.core.messages import Content, Value, text_of
 
 Mode = Literal["ask", "edit", "auto", "plan"]
 Scope = Literal["project", "user"]
+CallOutcome = Literal["ok", "failed", "denied", "cancelled", "unknown"]
 Verdict = Literal["approved", "rejected", "unattended"]
 
 
@@ -18,6 +19,8 @@ def digest_of(data: bytes) -> str:
 
 
 class FileState(Value, frozen=True):
+    """One version of a file or of a link."""
+
     data: bytes
     """The content, or a link's target."""
     mode: int
@@ -29,6 +32,8 @@ class FileState(Value, frozen=True):
 
 
 class FileChange(Value, frozen=True):
+    """One file before and after a change. None means that the file does not exist."""
+
     path: Path
     """Absolute, with the links that lead to it resolved."""
     name: str
@@ -52,83 +57,116 @@ class FileView(Value, frozen=True):
 
 
 class ToolOutput(Value, frozen=True):
-    output: str
-    """For the model."""
+    """What a call came to: content for the model, and facts about it for the screen and the loop."""
+
+    content: Content
     summary: str = ""
-    """For the trace."""
+    """A few words for the trace."""
     viewed: FileView | None = None
+    """The lines of a file that the content shows, if any."""
     skill: str = ""
-    """The skill whose instructions the output is, if any. Compaction keeps those."""
+    """The skill whose instructions the content is, if any. Compaction keeps those."""
+    outcome: CallOutcome = "ok"
+
+    @property
+    def text(self) -> str:
+        return text_of(self.content)
 
 
 class Changes(Value, frozen=True):
+    """A proposal to change files."""
+
     files: tuple[FileChange, ...]
-    note: str = ""
-    """What the model should know beyond success, such as a match that was not exact."""
+    result: str = ""
+    """What to tell the model once the files are written."""
+    summary: str = ""
+    """A few words for the trace. By default it shows the counts of lines."""
+    warning: str = ""
+    """A reason to ask the user in every mode, if there is one."""
 
 
 class SecretRead(Value, frozen=True):
-    """A report on a secret file, withheld from the model until the user agrees."""
+    """A proposal to show the model a file that may hold secrets. The output is withheld until the user agrees."""
 
     name: str
-    report: ToolOutput
+    output: ToolOutput
 
 
 class Command(Value, frozen=True):
+    """A proposal to run a shell command."""
+
     text: str
     timeout: float
     unconfined: bool = False
 
 
 class Memo(Value, frozen=True):
-    """A change to what is remembered. An empty value forgets."""
+    """One remembered fact."""
 
     scope: Scope
     key: str
     value: str
-    before: str = ""
+    """Empty to forget the fact."""
+
+
+class MemoryChange(Value, frozen=True):
+    """A proposal to remember or forget a fact."""
+
+    memo: Memo
+    before: str
+    """The fact's value until now. Empty if it is new."""
+    tool_name: str
+    """The name by which a permission rule allows the change."""
+    output: ToolOutput
+    """What to tell the model once the change is made."""
 
 
 class ExternalCall(Value, frozen=True):
-    """A call to code that is not ours, whose effects cannot be shown beforehand."""
+    """A proposal to call a user's or an MCP server's tool, whose effects cannot be shown beforehand."""
 
-    name: str
+    tool_name: str
     arguments: str
     source: str
 
 
-Proposal = Changes | SecretRead | Command | Memo | ExternalCall
+Proposal = Changes | SecretRead | Command | MemoryChange | ExternalCall
 
 
 class BudgetExtension(Value, frozen=True):
-    """To go on past the run's budget."""
+    """A proposal to go on past the run's budget."""
 
     spent: str
     limit: str
 
 
 class PlanItem(Value, frozen=True):
+    """One line of the model's checklist."""
+
     step: str
     status: Literal["pending", "in_progress", "completed"] = "pending"
 
 
 class Plan(Value, frozen=True):
-    """To leave plan mode, and begin."""
+    """A proposal to leave plan mode, and carry out these steps in `mode`."""
 
     steps: tuple[PlanItem, ...]
     mode: Mode
 
 
 class Question(Value, frozen=True):
+    """A proposal that the user is asked to approve."""
+
     proposal: Proposal | BudgetExtension | Plan
     warning: str = ""
 
 
 class Answer(Value, frozen=True):
+    """The user's decision on a question."""
+
     verdict: Verdict
     reason: str = ""
     rule: str = ""
-    """To allow in this project from now on."""
+    """A permission rule to save for this project."""
     files: tuple[FileChange, ...] | None = None
     """What to write, if the user changed the proposal."""
     account: str = ""

@@ -7,12 +7,15 @@
 import re
 import shlex
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import PurePosixPath
 
-from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, Memo
+from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, MemoryChange
 
 WRITE, UNCONFINED, TOOL = "write:", "unconfined:", "tool:"
 _HARMLESS = re.compile(r"""'[^']*'|"[^"$`\\]*"|(?<= )2>&1(?= |$)""")
+_SUBCOMMAND = re.compile(r"-m|[a-z][\w-]*")
+_MAX_PREFIX_WORDS = 3
 _SHELL_SYNTAX = re.compile(r"""[;&|<>$`(){}\\\n\r#'"]""")
 
 
@@ -43,8 +46,8 @@ def covers_write(rule: str, name: str) -> bool:
     return name == pattern or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
 
 
-def covers_tool(rule: str, call: ExternalCall | Memo) -> bool:
-    return rule.startswith(TOOL) and fnmatchcase(_tool_of(call), rule.removeprefix(TOOL).strip())
+def covers_tool(rule: str, name: str) -> bool:
+    return rule.startswith(TOOL) and fnmatchcase(name, rule.removeprefix(TOOL).strip())
 
 
 def rules_for(proposal: object) -> list[str]:
@@ -52,31 +55,36 @@ def rules_for(proposal: object) -> list[str]:
     match proposal:
         case Command():
             return rules_for_command(proposal)
-        case ExternalCall() | Memo():
-            return rules_for_tool(proposal)
+        case ExternalCall() | MemoryChange():
+            return rules_for_tool(proposal.tool_name)
         case Changes(files=files):
             return [r for r in rules_for_write(files[0].name) if all(covers_write(r, file.name) for file in files)]
     return []
 
 
-def rules_for_tool(call: ExternalCall | Memo) -> list[str]:
-    server, is_served, _ = (name := _tool_of(call)).partition("__")
-    return [TOOL + name] + [f"{TOOL}{server}__*"] * bool(is_served)
-
-
-def _tool_of(call: ExternalCall | Memo) -> str:
-    return call.name if isinstance(call, ExternalCall) else "remember"
+def rules_for_tool(name: str) -> list[str]:
+    """The rules that would allow a tool: itself, and then all the tools of its MCP server."""
+    server, separator, _ = name.partition("__")
+    rules = [TOOL + name]
+    if separator:
+        rules.append(f"{TOOL}{server}__*")
+    return rules
 
 
 def rules_for_command(command: Command) -> list[str]:
-    """What could be allowed from now on, narrowest first."""
+    """The rules that would allow a command, narrowest first."""
     words = simple_words(command.text) or []
-    leading = next((i for i, word in enumerate(words) if i and not re.fullmatch(r"-m|[a-z][\w-]*", word)), len(words))
-    prefixes = [f"{shlex.join(words[:count])} *" for count in range(min(leading, 3), 0, -1) if words[count - 1] != "-m"]
-    is_mistakable = command.text.startswith((WRITE, UNCONFINED, TOOL)) or words[-1:] == ["*"]
-    return [UNCONFINED * command.unconfined + rule for rule in [command.text] * (not is_mistakable) + prefixes]
+    patterns = []
+    looks_like_a_rule = command.text.startswith((WRITE, UNCONFINED, TOOL)) or words[-1:] == ["*"]
+    if not looks_like_a_rule:
+        patterns.append(command.text)
+    prefix = words[:1] + list(takewhile(_SUBCOMMAND.fullmatch, words[1:_MAX_PREFIX_WORDS]))
+    patterns += [f"{shlex.join(prefix[:count])} *" for count in range(len(prefix), 0, -1) if prefix[count - 1] != "-m"]
+    return [UNCONFINED + pattern for pattern in patterns] if command.unconfined else patterns
 
 
 def rules_for_write(name: str) -> list[str]:
+    """The rules that would allow writing a file: the file itself, and then the two nearest folders."""
     folders = [f"{folder}/" for folder in PurePosixPath(name).parents if folder.name][:2]
-    return [WRITE + pattern for pattern in [name] * ("*" not in name) + folders]
+    patterns = folders if "*" in name else [name, *folders]
+    return [WRITE + pattern for pattern in patterns]

@@ -53,12 +53,18 @@ async def run_in_thread(work: Callable[[OnProgress], T], label: str, show: Calla
         show(Progress(""))
     if cancellation and future.exception():
         raise cancellation
-    if cancellation and (task := asyncio.current_task()):
-        task.uncancel()
-        task.cancel()
+    if cancellation:
+        defer_cancellation()
     return future.result()
 
 
+def defer_cancellation() -> None:
+    """After catching `CancelledError`, have it raised again at the next `await`, so that a result can be returned."""
+    if task := asyncio.current_task():
+        task.uncancel()
+        task.cancel()
+
+
 async def deliver_cancellation() -> None:
-    """Raise the cancellation that `run_in_thread` put off, if there is one."""
+    """Raise the cancellation that `defer_cancellation` put off, if there is one."""
     await asyncio.sleep(0)

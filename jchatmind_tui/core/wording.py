@@ -1,8 +1,8 @@
 """The English for notices and failures, shared by every front end."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-import msgspec
+from msgspec.structs import replace
 
 from jchatmind_tui.core.events import (
     ChangeKind,
@@ -22,15 +22,13 @@ from jchatmind_tui.core.proposals import (
     Changes,
     Command,
     ExternalCall,
-    Memo,
+    MemoryChange,
     Plan,
     PlanItem,
     Question,
     SecretRead,
 )
 from jchatmind_tui.core.text import abbreviated, listed, one_line
-
-_BULKY = ("content", "old_string", "new_string")
 
 NO_MODEL = """\
 No model is configured. Choose one of:
@@ -178,11 +176,12 @@ def describe_question(question: Question) -> tuple[str, str]:
             title, detail = f"Read {name}", ""
         case Command(text=detail, unconfined=unconfined):
             title = "Run unconfined" if unconfined else "Run in the sandbox"
-        case ExternalCall(name=name, arguments=detail, source=source):
+        case ExternalCall(tool_name=name, arguments=detail, source=source):
             title = f"Call {name} ({source})"
-        case Memo(scope=scope, key=key, value=value, before=before):
-            reach = "in this project" if scope == "project" else "in all your projects"
-            title, detail = f"{'Remember' if value else 'Forget'} {reach}", f"{key}: {value or before}"
+        case MemoryChange(memo=memo, before=before):
+            verb = "Remember" if memo.value else "Forget"
+            reach = "in this project" if memo.scope == "project" else "in all your projects"
+            title, detail = f"{verb} {reach}", f"{memo.key}: {memo.value or before}"
         case BudgetExtension(spent=spent, limit=limit):
             title, detail = "Budget reached", f"This run has used {spent}. Approve for another {limit}."
         case Plan(steps=steps, mode=mode):
@@ -195,6 +194,25 @@ def describe_change(change: StoredChange, by: Changer = "model") -> str:
         return f"{'Restored' if change.after else 'Removed'} {change.name}"
     verb = "Created" if change.before is None else "Deleted" if change.after is None else "Edited"
     return f"{verb} {change.name}"
+
+
+def describe_changes(event: FilesChanged) -> list[tuple[str, StoredChange]]:
+    """A line for each change, with the change. A file that left one name and came to another is one move."""
+    if event.by in ("undo", "redo"):
+        return [(describe_change(change, event.by), change) for change in event.files]
+    deleted = {change.before: change.name for change in event.files if change.after is None}
+    origins = {}
+    for change in event.files:
+        if change.before is None and change.after in deleted:
+            origins[change.name] = deleted.pop(change.after)
+    moved_away = set(origins.values())
+    lines = []
+    for change in event.files:
+        if change.name in origins:
+            lines.append((f"Moved {origins[change.name]} to {change.name}", replace(change, added=0)))
+        elif change.name not in moved_away:
+            lines.append((describe_change(change), change))
+    return lines
 
 
 def describe_loss(loss: Loss) -> str:
@@ -233,18 +251,13 @@ def some_of(names: Sequence[str]) -> str:
     return listed(sorted(names, key=lambda name: name.count("/")))
 
 
-def call_subject(call: ToolCall) -> str:
-    """The arguments that say what a call is about, without the long ones."""
-    try:
-        arguments = msgspec.json.decode(call.arguments, type=dict[str, object])
-    except (msgspec.DecodeError, RecursionError):
+def describe_arguments(call: ToolCall, names: Collection[str] = ()) -> str:
+    """A call's string arguments on one line: those in `names`, or all of them if it is empty."""
+    arguments = call.parsed_arguments()
+    if arguments is None:
         return one_line(call.arguments, 60)
-    shown = (value for name, value in arguments.items() if isinstance(value, str) and name not in _BULKY)
+    shown = (value for name, value in arguments.items() if isinstance(value, str) and (name in names or not names))
     return one_line(" ".join(shown), 120)
-
-
-def describe_call(call: ToolCall) -> str:
-    return f"{call.name} {call_subject(call)}".strip()
 
 
 def describe_compaction(how: ContextCompacted) -> str:

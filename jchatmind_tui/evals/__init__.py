@@ -15,15 +15,16 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.events import Entry, Noticed, Progress, ReplyReceived, RequestFailed, Signal
 from jchatmind_tui.core.text import counted, one_line, visible
-from jchatmind_tui.core.wording import describe_call, describe_failure, describe_notice
+from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.evals.display import line_for, plot_of, summary_of
 from jchatmind_tui.evals.history import Run, keep, runs_of
 from jchatmind_tui.evals.judging import verify
 from jchatmind_tui.evals.tasks import SHIPPED, Task, load_tasks
 from jchatmind_tui.evals.trial import Score, attempt
-from jchatmind_tui.llm.local.model import LocalModel
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.workspace.shell.bubblewrap import Grants, bubblewrap
+from jchatmind_tui.tools.labels import describe_call
+from jchatmind_tui.workspace.shell.access import Grants
+from jchatmind_tui.workspace.shell.launcher import available_sandbox
 
 DEFAULTS = {"mode": "auto", "max_steps": 20, "timeout": 300.0}
 _NO_SANDBOX = "No sandbox works here: the model can run no commands, and checks run its code unconfined."
@@ -32,7 +33,7 @@ _NO_SANDBOX = "No sandbox works here: the model can run no commands, and checks 
 def run(launch: Launch, folder: Path | None, only: Sequence[str], *, verify_only: bool) -> int:
     tasks, console = load_tasks(folder or SHIPPED, only), Console(highlight=False)
     settings = _impersonal(launch.settings() if verify_only else launch.settings_with_a_model(), launch)
-    if not bubblewrap():
+    if not available_sandbox():
         console.print(Text(_NO_SANDBOX, "yellow"))
     with console.status("") as status:
         for task in tasks:
@@ -75,12 +76,13 @@ class _EvalRun:
     async def run(self, launch: Launch, settings: Settings) -> int:
         """The exit status."""
         services, say = await Services.of(launch, settings), self._status.console.print
-        model, self.model, _ = services.models.connections["main"]
+        connection = services.models.connections["main"]
+        self.model = connection.name
         say(Text(f"{counted(len(self._tasks), 'task')} on {visible(self.model)}\n", "bold"))
         total, name_width = str(len(self._tasks)), max(len(task.name) for task in self._tasks)
         async with services.held(self._show):
             # Its download is no part of the first task's time.
-            if isinstance(model, LocalModel) and isinstance(failure := await model.ready(), RequestFailed):
+            if connection.start and isinstance(failure := await connection.start(), RequestFailed):
                 return self._abandoned(failure)
             for number, task in enumerate(self._tasks, 1):
                 place = f"{number:{len(total)}}/{total}"

@@ -1,18 +1,18 @@
 """Whether a project is as a task wants it. What the model said plays no part."""
 
 import asyncio
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.proposals import Command
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.shell import process
-from jchatmind_tui.workspace.shell.bubblewrap import Grants, Invocation, Sandbox, bubblewrap
+from jchatmind_tui.workspace.shell.access import Grants
+from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox, remove_sandbox_files
 from jchatmind_tui.workspace.shell.output import Output
 
 CHECK_SECONDS = 120
@@ -27,7 +27,7 @@ def scratch_copy(task: Task, *, solved: bool = False) -> Iterator[Path]:
         try:
             yield folder
         finally:
-            Sandbox.forget(folder)
+            remove_sandbox_files(folder)
 
 
 async def fault_in(folder: Path, task: Task, grants: Grants) -> str:
@@ -50,11 +50,10 @@ async def verify(task: Task, grants: Grants) -> None:
 
 async def _failure_of(command: str, folder: Path, grants: Grants) -> str:
     """A check runs code that the model wrote, so it gets the sandbox where there is one."""
-    shell, output = process.shell(command), Output(2000)
-    with closing(Sandbox(Boundary(folder), grants)) as sandbox:
-        is_confined = await asyncio.to_thread(bubblewrap)
-        invocation = sandbox.arguments_for(shell, ()) if is_confined else Invocation(shell, os.environ)
-        status = await process.run(invocation, folder, CHECK_SECONDS, output.feed)
+    output = Output(2000)
+    with closing(Launcher(Boundary(folder), grants)) as launcher:
+        access = launcher.access() if await asyncio.to_thread(available_sandbox) else None
+        status = await launcher.run(Command(command, CHECK_SECONDS), access, output.feed)
     if status is None:
         return f"the check took over {CHECK_SECONDS} s"
     last_line = output.decoded().text.strip().rpartition("\n")[2].replace(f"{folder}/", "")

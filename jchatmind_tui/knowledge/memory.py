@@ -12,16 +12,18 @@ MAX_TOKENS = 800
 
 
 class Memory:
+    """The remembered facts of the user and of one project."""
+
     def __init__(self, database: Database, root: Path, user: str = "") -> None:
         self._database = database
         self._folders: dict[Scope, str] = {"user": user, "project": str(root)}
 
     def all(self) -> list[Memo]:
-        return [Memo(scope, *item) for scope in self._folders for item in self._in(scope).items()]
+        return [Memo(scope, *item) for scope in self._folders for item in self.facts(scope).items()]
 
-    def proposal(self, scope: Scope, key: str, value: str) -> Memo:
-        """It loads the vocabulary, so call it in a thread."""
-        key, value, known = " ".join(key.split()), " ".join(value.split()), self._in(scope)
+    def checked_memo(self, scope: Scope, key: str, value: str) -> Memo:
+        """A fact that can be kept, or else `ToolError`. This counts tokens, so call it in a thread."""
+        key, value, known = " ".join(key.split()), " ".join(value.split()), self.facts(scope)
         keys = ", ".join(known) or "none"
         if not key:
             raise ToolError("The key is empty. Nothing was remembered. Give the fact a short name.")
@@ -33,14 +35,15 @@ class Memory:
                 f"That would take the {scope}'s memory past {MAX_TOKENS} tokens, so it was not kept. "
                 f"Shorten it, or first forget another by giving it an empty value. Its keys: {keys}."
             )
-        return Memo(scope, key, value, known.get(key, ""))
+        return Memo(scope, key, value)
 
     def keep(self, memo: Memo) -> None:
         with self._database.transaction() as sql:
             sql.execute("REPLACE INTO memories VALUES (?, ?, ?)", (self._folders[memo.scope], memo.key, memo.value))
             sql.execute("DELETE FROM memories WHERE value = ''")
 
-    def _in(self, scope: Scope) -> dict[str, str]:
+    def facts(self, scope: Scope) -> dict[str, str]:
+        """The values that are remembered in one scope, by key."""
         return dict(
             self._database.query("SELECT key, value FROM memories WHERE folder = ? ORDER BY key", self._folders[scope])
         )

@@ -1,6 +1,7 @@
 """From settings to a model, with every layer that it needs around it."""
 
 import contextlib
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 import httpx
@@ -10,6 +11,7 @@ from jchatmind_tui.config.endpoint import Endpoint, endpoint_from
 from jchatmind_tui.config.extras import require_extra
 from jchatmind_tui.config.settings import Price, Settings
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.core.model import Model
 from jchatmind_tui.core.wording import describe_failure
 from jchatmind_tui.llm.client import HttpModel
@@ -23,16 +25,21 @@ from jchatmind_tui.llm.textcalls.adapter import ToolCallAdapter
 
 
 class Connection(NamedTuple):
+    """A model that is set up for use."""
+
     model: Model
     name: str
     api_key: str = ""
+    start: Callable[[], Awaitable[Model | RequestFailed]] | None = None
+    """Downloads and loads a model that runs inside this program. A request does that too, if need be."""
 
 
 def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Connection:
+    """The model that the settings name. Nothing is sent or started yet."""
+
     def layered(endpoint: Endpoint) -> Model:
-        return ToolCallAdapter(
-            RetryingModel(HttpModel(endpoint), settings.max_retries, rate_limiter), settings.tool_protocol
-        )
+        retrying = RetryingModel(HttpModel(endpoint), settings.max_retries, rate_limiter)
+        return ToolCallAdapter(retrying, settings.tool_protocol, bare_json_calls=endpoint.quirks.bare_json_calls)
 
     if not settings.local:
         endpoint = endpoint_from(settings)
@@ -46,7 +53,7 @@ def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Co
     endpoint = endpoint_from(replace(settings, model=settings.model or DEFAULT_MODEL, base_url="http://127.0.0.1"))
     endpoint = replace(endpoint, api="chat", preset_temperature=local.TEMPERATURE, price=Price(0, 0))
     model = local.LocalModel(endpoint, settings.context_window or local.CONTEXT_WINDOW, layered, notify)
-    return Connection(model, local.short_name(endpoint.model))
+    return Connection(model, local.short_name(endpoint.model), start=model.ready)
 
 
 async def listed_models(settings: Settings) -> list[str]:

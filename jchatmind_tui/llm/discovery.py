@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from typing import Any
 from urllib.parse import urljoin
 
@@ -16,6 +17,7 @@ from jchatmind_tui.llm.network import fetched
 
 _DISCOVERY_SECONDS = 3
 _LISTING_SECONDS = 20
+_MULTIPLIERS = {"M": 1e6, "B": 1e9, "T": 1e12}
 _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_input_tokens", "max_context_length")
 
 
@@ -54,10 +56,23 @@ async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[st
         *(dig(instance, "config", "context_length") for instance in instances),
     )
     is_ollama = isinstance(dig(ollama, "models"), list)
+    parameter_count: float | None = _first_count(dig(listed, "meta", "n_params"))
+    if is_ollama:
+        loaded = _ollama_parameter_count(ollama, endpoint.model)
+        parameter_count = loaded or _ollama_parameter_count(
+            await get(urljoin(endpoint.base_url, "/api/tags")), endpoint.model
+        )
     # A server of one's own runs with the window that it was given, not the one that the model could have.
     table = None if is_ollama or _listed(studio, "models") else endpoint.quirks.context_window
     takes_tools &= dig(llama, "chat_template_caps", "supports_tools") is not False
-    return ModelFacts(window or table, takes_tools, is_ollama)
+    return ModelFacts(window or table, takes_tools, cuts_long_prompts=is_ollama, parameter_count=parameter_count)
+
+
+def _ollama_parameter_count(page: Any, model: str) -> float | None:
+    """The size that one of Ollama's lists gives a model. It is written like "3.1B" or "134.52M"."""
+    written = dig(_named(_listed(page, "models"), model), "details", "parameter_size")
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)([MBT])", str(written))
+    return float(match[1]) * _MULTIPLIERS[match[2]] if match else None
 
 
 def _listed(document: Any, key: str) -> list[Json]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from jchatmind_tui.core.events import ReplyReceived
-from jchatmind_tui.core.messages import AssistantMessage, Message, Prompt, ToolResult, Usage
+from jchatmind_tui.core.messages import AssistantMessage, Message, Prompt, ToolResult, Usage, schema_text
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -56,7 +56,7 @@ def message_tokens(message: Message) -> int:
 
 
 def prompt_tokens(prompt: Prompt) -> int:
-    fixed = count_tokens(prompt.system) + count_tokens(msgspec.json.encode(prompt.tools).decode())
+    fixed = count_tokens(prompt.system) + count_tokens(schema_text(prompt.tools))
     return fixed + sum(map(message_tokens, prompt.messages))
 
 
@@ -71,7 +71,7 @@ def part_sizes(prompt: Prompt) -> tuple[int, int, int, int]:
     for message in prompt.messages:
         size = _FRAMING_PER_MESSAGE + sum(len(text.encode()) for text in _texts(message))
         said, results = (said, results + size) if isinstance(message, ToolResult) else (said + size, results)
-    return len(prompt.system.encode()), len(msgspec.json.encode(prompt.tools)), said, results
+    return len(prompt.system.encode()), len(schema_text(prompt.tools).encode()), said, results
 
 
 def left_out_tools(prompt: Prompt, reply: ReplyReceived) -> bool:

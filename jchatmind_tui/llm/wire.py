@@ -15,6 +15,7 @@ from jchatmind_tui.core.messages import (
     ToolCall,
     ToolResult,
     UserMessage,
+    parts_of,
 )
 from jchatmind_tui.llm.reply import ReplyBuilder
 
@@ -51,8 +52,8 @@ def alternating(messages: Iterable[Message]) -> list[Message]:
         match joined[-1] if joined else None, message:
             case _, AssistantMessage(text="", calls=()):
                 pass
-            case UserMessage(text=earlier), UserMessage(text=later):
-                joined[-1] = UserMessage(f"{earlier}\n\n{later}")
+            case UserMessage(content=first), UserMessage(content=second):
+                joined[-1] = UserMessage((*parts_of(first), "", *parts_of(second)))
             case AssistantMessage(text=earlier), AssistantMessage(text=later):
                 joined[-1] = msgspec.structs.replace(message, text=f"{earlier}\n\n{later}".strip(), origin="")
             case _:
@@ -77,11 +78,7 @@ def replayed_name(call: ToolCall) -> str:
 
 def replayed_arguments(call: ToolCall) -> str:
     """Servers parse old arguments, so one broken string would fail every later request."""
-    try:
-        msgspec.json.decode(call.arguments, type=dict)
-    except (msgspec.DecodeError, RecursionError):
-        return "{}"
-    return call.arguments
+    return "{}" if call.parsed_arguments() is None else call.arguments
 
 
 def tool_choice(prompt: Prompt, endpoint: Endpoint) -> str | None:

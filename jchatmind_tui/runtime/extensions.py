@@ -8,8 +8,8 @@ from pathlib import Path
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.tools.custom import load_tools
+from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp import Servers
-from jchatmind_tui.tools.registry import Tool
 
 
 class Extensions:

@@ -1,17 +1,31 @@
-"""Wiring an agent. The main one and its delegates are made the same way, from what they all share."""
+"""Wiring an agent. The main one and its subagents are made the same way, from what they all share."""
 
 import asyncio
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
 from jchatmind_tui.agent.calls.commands import CommandRunner
 from jchatmind_tui.agent.calls.executor import ToolExecutor
+from jchatmind_tui.agent.calls.external import ExternalCallGuard
 from jchatmind_tui.agent.calls.policy import Policy
+from jchatmind_tui.agent.context.active_model import ActiveModel
+from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.context.manager import ContextManager
 from jchatmind_tui.agent.context.system_prompt import Role
-from jchatmind_tui.agent.context.window import ContextWindow
-from jchatmind_tui.agent.hooks.instructions import Briefer
+from jchatmind_tui.agent.hooks.answer_warnings import AnswerWarningsHook
+from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hooks.budget import BudgetHook
+from jchatmind_tui.agent.hooks.check_command import CheckCommandHook
+from jchatmind_tui.agent.hooks.inbox import InboxHook
+from jchatmind_tui.agent.hooks.instructions import InstructionsHook
+from jchatmind_tui.agent.hooks.loop_detection import LoopDetectionHook
+from jchatmind_tui.agent.hooks.plan_mode import PlanModeHook
+from jchatmind_tui.agent.hooks.repeated_reads import RepeatedReadHook
 from jchatmind_tui.agent.loop import Agent
+from jchatmind_tui.agent.small_model.handed_back import HandedBackHook
+from jchatmind_tui.agent.small_model.step_repairs import StepRepairer
+from jchatmind_tui.agent.small_model.write_guards import WriteGuardHook
 from jchatmind_tui.agent.subagents import SubagentPool
 from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.changes.snapshot import Snapshotter
@@ -21,56 +35,127 @@ from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.runtime.toolsets import Toolset
-from jchatmind_tui.store.conversation import Conversation
+from jchatmind_tui.store.conversation import AgentLog, Conversation
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import ToolRegistry
 from jchatmind_tui.workspace.files import Workspace
-from jchatmind_tui.workspace.shell.bubblewrap import Sandbox
+from jchatmind_tui.workspace.shell.launcher import Launcher
 
 
-@dataclass
+@dataclass(kw_only=True)
 class AgentFactory:
+    """Builds the agents of one conversation from the parts that they share."""
+
     conversation: Conversation
     services: Services
     policy: Policy
     approve: Approver
-    sandbox: Sandbox
+    launcher: Launcher
     project_context: ProjectContext
     retriever: Retriever
-    _asking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    attaches_files: bool
+    _question_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __post_init__(self) -> None:
-        self._snapshotter = Snapshotter(self.policy.boundary, self.conversation.contents)
+        self._boundary = self.policy.boundary
+        self._snapshotter = Snapshotter(self._boundary, self.conversation.contents)
 
-    def agent(self, role: Role, name: str) -> Agent:
-        log, boundary, models = self.conversation.agent_log(name), self.policy.boundary, self.services.models
-        encoding = self.services.settings.encoding
-        workspace, limits, memory = Workspace(boundary, encoding), ToolLimits(), self.project_context.memory
+    def make_agent(self, role: Role, name: str) -> Agent:
+        """An agent whose events are logged under `name`. If the log has such events already, it goes on from them."""
+        settings = self.services.settings
+        log = self.conversation.agent_log(name)
+        history = History()
+        log.follow(history.observe)
+        workspace = Workspace(self._boundary, settings.encoding)
         log.follow(lambda item: workspace.seen.observe(item.event) if isinstance(item, Entry) else None)
-        registry = ToolRegistry(
-            [], [workspace, limits, log, memory, self.project_context.skills, self.retriever, SubagentPool(self.agent)]
+
+        limits = ToolLimits()
+        hooks: list[Hook] = []
+        executor = self._make_executor(log, workspace, limits, hooks)
+        context = self._make_context(role, log, history, executor.registry, limits)
+        agent = Agent(
+            log=log,
+            history=history,
+            context=context,
+            next_reply=StepRepairer(context, workspace).next_reply,
+            executor=executor,
+            policy=self.policy,
+            hooks=hooks,
+            inbox=[],
+            max_steps=settings.max_steps,
+            timeout=None if log.is_subagent else settings.timeout,
         )
-        job = models.job_for(role)
-        settings, summariser = models.settings[job], models.connections.get("summary")
-        equipment = Toolset(
-            role, models, registry, limits, self.policy, self.project_context, self.services.extensions, log.redactor
-        )
-        window = ContextWindow(settings.context_window, settings.max_tokens)
-        context = ContextManager(
-            log,
-            equipment,
-            models.connections[job].model,
-            window,
-            boundary.root,
-            summariser.model if summariser else None,
-        )
-        gate = ApprovalGate(self.policy, self.approve, log, self._asking)
-        recorder = ChangeRecorder(boundary, self._snapshotter, log, encoding)
-        commands = CommandRunner(boundary, self.sandbox, recorder, encoding, limits, log)
-        executor = ToolExecutor(registry, workspace, gate, commands, memory, log, context.history)
-        briefer = Briefer(self.project_context, limits, log, context.history)
-        main = self.services.settings
-        agent = Agent(context, executor, briefer, log, main.max_steps, self.services.budget)
-        if role == "main":
-            agent.check_command, agent.timeout = main.check_command, main.timeout
+        hooks += self._make_hooks(agent, workspace, limits)
         return agent
+
+    def _make_hooks(self, agent: Agent, workspace: Workspace, limits: ToolLimits) -> Iterator[Hook]:
+        """An agent's hooks, in the order in which the loop calls them."""
+        log, history, model = agent.log, agent.history, agent.context.model
+        check_command = self.services.settings.check_command
+        plan_mode = PlanModeHook(policy=self.policy, approve=self.approve, history=history, inbox=agent.inbox, log=log)
+
+        yield LoopDetectionHook(log, history)
+        yield BudgetHook(self.services.budget, self.approve, agent.inbox, log)
+        yield RepeatedReadHook(history)
+        yield WriteGuardHook(model, workspace)
+        yield HandedBackHook(model, log)
+        if check_command and not log.is_subagent:
+            yield CheckCommandHook(check_command, agent.executor, log)
+        yield plan_mode
+        yield InboxHook(
+            inbox=agent.inbox,
+            mode_note=plan_mode.mode_note,
+            executor=agent.executor,
+            root=self._boundary.root,
+            attaches_files=self.attaches_files and not log.is_subagent,
+            log=log,
+        )
+        yield InstructionsHook(self.project_context, limits, log, history)
+        yield AnswerWarningsHook(agent.executor.registry, log)
+
+    def _make_executor(
+        self, log: AgentLog, workspace: Workspace, limits: ToolLimits, hooks: list[Hook]
+    ) -> ToolExecutor:
+        memory, skills = self.project_context.memory, self.project_context.skills
+        subagents = SubagentPool(self.make_agent, limits)
+        registry = ToolRegistry([], dependencies=[workspace, limits, log, memory, skills, self.retriever, subagents])
+        gate = ApprovalGate(self.policy, self.approve, log, self._question_lock)
+        recorder = ChangeRecorder(self._boundary, self._snapshotter, log, workspace.encoding)
+        commands = CommandRunner(
+            launcher=self.launcher,
+            gate=gate,
+            recorder=recorder,
+            boundary=self._boundary,
+            encoding=workspace.encoding,
+            limits=limits,
+            log=log,
+        )
+        return ToolExecutor(
+            registry=registry,
+            hooks=hooks,
+            gate=gate,
+            workspace=workspace,
+            commands=commands,
+            external_calls=ExternalCallGuard(registry, gate, recorder, limits),
+            memory=memory,
+            log=log,
+        )
+
+    def _make_context(
+        self, role: Role, log: AgentLog, history: History, registry: ToolRegistry, limits: ToolLimits
+    ) -> ContextManager:
+        models = self.services.models
+        job = models.job_for(role)
+        model = ActiveModel(models.connections[job], models.settings[job])
+        toolset = Toolset(
+            role=role,
+            model=model,
+            registry=registry,
+            limits=limits,
+            policy=self.policy,
+            project_context=self.project_context,
+            extensions=self.services.extensions,
+            redactor=log.redactor,
+        )
+        summariser = models.connections["summary"].model if "summary" in models.connections else None
+        return ContextManager(log=log, history=history, model=model, source=toolset, summariser=summariser)

@@ -4,10 +4,11 @@ from msgspec import Struct, field
 
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import TurnOutcome
-from jchatmind_tui.store.conversation import Conversation
 
 
 class Result(Struct, frozen=True):
+    """How a turn ended, with its answer, what it changed and what it cost."""
+
     session_id: str
     outcome: TurnOutcome
     answer: str
@@ -19,18 +20,16 @@ class Result(Struct, frozen=True):
     """What else was changed, which undo does not cover. A name that ends in a slash is a folder."""
 
 
-def result_of(log: Conversation, outcome: TurnOutcome, since: int) -> Result:
-    """`since` is how many entries the log had before, in case the turn was stopped before it began."""
-    report = TurnReport(log.entries[since:])
+def result_of(session_id: str, outcome: TurnOutcome, report: TurnReport) -> Result:
+    """The result of the turn that `report` describes."""
     usage = report.usage
-    counts = {name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
     return Result(
-        session_id=log.id,
+        session_id=session_id,
         outcome=outcome,
         answer=report.answer,
         steps=len(report.replies),
         changed_files=report.changed_files,
         cost_usd=usage.cost_usd,
-        usage=counts,
+        usage={name: getattr(usage, name) for name in ("input_tokens", "output_tokens", "cached_tokens")},
         beyond_undo=report.beyond_undo,
     )

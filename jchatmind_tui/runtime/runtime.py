@@ -1,80 +1,114 @@
-"""Settings in, a wired agent out. Every front end starts here."""
+"""One open conversation, with its agent and all that the agent needs."""
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import aclosing, closing
 from pathlib import Path
 
 from jchatmind_tui.agent.calls.policy import Policy
-from jchatmind_tui.agent.context.window import ContextWindow
 from jchatmind_tui.agent.recovery import recover
+from jchatmind_tui.changes.timeline import Record
+from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.config.keys import saved_keys
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFailed, TurnOutcome
+from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFailed, TurnOutcome, TurnStarted
 from jchatmind_tui.core.proposals import Approver
+from jchatmind_tui.core.threads import OnProgress
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.llm.connect import with_a_model
-from jchatmind_tui.llm.local.model import LocalModel
 from jchatmind_tui.runtime.factory import AgentFactory
-from jchatmind_tui.runtime.result import Result, result_of
 from jchatmind_tui.runtime.services import Services
-from jchatmind_tui.store.catalogue import ConversationChoice, choose, open_database
+from jchatmind_tui.store.catalogue import ConversationChoice, choose, fork, open_database
 from jchatmind_tui.store.conversation import Conversation
+from jchatmind_tui.tools.shell import MAX_SECONDS, execute_command
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.shell.bubblewrap import Grants, Sandbox
+from jchatmind_tui.workspace.shell.access import Grants
+from jchatmind_tui.workspace.shell.launcher import Launcher
 from jchatmind_tui.workspace.shell.mount_points import remove_mount_points
 
-# The seconds that MCP servers may hold up the first request. Without a screen there may be no second.
-PATIENCE_ON_SCREEN = 5
-PATIENCE_UNATTENDED = 10
+# How long MCP servers may hold up the first request. Without a screen there may be no second request.
+SERVER_WAIT_ON_SCREEN = 5
+SERVER_WAIT_UNATTENDED = 10
 
 
 class Runtime:
+    """An open conversation. It holds the conversation's lock until it is closed. A `Session` runs its turns."""
+
     def __init__(
-        self, services: Services, choice: ConversationChoice, approve: Approver, *, scratch: Path | None = None
+        self,
+        services: Services,
+        choice: ConversationChoice,
+        approve: Approver,
+        *,
+        attaches_files: bool = False,
+        scratch: Path | None = None,
     ) -> None:
-        """It reads the disk, so make it in a thread. Work in a `scratch` folder knows nothing of the user."""
-        self.services, self.extensions, self._models = services, services.extensions, services.models
-        root, settings, models = scratch or services.root, services.settings, services.models
-        self.boundary = boundary = Boundary(root, _folders(root, settings.add_dirs, "--add-dir or add_dirs"))
+        """This reads the disk, so call it in a thread.
+
+        With `attaches_files`, `@name` in a message attaches that file.
+        With `scratch`, the work is done in that folder, and without the user's memory and instructions.
+        """
+        root = scratch or services.root
+        settings = services.settings
+        self.services = services
+        self.extensions = services.extensions
+        self.boundary = Boundary(root, _folders(root, settings.add_dirs, "--add-dir or add_dirs"))
         documents = _folders(root, settings.document_dirs, "document_dirs")
-        self.policy = Policy(boundary, Permissions(root, settings.allow), settings.mode)
-        self._sandbox = Sandbox(boundary, Grants.of(settings))
-        self._database = database = open_database()
-        keys = [*_keys(settings), *models.keys, *self.extensions.servers.secrets]
-        self.log = log = Conversation(database, choose(database, root, choice), keys)
-        if log.folder != root:
-            log.move_to(root)
+        self.policy = Policy(self.boundary, Permissions(root, settings.allow), settings.mode)
+        self._models = services.models
+        self._launcher = Launcher(self.boundary, Grants.of(settings))
+        self._database = open_database()
+
+        keys = [*_keys(settings), *self._models.keys, *self.extensions.servers.secrets]
+        self.log = Conversation(self._database, choose(self._database, root, choice), keys)
+        if self.log.folder != root:
+            self.log.move_to(root)
         remove_mount_points(root)
-        recover(log)
-        self.project_context = ProjectContext(boundary, database, self._notify, is_personal=not scratch)
+        recover(self.log)
+
+        self.project_context = ProjectContext(self.boundary, self._database, self._notify, is_personal=not scratch)
         self._retriever = Retriever(
-            boundary,
-            documents,
-            database,
-            log.redactor,
-            models.embedding,
-            self._notify,
-            self._in_context,
-            settings.encoding,
+            boundary=self.boundary,
+            document_dirs=documents,
+            database=self._database,
+            redactor=self.log.redactor,
+            endpoint=self._models.embedding,
+            notify=self._notify,
+            in_context=self._positions_in_context,
+            encoding=settings.encoding,
         )
-        self.agent = AgentFactory(
-            log, services, self.policy, approve, self._sandbox, self.project_context, self._retriever
-        ).agent("main", MAIN_AGENT)
+        factory = AgentFactory(
+            conversation=self.log,
+            services=services,
+            policy=self.policy,
+            approve=approve,
+            launcher=self._launcher,
+            project_context=self.project_context,
+            retriever=self._retriever,
+            attaches_files=attaches_files,
+        )
+        self.agent = factory.make_agent("main", MAIN_AGENT)
         self.context = self.agent.context
         services.join(self._notify)
 
     @classmethod
     async def open(
-        cls, launch: Launch, choice: ConversationChoice, approve: Approver, after: "Runtime | None" = None
+        cls,
+        launch: Launch,
+        choice: ConversationChoice,
+        approve: Approver,
+        after: "Runtime | None" = None,
+        *,
+        attaches_files: bool = False,
     ) -> "Runtime":
-        """The services and the mode carry over from the runtime that this one comes `after`."""
+        """Open a conversation. The services and the mode carry over from the runtime that this one comes `after`."""
         services = after.services if after else await Services.of(launch)
-        runtime = await asyncio.to_thread(cls, services, choice, approve)
+        runtime = await asyncio.to_thread(cls, services, choice, approve, attaches_files=attaches_files)
         if after:
             runtime.policy.mode = after.policy.mode
         else:
@@ -97,62 +131,66 @@ class Runtime:
             "instructions": [document.name for document in project_context.instructions.standing],
             "skills": [skill.name for skill in project_context.skills.by_name.values() if skill.folder],
             "memory": [memo.key for memo in project_context.memos],
-            "tools": [tool.spec.name for tool in self.extensions.own],
+            "tools": [tool.name for tool in self.extensions.own],
             "MCP": [server.name for server in self.extensions.servers.states],
         }
 
     async def prepare(self) -> None:
-        """Use the time in which the user types: ask about the model, or start the embedded one and warm it."""
+        """Use the time in which the user types: ask about the model, or start the embedded one and warm it up."""
         self.project_context.report()
         await self.context.discover()
-        await self.extensions.settled(PATIENCE_ON_SCREEN)
-        self.context.renew()
-        if not isinstance(model := self.context.model, LocalModel):
+        await self.extensions.settled(SERVER_WAIT_ON_SCREEN)
+        self.context.refresh_prefix()
+        start = self._models.connections["main"].start
+        if start is None:
             return
         if not self.settings.model and not self.log.entries:
             self.log.record(Noticed("local_small", {"model": self.model_name}))
-        if isinstance(failure := await model.ready(), RequestFailed):
-            self.log.record(failure)
+        started = await start()
+        if isinstance(started, RequestFailed):
+            self.log.record(started)
         else:
-            await self.agent.warm_up()
+            await self.context.warm_up()
 
-    async def answer(self, message: str, stop: asyncio.Event | None = None) -> Result:
-        """One turn, for a front end in which nobody types meanwhile. Setting `stop` interrupts it."""
-        since, stop = len(self.log.entries), stop or asyncio.Event()
-        if stop.is_set():
-            return result_of(self.log, "interrupted", since)
-        turn, stopping = asyncio.create_task(self._turn_for(message)), asyncio.create_task(stop.wait())
-        stopping.add_done_callback(lambda _: turn.cancel())
-        try:
-            return result_of(self.log, await turn, since)
-        except asyncio.CancelledError:
-            if not stop.is_set():
-                raise
-            return result_of(self.log, "interrupted", since)
-        finally:
-            stopping.cancel()
+    async def answer(self, message: str) -> TurnOutcome:
+        """Run one turn for just this message, once the MCP servers have had time to start."""
+        await self.extensions.settled(min(SERVER_WAIT_UNATTENDED, self.settings.timeout or SERVER_WAIT_UNATTENDED))
+        self.agent.inbox[:] = [message]
+        return await self.agent.run_turn()
+
+    async def run_command(self, command: str) -> None:
+        """Run a command that the user typed. It is unconfined, and the model sees it with the next message."""
+        await self.agent.run_for_user(execute_command.make_call(command=command, timeout=MAX_SECONDS, unconfined=True))
+
+    def plan_undo(self, candidates: Sequence[Sequence[Record]], by: Direction, on_progress: OnProgress) -> Restoration:
+        """What taking back the first of the candidates would do. This compares files, so call it in a thread."""
+        restoration = plan_next(self.boundary.root, candidates, by, self.log.contents, on_progress)
+        if restoration is None:
+            raise SetupError("There is nothing to take back.")
+        return restoration
+
+    def fork(self, position: int) -> str:
+        """Make a new conversation of all that came before the entry `position`, and return its id."""
+        earlier = [entry for entry in self.log.entries if entry.id < position]
+        while earlier and isinstance(earlier[-1].event, TurnStarted):
+            earlier.pop()
+        return fork(self._database, self.log.id, earlier[-1].id if earlier else None)
 
     async def switch(self, settings: Settings) -> None:
         """Go on with another model. History is in no provider's format, so nothing needs converting."""
-        await self._models.switch(settings := await with_a_model(settings))
-        self.context.model = self._models.connections["main"].model
-        self.context.window = ContextWindow(settings.context_window, settings.max_tokens)
+        settings = await with_a_model(settings)
+        await self._models.switch(settings)
+        self.context.model.switch(self._models.connections["main"], settings)
         self.log.redactor.add(self._models.keys)
         self.log.record(Noticed("model_switched", {"model": self.model_name}))
 
     async def aclose(self) -> None:
-        await self.services.leave(self._notify)
-        await self._retriever.aclose()
-        self._sandbox.close()
-        self.log.close()
-        self._database.close()
+        """Release the conversation, also if the task is cancelled meanwhile."""
+        with closing(self._database), closing(self.log), closing(self._launcher):
+            async with aclosing(self._retriever):
+                await self.services.leave(self._notify)
 
-    async def _turn_for(self, message: str) -> TurnOutcome:
-        await self.extensions.settled(min(PATIENCE_UNATTENDED, self.settings.timeout or PATIENCE_UNATTENDED))
-        self.agent.inbox[:] = [message]
-        return await self.agent.run_turn()
-
-    def _in_context(self) -> set[int]:
+    def _positions_in_context(self) -> set[int]:
         return {item.position for item in self.context.history.items}
 
     def _notify(self, notice: Noticed | Progress) -> None:

@@ -13,7 +13,7 @@ from jchatmind_tui.llm.connect import with_a_model
 from jchatmind_tui.llm.local.library import Notify
 from jchatmind_tui.runtime.extensions import Extensions
 from jchatmind_tui.runtime.models import Models, settings_by_job
-from jchatmind_tui.runtime.toolsets import BUILT_IN
+from jchatmind_tui.tools.builtin import BUILT_IN
 
 
 class Services:
@@ -36,7 +36,7 @@ class Services:
         return self.models.settings["main"]
 
     async def extend(self, launch: Launch) -> None:
-        await self.extensions.start(launch.tool_files(), (tool.spec.name for tool in BUILT_IN))
+        await self.extensions.start(launch.tool_files(), (tool.name for tool in BUILT_IN))
 
     @asynccontextmanager
     async def held(self, notify: Notify) -> AsyncIterator[None]:

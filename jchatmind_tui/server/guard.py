@@ -36,7 +36,8 @@ class Guard:
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            if (received := received + len(message.get("body", b""))) > MAX_BYTES:
+            received += len(message.get("body", b""))
+            if received > MAX_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 

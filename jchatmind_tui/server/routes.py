@@ -31,7 +31,7 @@ _PROBLEMS = {
     413: "Over 4 MB, or too long for the model",
     422: "Not as described here",
     502: "The model failed. The message is saved.",
-    503: "The server's settings or store need mending",
+    503: "The server's settings or store must be fixed",
 }
 
 
@@ -52,15 +52,15 @@ routes = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))], respons
 @routes.post("/chat", response_model=Reply, responses=_problems(400, 409, 413, 422, 502, 503))
 async def chat(body: Message, manager: Manager) -> Response:
     """One turn, with nobody to approve anything. The header `X-Outcome` says how it ended."""
-    turn = manager.begin(body.message, body.session_id or None)
+    session_id, turn = manager.begin(body.message, body.session_id or None)
     try:
-        result, trouble = await turn.ending()
+        result = await turn.result()
     except Exception as error:
         status, detail = explained(error)
-        return JSONResponse({"detail": manager.redactor.clean(detail), "session_id": turn.session_id}, status)
+        return JSONResponse({"detail": manager.redactor.clean(detail), "session_id": session_id}, status)
     status = _FAILURES.get(result.outcome, 200)
-    content = {"response": result.answer} if status == 200 else {"detail": trouble}
-    return JSONResponse(content | {"session_id": turn.session_id}, status, {"X-Outcome": result.outcome})
+    content = {"response": result.answer} if status == 200 else {"detail": turn.report.failure_text}
+    return JSONResponse(content | {"session_id": session_id}, status, {"X-Outcome": result.outcome})
 
 
 @routes.post("/chat/stream", response_class=EventSourceResponse, responses=_problems(400, 413, 422))
@@ -80,22 +80,22 @@ async def chat_stream(body: Message, manager: Manager) -> AsyncIterator[ServerSe
 
     heard: asyncio.Queue[Entry | Signal | PendingApproval | None] = asyncio.Queue()
     try:
-        turn = manager.begin(body.message, body.session_id or None, heard.put_nowait)
+        session_id, turn = manager.begin(body.message, body.session_id or None, heard.put_nowait)
     except SetupError as error:
         yield event(failure(error))
         return
-    turn.task.add_done_callback(lambda _: heard.put_nowait(None))
-    session = {"session_id": turn.session_id}
+    turn.when_over(lambda: heard.put_nowait(None))
+    session = {"session_id": session_id}
     try:
         yield event({"type": "session"} | session)
         while item := await heard.get():
             if data := _described(item):
                 yield event(data)
     finally:
-        turn.stop.set()
+        turn.interrupt()
     try:
-        result, trouble = await turn.ending()
-        detail = {"detail": trouble} if result.outcome in _FAILURES else {}
+        result = await turn.result()
+        detail = {"detail": turn.report.failure_text} if result.outcome in _FAILURES else {}
         last = {"type": "result"} | msgspec.to_builtins(result) | detail
     except Exception as error:
         last = failure(error)
@@ -124,7 +124,7 @@ async def conversations(manager: Manager) -> list[Conversation]:
             session_id=session_id_of(listing),
             title=listing.title,
             updated=datetime.fromtimestamp(listing.updated, UTC),
-            busy=bool(manager.turns_of(listing.id)),
+            busy=manager.session_of(listing.id) is not None,
         )
         for listing in await manager.conversations()
     ]
@@ -133,10 +133,8 @@ async def conversations(manager: Manager) -> list[Conversation]:
 @routes.post("/conversations/{session_id}/cancel", responses=_problems(404, 422))
 async def cancel(session_id: str, manager: Manager) -> Cancelled:
     """Interrupt its turn, and drop the messages that wait behind that."""
-    turns = manager.turns_of(session_id)
-    for turn in turns:
-        turn.stop.set()
-    return Cancelled(cancelled=len(turns))
+    session = manager.session_of(session_id)
+    return Cancelled(cancelled=session.interrupt() if session else 0)
 
 
 def _described(item: Entry | Signal | PendingApproval) -> Json | None:

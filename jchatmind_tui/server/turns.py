@@ -2,67 +2,53 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable
-from contextlib import aclosing
-from dataclasses import dataclass, field
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 
-from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import Entry, Signal
 from jchatmind_tui.core.proposals import Answer, Question, deny_unattended
 from jchatmind_tui.core.secrets import Redactor
+from jchatmind_tui.core.threads import deliver_cancellation, run_in_thread
 from jchatmind_tui.llm.local.library import Notify
-from jchatmind_tui.runtime.result import Result
 from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.services import Services
+from jchatmind_tui.runtime.session import Session
+from jchatmind_tui.runtime.turn import Turn
 from jchatmind_tui.store.catalogue import ConversationChoice, ConversationInfo, listings, open_database, reserve
 
 
 class PendingApproval(NamedTuple):
+    """A question that waits for a client's answer."""
+
     id: str
     session_id: str
     question: Question
     answer: asyncio.Future[Answer]
 
 
-class TurnResult(NamedTuple):
-    result: Result
-    trouble: str
-
-
 Watcher = Callable[[Entry | Signal | PendingApproval], None]
 
 
-@dataclass(eq=False)
-class Turn:
-    listing: ConversationInfo
-    stop: asyncio.Event
-    task: asyncio.Task[TurnResult] = field(init=False)
-
-    @property
-    def session_id(self) -> str:
-        return session_id_of(self.listing)
-
-    async def ending(self) -> TurnResult:
-        """The turn outlives a caller who is cancelled."""
-        return await asyncio.shield(self.task)
-
-
 def session_id_of(listing: ConversationInfo) -> str:
-    """A client that chose a name gets that name back."""
+    """The id that clients use for a conversation. A client that chose a name gets that name back."""
     return listing.name or listing.id
 
 
 class TurnManager:
+    """Holds a `Session` for each conversation that has work, and the approvals that those wait for."""
+
     def __init__(self, services: Services, token: str, notify: Notify) -> None:
-        self._services, self._token, self._notify = services, token, notify
+        self.redactor = Redactor([token, *services.models.keys, *services.extensions.servers.secrets])
+        self.pending: dict[str, PendingApproval] = {}
+        self._services = services
+        self._token = token
+        self._notify = notify
         self._database = open_database()
         self._is_closing = False
-        self.redactor = Redactor([token, *services.models.keys, *services.extensions.servers.secrets])
-        self.turns: list[Turn] = []
-        """Running and waiting, oldest first."""
-        self.pending: dict[str, PendingApproval] = {}
+        self._turns: dict[Turn, tuple[ConversationInfo, Session]] = {}
 
     @classmethod
     async def open(cls, launch: Launch, services: Services, token: str, notify: Notify) -> "TurnManager":
@@ -76,41 +62,40 @@ class TurnManager:
     async def conversations(self) -> list[ConversationInfo]:
         return await asyncio.to_thread(listings, self._database, self._services.root)
 
-    def turns_of(self, session_id: str) -> list[Turn]:
-        return [turn for turn in self.turns if session_id in (turn.listing.id, turn.listing.name)]
+    def session_of(self, session_id: str) -> Session | None:
+        """The session of a conversation that has a turn running or waiting."""
+        sessions = (session for listing, session in self._turns.values() if session_id in (listing.id, listing.name))
+        return next(sessions, None)
 
-    def begin(self, message: str, session_id: str | None, watch: Watcher | None = None) -> Turn:
-        """Queue a message. Without a watcher there is nobody to approve anything."""
-        turn = Turn(reserve(self._database, self._services.root, session_id), asyncio.Event())
+    def begin(self, message: str, session_id: str | None, watch: Watcher | None = None) -> tuple[str, Turn]:
+        """Queue a message. Returns the conversation's id and the turn. Without a watcher, nothing can be approved."""
+        listing = reserve(self._database, self._services.root, session_id)
+        session = self.session_of(listing.id) or Session()
+        turn = session.submit(message, lease=partial(self._open, listing, watch))
+        self._turns[turn] = listing, session
+        turn.when_over(partial(self._turns.pop, turn))
         if self._is_closing:
-            turn.stop.set()
-        turn.task = asyncio.create_task(self._take(turn, self.turns_of(turn.listing.id), message, watch))
-        self.turns.append(turn)
-        turn.task.add_done_callback(lambda _: self.turns.remove(turn))
-        return turn
+            turn.interrupt()
+        return session_id_of(listing), turn
 
     async def aclose(self) -> None:
         self._is_closing = True
-        for turn in self.turns:
-            turn.stop.set()
-        await asyncio.gather(*(turn.task for turn in self.turns), return_exceptions=True)
+        await asyncio.gather(*(session.aclose() for _, session in self._turns.values()))
         await self._services.leave(self._notify)
 
-    async def _take(self, turn: Turn, earlier: list[Turn], message: str, watch: Watcher | None) -> TurnResult:
-        """The conversation is open only for its turn, so that between turns the app can have it."""
-
-        async def approve(question: Question) -> Answer:
-            return await (self._ask(question, turn.session_id, watch) if watch else deny_unattended(question))
-
-        if earlier:
-            await asyncio.wait([earlier[-1].task])
-        runtime = await asyncio.to_thread(Runtime, self._services, ConversationChoice(id=turn.listing.id), approve)
+    @asynccontextmanager
+    async def _open(self, listing: ConversationInfo, watch: Watcher | None) -> AsyncIterator[Runtime]:
+        """Open a conversation for one turn only, so that between turns the app can open it."""
+        approve = partial(self._ask, session_id=session_id_of(listing), watch=watch) if watch else deny_unattended
+        runtime = await run_in_thread(
+            lambda _: Runtime(self._services, ConversationChoice(id=listing.id), approve), "Opening", self._notify
+        )
         async with aclosing(runtime):
+            await deliver_cancellation()
             runtime.log.redactor.add([self._token])
             if watch:
                 runtime.log.follow(watch, from_start=False)
-            result = await runtime.answer(message, turn.stop)
-        return TurnResult(result, TurnReport(runtime.log.current_turn()).trouble)
+            yield runtime
 
     async def _ask(self, question: Question, session_id: str, watch: Watcher) -> Answer:
         pending = PendingApproval(

@@ -24,7 +24,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.core.wording import call_subject
+from jchatmind_tui.core.wording import describe_arguments
 from jchatmind_tui.store.catalogue import ConversationInfo, move
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.database import Database, StoreError
@@ -153,7 +153,7 @@ def as_stored(event: Event, redactor: Redactor) -> tuple[str, Event]:
 
 def _title_in(event: Event) -> str:
     if isinstance(event, CallAdded):
-        return f"!{call_subject(event.call)}"
+        return f"!{describe_arguments(event.call)}"
     return event.text if isinstance(event, UserSpoke) else ""
 
 

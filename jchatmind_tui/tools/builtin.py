@@ -1,7 +1,11 @@
 """The tools that ship with the product."""
 
+from jchatmind_tui.config.model_profile import ModelProfile
+from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.tools.calculator import calculate
 from jchatmind_tui.tools.clock import get_current_time
+from jchatmind_tui.tools.definition import Tool
+from jchatmind_tui.tools.delegate import delegate
 from jchatmind_tui.tools.edit import delete_file, edit_file, move_file, write_file
 from jchatmind_tui.tools.listing import list_dir
 from jchatmind_tui.tools.memory import remember
@@ -10,9 +14,40 @@ from jchatmind_tui.tools.read import read_file
 from jchatmind_tui.tools.retrieve import retrieve
 from jchatmind_tui.tools.search import search
 from jchatmind_tui.tools.shell import execute_command
+from jchatmind_tui.tools.skills import load_skill
 
-CORE_TOOLS = (read_file, write_file, edit_file, list_dir, search)
-"""For a small model, to which every further schema costs seconds and is one more way to go wrong."""
+BUILT_IN = (
+    read_file,
+    write_file,
+    edit_file,
+    list_dir,
+    search,
+    execute_command,
+    remember,
+    move_file,
+    delete_file,
+    calculate,
+    get_current_time,
+    retrieve,
+    update_plan,
+    delegate,
+    load_skill,
+)
 
-TOOLS_FOR_A_SMALL_WINDOW = (*CORE_TOOLS, execute_command, remember)
-ALL_TOOLS = (*TOOLS_FOR_A_SMALL_WINDOW, move_file, delete_file, calculate, get_current_time, retrieve, update_plan)
+
+def offered_tools(profile: ModelProfile, *, is_planning: bool = False, has_skills: bool = False) -> list[Tool]:
+    """The built-in tools that a model is told of: those of its profile, and those that the present work needs."""
+    names = [tool.name for tool in BUILT_IN]
+    if unknown := [name for name in profile.tools or () if name not in names]:
+        raise SetupError(f"model_profile.tools: there is no tool {unknown[0]!r}. Choose from: {', '.join(names)}.")
+
+    def is_offered(tool: Tool) -> bool:
+        if tool is load_skill:
+            return has_skills
+        if tool is update_plan and is_planning:
+            return True
+        if tool is edit_file and tool.name != profile.edit_tool:
+            return False
+        return profile.tools is None or tool.name in profile.tools
+
+    return [tool for tool in BUILT_IN if is_offered(tool)]

@@ -9,7 +9,7 @@ from typing import Any
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.tools.definition import tool
 
 Number = int | float
 MAX_DIGITS = 1000
@@ -72,7 +72,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 _CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}
 
 
-@tool
+@tool(aliases="calculator calc math 计算")
 def calculate(expression: str) -> ToolOutput:
     """Work out arithmetic, such as (2 + 3) ** 4 / sqrt(2)."""
     if len(expression) > _MAX_CHARACTERS:

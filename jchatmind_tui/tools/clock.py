@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from jchatmind_tui.core.proposals import ToolOutput
-from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.tools.definition import tool
 
 
-@tool
+@tool(aliases="time now date get_time current_time get_date")
 def get_current_time() -> ToolOutput:
     """The local date and time."""
     now = datetime.now().astimezone()

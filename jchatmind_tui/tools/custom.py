@@ -16,16 +16,10 @@ from jchatmind_tui.config.own_files import read_bytes
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.core.text import one_line, visible
-from jchatmind_tui.tools import registry
-from jchatmind_tui.tools.registry import Tool
+from jchatmind_tui.tools import definition
+from jchatmind_tui.tools.definition import HOW_TO_ANNOTATE, DefinitionError, Function, Tool
 
-Function = Callable[..., Any]
 _VALID_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
-_ANNOTATE = "Annotate it as str, int, float, bool, list, dict or a Literal."
-
-
-class DefinitionError(TypeError):
-    """A function cannot be a tool."""
 
 
 @overload
@@ -40,10 +34,8 @@ def tool(function: Function | None = None, /, *, changes: bool = False) -> Tool 
 
     def decorate(function: Function) -> Tool:
         _check_signature(function)
-        made = registry.tool(function)
-        for name in made.needs:
-            raise DefinitionError(f"`{name}` of {made.spec.name} has a type that a model cannot send. {_ANNOTATE}")
-        return replace(made, effect="act" if changes else "read", source=Path(_code_of(function).co_filename).name)
+        made = definition.tool(effect="act" if changes else "read")(function)
+        return replace(made, source=Path(_code_of(function).co_filename).name)
 
     return decorate if function is None else decorate(function)
 
@@ -63,7 +55,7 @@ def _check_signature(function: Function) -> None:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise DefinitionError(f"`{parameter.name}` of {name} cannot be passed by name. Make it a plain parameter.")
         if parameter.annotation is parameter.empty:
-            raise DefinitionError(f"`{parameter.name}` of {name} has no type. {_ANNOTATE}")
+            raise DefinitionError(f"`{parameter.name}` of {name} has no type. {HOW_TO_ANNOTATE}")
 
 
 def load_tools(files: Iterable[Path], taken: Collection[str]) -> tuple[list[Tool], list[Noticed]]:
@@ -73,7 +65,7 @@ def load_tools(files: Iterable[Path], taken: Collection[str]) -> tuple[list[Tool
     for path in files:
         try:
             found = _tools_in(path)
-            problem = _problem_with(found, {*taken, *(other.spec.name for other in tools)})
+            problem = _problem_with(found, {*taken, *(other.name for other in tools)})
         except (Exception, SystemExit) as error:
             found, problem = [], _explain(error, path)
         if problem:
@@ -115,10 +107,10 @@ def _without_a_trace() -> Iterator[None]:
 
 def _problem_with(found: list[Tool], taken: set[str]) -> str:
     for one in found:
-        if one.spec.name in taken:
+        if one.name in taken:
             line = _code_of(one.function).co_firstlineno
-            return f"line {line}: There is already a tool {one.spec.name}. Rename the function."
-        taken.add(one.spec.name)
+            return f"line {line}: There is already a tool {one.name}. Rename the function."
+        taken.add(one.name)
     return "" if found else "It defines no tool. Put @tool above a function, or begin the file's name with _."
 
 

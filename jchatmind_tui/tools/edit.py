@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.messages import Json, ToolExample
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
-from jchatmind_tui.tools.elision import check_complete, check_keeps_most, check_more_than_a_line
-from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.core.secrets import REDACTED
+from jchatmind_tui.tools.definition import tool
+from jchatmind_tui.tools.elision import find_elision
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
 from jchatmind_tui.workspace.matching import find
@@ -17,8 +17,14 @@ from jchatmind_tui.workspace.spelling import twin_of
 from jchatmind_tui.workspace.textfile import TextFile
 
 
-@tool
-def write_file(workspace: Workspace, limits: ToolLimits, file_path: str, content: str | Json | list[Any]) -> Changes:
+@tool(
+    effect="write",
+    kind="edit",
+    aliases="write create create_file write_to_file save_file new_file file_write 写入文件 创建文件",
+    subject=("file_path",),
+    file_argument="file_path",
+)
+def write_file(workspace: Workspace, /, file_path: str, content: str | Json | list[Any]) -> Changes:
     """Create a file, or replace all of one that you have read."""
     if file_path.endswith("/"):
         raise ToolError("`file_path` must name a file. Its folders are created with it.")
@@ -29,34 +35,36 @@ def write_file(workspace: Workspace, limits: ToolLimits, file_path: str, content
     if before is None:
         file = TextFile(workspace.boundary.name(path), b"", workspace.encoding)
         change = workspace.change(path, None, FileState(file.encode(content), NEW_FILE_MODE))
-        return Changes((change,), _sentences(_encoding_note(file), _twin_note(workspace, path)))
+        return Changes(
+            (change,), _sentences(f"Created {change.name}.", _encoding_note(file), _twin_note(workspace, path))
+        )
     file = workspace.text_file(path)
     _check_known(workspace, path)
-    check_complete(file.text, content)
-    if limits.doubts_rewrites:
-        check_more_than_a_line(file.text, content)
-    if limits.is_embedded:
-        check_keeps_most(file.text, content)
-        content += "\n" * (file.text.endswith("\n") and not content.endswith("\n"))
-    return _changed(workspace, path, file, file.rewritten(content))
+    warning = _check_complete(file.text, content)
+    return _edit(workspace, path, file, file.rewritten(content), warning=warning)
 
 
-@tool
+@tool(
+    effect="write",
+    kind="edit",
+    aliases="edit replace str_replace replace_in_file search_replace modify_file update_file 编辑文件 修改文件",
+    subject=("file_path",),
+    file_argument="file_path",
+    example=ToolExample(
+        "Now I can change the line.", {"file_path": "main.py", "old_string": "size = 1", "new_string": "size = 2"}
+    ),
+)
 def edit_file(
-    workspace: Workspace,
-    limits: ToolLimits,
-    file_path: str,
-    old_string: str,
-    new_string: str,
-    replace_all: bool = False,
+    workspace: Workspace, /, file_path: str, old_string: str, new_string: str, replace_all: bool = False
 ) -> Changes:
     """Replace old_string, whole lines copied from the file without their numbers, with new_string."""
     path = workspace.locate(file_path)
     old, new = (text.replace("\r\n", "\n") for text in (old_string, new_string))
-    if not old and not ((state := workspace.state(path)) and state.data):
-        created: Changes = write_file.function(workspace, limits, file_path, new_string)
-        return created
     if not old:
+        state = workspace.state(path)
+        if state is None or not state.data:
+            created: Changes = write_file(workspace, file_path, new_string)
+            return created
         raise ToolError("`old_string` is empty. To insert text, quote a nearby line and repeat it in `new_string`.")
     if old == new:
         raise ToolError("`old_string` and `new_string` are the same, so nothing would change.")
@@ -66,14 +74,15 @@ def edit_file(
     if is_secret and on_disk and not workspace.seen.knows(workspace.boundary.name(source), digest_of(on_disk.data)):
         # Hits, misses and the nearest text would all give away what it holds.
         raise ToolError(f"{file.name} may hold secrets. Read it first, which the user must approve.")
-    check_complete(old, new)
+    warning = _check_complete(old, new)
     match = find(file.name, file.text, old, new, every=replace_all)
     count = f"Replaced {len(match.replacements)} places." if len(match.replacements) > 1 else ""
-    return _changed(workspace, path, file, file.spliced(match.replacements), count, match.note)
+    data = file.spliced(match.replacements)
+    return _edit(workspace, path, file, data, note=_sentences(count, match.note), warning=warning)
 
 
-@tool
-def move_file(workspace: Workspace, file_path: str, new_path: str) -> Changes:
+@tool(effect="write", kind="move", aliases="move mv rename rename_file", file_argument="file_path")
+def move_file(workspace: Workspace, /, file_path: str, new_path: str) -> Changes:
     """Move or rename a file."""
     source, target = (workspace.locate(written, follow=False) for written in (file_path, new_path))
     state = workspace.existing(source)
@@ -83,14 +92,17 @@ def move_file(workspace: Workspace, file_path: str, new_path: str) -> Changes:
         raise ToolError(f"{workspace.boundary.name(target)} exists. Nothing was moved. Choose another name.")
     origin, on_disk = workspace.origin(source)
     arrival = workspace.change(target, None, state, origin if on_disk else None)
-    return Changes((workspace.change(source, state, None), arrival), _twin_note(workspace, target, source))
+    departure = workspace.change(source, state, None)
+    result = _sentences(f"Moved {departure.name} to {arrival.name}.", _twin_note(workspace, target, source))
+    return Changes((departure, arrival), result, summary="moved")
 
 
-@tool
-def delete_file(workspace: Workspace, file_path: str) -> Changes:
+@tool(effect="write", kind="delete", aliases="delete rm remove remove_file", file_argument="file_path")
+def delete_file(workspace: Workspace, /, file_path: str) -> Changes:
     """Delete a file."""
     path = workspace.locate(file_path, follow=False)
-    return Changes((workspace.change(path, workspace.existing(path), None),))
+    change = workspace.change(path, workspace.existing(path), None)
+    return Changes((change,), f"Deleted {change.name}.")
 
 
 def _as_json(content: Json | list[Any], path: Path) -> str:
@@ -100,10 +112,18 @@ def _as_json(content: Json | list[Any], path: Path) -> str:
     return json.dumps(content, ensure_ascii=False, indent=2) + "\n"
 
 
-def _changed(workspace: Workspace, path: Path, file: TextFile, data: bytes, *notes: str) -> Changes:
+def _check_complete(old: str, new: str) -> str:
+    """A warning if the new text seems to leave code out. Raises `ToolError` if it would overwrite a hidden key."""
+    if REDACTED in new and REDACTED not in old:
+        raise ToolError(f"{REDACTED} stands for a key that you cannot see. Edit around it with edit_file.")
+    line = find_elision(old, new)
+    return f"The line {line[:80]!r} may stand in for code that is lost." if line else ""
+
+
+def _edit(workspace: Workspace, path: Path, file: TextFile, data: bytes, *, note: str = "", warning: str) -> Changes:
     before = workspace.existing(path)
     change = workspace.change(path, before, FileState(data, before.mode), encoding=file.fixed_encoding)
-    return Changes((change,), _sentences(*notes, _encoding_note(file)))
+    return Changes((change,), _sentences(f"Edited {change.name}.", note, _encoding_note(file)), warning=warning)
 
 
 def _sentences(*notes: str) -> str:

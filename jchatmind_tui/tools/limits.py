@@ -7,20 +7,18 @@ _MAX_CHARACTERS = 40_000
 
 @dataclass
 class ToolLimits:
+    """How much the tools may return, and in what form. It follows the model in use."""
+
     context_window: int | None = None
     search_seconds: float = 20.0
-    doubts_rewrites: bool = False
-    """For a model that may send the one changed line as the whole file."""
-
-    is_embedded: bool = False
-    """That model loses the indentation behind a line number, and sends an addition as the whole file."""
+    line_numbers: bool = True
 
     @property
     def characters(self) -> int:
-        """At worst a character is a token; for code, this is about a sixth of the window."""
+        """The longest output of one call. For code, this is about a sixth of the context window."""
         return min(_MAX_CHARACTERS, self.context_window // 2) if self.context_window else _MAX_CHARACTERS
 
-    def fitted(self, text: str) -> str:
-        if (over := len(text) - self.characters) <= 0:
-            return text
-        return f"{text[: self.characters]}\n[{over:,} more characters did not fit.]"
+    def truncate(self, text: str) -> str:
+        """The text, cut to the longest output if need be, with a note of how much is missing."""
+        excess = len(text) - self.characters
+        return text if excess <= 0 else f"{text[: self.characters]}\n[{excess:,} more characters did not fit.]"

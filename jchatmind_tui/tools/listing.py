@@ -9,8 +9,8 @@ from pathlib import Path
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted, listed
+from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.files import Workspace
 from jchatmind_tui.workspace.globs import Glob
 from jchatmind_tui.workspace.listing import CACHES, entries_of, is_folder, walk
@@ -20,10 +20,11 @@ _MAX_SKIPPED_NAMED = 5
 _SECONDS_FOR_IGNORED = 2
 
 
-@tool
+@tool(kind="search", aliases="ls list dir list_files list_directory glob find_files")
 def list_dir(
     workspace: Workspace,
     limits: ToolLimits,
+    /,
     path: str = ".",
     pattern: str = "",
 ) -> ToolOutput:

@@ -1,23 +1,14 @@
-"""remember and load_skill."""
+"""remember."""
 
-from jchatmind_tui.core.proposals import Memo, Scope, ToolOutput
-from jchatmind_tui.core.text import counted
+from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.proposals import MemoryChange, Scope, ToolOutput
 from jchatmind_tui.knowledge.memory import Memory
-from jchatmind_tui.knowledge.skills import Skills
-from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.tools.definition import tool
 
 
-@tool
-def remember(memory: Memory, key: str, value: str, scope: Scope = "project") -> Memo:
+@tool(effect="act", is_for_subagents=False)
+def remember(memory: Memory, call: ToolCall, /, key: str, value: str, scope: Scope = "project") -> MemoryChange:
     """Keep a lasting fact or preference for later conversations. An empty value forgets."""
-    return memory.proposal(scope, key, value)
-
-
-@tool
-def load_skill(skills: Skills, limits: ToolLimits, name: str) -> ToolOutput:
-    """Get the instructions of a listed skill."""
-    text = skills.load(name)
-    return ToolOutput(
-        limits.fitted(text), counted(len(text.splitlines()), "line"), skill=name.strip().removeprefix("/")
-    )
+    memo = memory.checked_memo(scope, key, value)
+    output = ToolOutput("Remembered.", "remembered") if memo.value else ToolOutput("Forgotten.", "forgotten")
+    return MemoryChange(memo, before=memory.facts(scope).get(memo.key, ""), tool_name=call.name, output=output)

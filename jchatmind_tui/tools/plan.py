@@ -5,14 +5,14 @@ from jchatmind_tui.core.events import PlanUpdated
 from jchatmind_tui.core.proposals import PlanItem, ToolOutput
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.store.conversation import AgentLog
-from jchatmind_tui.tools.registry import tool
+from jchatmind_tui.tools.definition import tool
 
 MAX_STEPS = 30
 _LONGEST_STEP = 300
 
 
-@tool
-async def update_plan(log: AgentLog, steps: list[PlanItem | str]) -> ToolOutput:
+@tool(kind="think", is_for_subagents=False)
+async def update_plan(log: AgentLog, /, steps: list[PlanItem | str]) -> ToolOutput:
     """Set the whole checklist for a task of several steps. Update it as you go."""
     if len(steps) > MAX_STEPS:
         raise ToolError(f"A plan has at most {MAX_STEPS} steps. It was not changed. Join some.")

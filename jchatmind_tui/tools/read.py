@@ -9,10 +9,11 @@ from pathlib import Path
 from jchatmind_tui.config.own_files import open_file, read_bytes
 from jchatmind_tui.core.decoding import encoding_of
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.messages import ToolExample
 from jchatmind_tui.core.proposals import FileView, SecretRead, ToolOutput, digest_of
 from jchatmind_tui.core.text import counted
+from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
 from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
@@ -22,10 +23,16 @@ _SAMPLE_BYTES = 64 << 10
 _LONGEST_STREAMED_LINE = 1 << 20
 
 
-@tool
+@tool(
+    kind="read",
+    aliases="read open open_file cat view view_file get_file read_text_file show_file file_read 读取文件",
+    file_argument="file_path",
+    example=ToolExample("I must see the file first.", {"file_path": "main.py"}),
+)
 def read_file(
     workspace: Workspace,
     limits: ToolLimits,
+    /,
     file_path: str,
     offset: int = 1,
     limit: int = MAX_LINES,
@@ -42,11 +49,11 @@ def read_file(
         if not shown:
             raise ToolError(f"{name} ends before line {first}. Use a smaller offset.") from None
         rest = f"[{name} is {path.stat().st_size >> 20} MB. Go on with offset={first + len(shown)}, or use search.]"
-        report, text = ToolOutput("\n".join([*shown, rest]), counted(len(shown), "line")), ""
+        output, text = ToolOutput("\n".join([*shown, rest]), counted(len(shown), "line")), ""
     else:
-        report, text = _report(file, first, count, limits), file.text
+        output, text = _output(file, first, count, limits), file.text
     is_secret = any(map(workspace.boundary.is_secret, (path, Path(file_path)))) or holds_private_key(text)
-    return SecretRead(name, report) if is_secret else report
+    return SecretRead(name, output) if is_secret else output
 
 
 def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:
@@ -65,7 +72,7 @@ def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:
                 raise TimeoutError(f"{path.name} is too large to read that far")
 
 
-def _report(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolOutput:
+def _output(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolOutput:
     lines = lines_of(file.text)
     if first > max(len(lines), 1):
         raise ToolError(f"{file.name} has only {counted(len(lines), 'line')}. Use a smaller offset.")
@@ -86,10 +93,11 @@ def _page(lines: Iterable[str], first: int, limits: ToolLimits) -> tuple[list[st
     shown: list[str] = []
     budget = limits.characters
     for number, line in enumerate(lines, first):
-        numbered = ("" if limits.is_embedded else f"{number}|") + line.removesuffix("\n")
+        numbered = (f"{number}|" if limits.line_numbers else "") + line.removesuffix("\n")
         if len(numbered) > budget and not shown:
             return [f"{numbered[:budget]} [The line goes on. search shows the text around a match in it.]"], True
-        if (budget := budget - len(numbered) - 1) < -1:
+        if len(numbered) > budget:
             break
+        budget -= len(numbered) + 1
         shown.append(numbered)
     return shown, False

@@ -6,15 +6,15 @@ from jchatmind_tui.core.text import counted
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.knowledge.retrieval.messages import is_message
 from jchatmind_tui.knowledge.retrieval.passages import Passage
+from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.tools.registry import tool
 
 MAX_PASSAGES = 6
 _SMALLEST_SHARE = 300
 
 
-@tool
-async def retrieve(retriever: Retriever, limits: ToolLimits, query: str) -> ToolOutput:
+@tool(kind="search")
+async def retrieve(retriever: Retriever, limits: ToolLimits, /, query: str) -> ToolOutput:
     """Find passages on a topic in code, documents and past chats."""
     if not query.strip():
         raise ToolError("The query is empty. Say what to look for.")

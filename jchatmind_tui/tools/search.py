@@ -15,10 +15,10 @@ from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted, listed
+from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.listing import Selection, first_that_fit
 from jchatmind_tui.tools.read import streamed_lines
-from jchatmind_tui.tools.registry import tool
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
 from jchatmind_tui.workspace.spelling import composed
@@ -31,10 +31,11 @@ _MAX_PATTERN_CHARACTERS = 2000
 _MAX_SKIPPED_NAMED = 5
 
 
-@tool
+@tool(kind="search", aliases="grep rg find search_files search_code grep_search search_file_content 搜索")
 def search(
     workspace: Workspace,
     limits: ToolLimits,
+    /,
     pattern: str,
     path: str = ".",
     glob: str = "",

@@ -37,6 +37,8 @@ QUIET_SECONDS = 0.7
 
 
 class ChatApp(BaseApp):
+    """The full-screen assistant."""
+
     ACTIONS = ACTIONS
     IS_LIVE = True
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "copy_or_leave", priority=True)]
@@ -48,20 +50,34 @@ class ChatApp(BaseApp):
         self.database = open_database(self._warnings.append)
         self._keys, self.unsaved_draft = Redactor([self.settings.api_key]), ""
         self._drafts = Drafts(self.database, launch.root)
-        self.session = Session(self._show_activity, self._show_error)
+        self.session = Session(on_change=self._show_activity, on_error=self._show_error)
         self._last_answer_key = self._last_ctrl_c = float("-inf")
 
     @property
     def runtime(self) -> "Runtime":
+        """The open conversation. Raises `SetupError` while it is still being opened."""
         if not self.session.runtime:
             raise SetupError(tr(_NOT_READY))
         return self.session.runtime
 
     @property
     def idle_runtime(self) -> "Runtime":
+        """The open conversation. Raises `SetupError` if a turn is running."""
+        self.require_idle()
+        return self.runtime
+
+    @property
+    def idle_session(self) -> Session:
+        """The session. Raises `SetupError` if a turn is running."""
+        self.require_idle()
+        return self.session
+
+    def require_idle(self) -> None:
+        """Raise `SetupError` unless the conversation is open and no turn is running."""
         if self.session.is_busy:
             raise SetupError(tr("That must wait for the turn to end. Esc stops it."))
-        return self.runtime
+        if not self.session.runtime:
+            raise SetupError(tr(_NOT_READY))
 
     @property
     def transcript(self) -> "Transcript":
@@ -87,12 +103,13 @@ class ChatApp(BaseApp):
     async def open_conversation(self, choice: ConversationChoice) -> None:
         """The one that is open stays so if the other cannot be opened."""
         runtimes = await asyncio.to_thread(import_module, "jchatmind_tui.runtime.runtime")
-        runtime = await runtimes.Runtime.open(self.launch, choice, self.main.approval.ask, self.session.runtime)
+        runtime = await runtimes.Runtime.open(
+            self.launch, choice, self.main.approval.ask, self.session.runtime, attaches_files=True
+        )
         if self.session.runtime:
-            previous, self.session = self.session, Session(self._show_activity, self._show_error)
+            previous, self.session = self.session, Session(on_change=self._show_activity, on_error=self._show_error)
             await previous.aclose()
             self.main.clear()
-        runtime.agent.attaches_files = True
         self.main.conversation.contents = runtime.log.contents
         self.main.composer.completer.boundary = runtime.boundary
         self.main.composer.skills = runtime.project_context.skills
@@ -103,8 +120,9 @@ class ChatApp(BaseApp):
             # Late enough to stay out of the way of a first request.
             self.set_timer(0.5, lambda: self.run_worker(load_ahead, thread=True))
         await self.main.catch_up(runtime.log.entries)
-        runtime.log.follow(self.main.observe, from_start=False)
         self.session.attach(runtime)
+        self.session.subscribe(self.main.observe)
+        self.session.prepare()
         self._show_activity()
 
     async def on_event(self, event: events.Event) -> None:
@@ -183,7 +201,7 @@ class ChatApp(BaseApp):
             if self._choice.id == "":
                 from jchatmind_tui.tui.startup import pick_conversation
 
-                picked = await pick_conversation(self, "Resume")
+                picked = await pick_conversation(self, self.database, "Resume")
                 self._choice = ConversationChoice(id=picked.id) if picked else self._choice
             await self.open_conversation(self._choice)
         except SetupError as error:
@@ -193,8 +211,7 @@ class ChatApp(BaseApp):
         if self.session.is_busy or not self.session.runtime:
             self.main.composer.put_back([typed])
         with self.showing_errors():
-            agent = self.idle_runtime.agent
-            self.session.carry_on(first=lambda: agent.run_for_user(typed[1:].strip()))
+            self.idle_session.run_command(typed[1:].strip())
 
     def _remember(self, text: str, *, sent: bool = True) -> bool:
         keys = self.session.runtime.log.redactor if self.session.runtime else self._keys
@@ -215,7 +232,7 @@ class ChatApp(BaseApp):
         self.main.show_activity(busy=self.session.is_busy, queue=self.session.inbox)
 
     def _show_error(self, error: Exception) -> None:
-        self.main.conversation.remark(str(error) if isinstance(error, SetupError) else logged(error))
+        self.main.conversation.remark(tr(str(error)) if isinstance(error, SetupError) else logged(error))
 
 
 def run_app(launch: Launch, choice: ConversationChoice, prompt: str) -> int:

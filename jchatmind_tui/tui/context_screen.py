@@ -4,7 +4,6 @@ import asyncio
 from itertools import groupby
 from typing import ClassVar, Literal, NamedTuple
 
-import msgspec
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -12,10 +11,10 @@ from textual.widgets import Label, OptionList
 
 from jchatmind_tui.agent.context.manager import ContextManager
 from jchatmind_tui.core.events import ContextEdited
-from jchatmind_tui.core.messages import AssistantMessage, Message
+from jchatmind_tui.core.messages import AssistantMessage, Message, schema_text
 from jchatmind_tui.core.text import abbreviated, one_line
-from jchatmind_tui.core.wording import describe_call
 from jchatmind_tui.llm.tokens import count_tokens, message_tokens, prompt_tokens
+from jchatmind_tui.tools.labels import describe_call
 from jchatmind_tui.tui.dialogs import Dialog
 from jchatmind_tui.tui.drawing.blocks import as_content
 from jchatmind_tui.tui.language import tr
@@ -76,7 +75,7 @@ class ContextScreen(Dialog[bool]):
         prompt = self._sent.prompt()
         parts = [
             _Part(None, tr("system prompt"), count_tokens(prompt.system)),
-            _Part(None, tr("tool schemas"), count_tokens(msgspec.json.encode(prompt.tools).decode())),
+            _Part(None, tr("tool schemas"), count_tokens(schema_text(prompt.tools))),
         ]
         for position, items in groupby(self._sent.history.items, key=lambda item: item.position):
             messages = [item.message for item in items]

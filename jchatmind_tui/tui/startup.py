@@ -2,18 +2,16 @@
 
 import asyncio
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from jchatmind_tui.config.trust import TrustQuestion
 from jchatmind_tui.store.catalogue import ConversationInfo, listings, spoken_text
+from jchatmind_tui.store.database import Database
+from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.dialogs import Chooser, Option
 from jchatmind_tui.tui.language import tr
 
-if TYPE_CHECKING:
-    from jchatmind_tui.tui.app import ChatApp
 
-
-async def ask_trust(app: "ChatApp", question: TrustQuestion) -> None:
+async def ask_trust(app: BaseApp, question: TrustQuestion) -> None:
     lead = tr(f"{question.root} has settings of its own, in {', '.join(question.files)}. They would:")
     text = "\n".join([lead, "", *(f"• {tr(effect)}" for effect in question.effects)])
     # "Ignore" comes first, so that an Enter typed ahead trusts nothing.
@@ -22,9 +20,9 @@ async def ask_trust(app: "ChatApp", question: TrustQuestion) -> None:
         question.grant()
 
 
-async def pick_conversation(app: "ChatApp", title: str) -> ConversationInfo | None:
-    found = listings(app.database, app.launch.root)
-    said = await asyncio.to_thread(spoken_text, app.database, app.launch.root)
+async def pick_conversation(app: BaseApp, database: Database, title: str) -> ConversationInfo | None:
+    found = listings(database, app.launch.root)
+    said = await asyncio.to_thread(spoken_text, database, app.launch.root)
     options = [
         Option(
             one.title,

@@ -5,7 +5,8 @@ import pytest
 
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import CallFinished, Delta, Noticed, ReplyReceived, RequestFailed, TurnEnded
-from jchatmind_tui.tools.registry import ToolRegistry, tool
+from jchatmind_tui.tools.definition import tool
+from jchatmind_tui.tools.registry import ToolRegistry
 from tests.support.assistant import approve, reject, until
 from tests.support.script import call, calls, fails, says, step
 
@@ -14,7 +15,7 @@ WRITE = call("write_file", file_path="a.txt", content="one\n")
 
 
 def give_tools(assistant, *functions):
-    assistant.agent.executor.registry = ToolRegistry(map(tool, functions), [])
+    assistant.agent.executor.registry = ToolRegistry(map(tool(), functions), [])
 
 
 def outcomes(assistant):

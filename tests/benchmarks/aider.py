@@ -24,7 +24,7 @@ from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
 from jchatmind_tui.llm.local.engine import EngineConfig, EngineMessage
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL
 from jchatmind_tui.llm.local.model import CONTEXT_WINDOW, short_name
-from jchatmind_tui.workspace.shell.bubblewrap import Grants
+from jchatmind_tui.workspace.shell.access import Grants
 
 KEY = "for-the-yardstick"
 MODEL = f"openai/{short_name(DEFAULT_MODEL)}"

@@ -10,7 +10,7 @@ from jchatmind_tui.evals.judging import verify
 from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
 from jchatmind_tui.store.catalogue import open_database
 from jchatmind_tui.store.transcript import stored_transcript
-from jchatmind_tui.workspace.shell.bubblewrap import Grants
+from jchatmind_tui.workspace.shell.access import Grants
 from tests.knowledge.test_instructions import save
 from tests.support.script import calls, fails, says
 

@@ -20,7 +20,7 @@ from jchatmind_tui.llm.client import WIRES
 from jchatmind_tui.llm.connect import listed_models
 from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.sse import EventDecoder
-from jchatmind_tui.llm.textcalls.parser import read_protocol_reply, recover_leaks
+from jchatmind_tui.llm.textcalls.parser import parse_protocol_reply, recover_calls
 from jchatmind_tui.llm.textcalls.protocols import PROTOCOLS
 from jchatmind_tui.store.conversation import as_stored
 from jchatmind_tui.tui.drawing.markdown import markdown
@@ -81,7 +81,7 @@ def test_a_damaged_text_call_gives_whole_calls_or_none(protocol, dice):
         start = dice.randrange(len(text) + 1)
         text = text[:start] + dice.choice(["", *SYNTAX]) + text[start + dice.randrange(4) :]
 
-    for read in (read_protocol_reply, recover_leaks):
+    for read in (parse_protocol_reply, recover_calls):
         assert all(found["tool"] for found in calls(read, text, PROMPT))
 
 

@@ -83,7 +83,7 @@ def test_an_unexpected_error_restores_the_terminal_and_leaves_a_log_without_keys
 
 
 def test_an_unexpected_error_in_a_turn_ends_only_the_turn(terminal, error_log):
-    app = terminal("Go", command=breaking("agent.hooks.instructions.Briefer.catch_up"))
+    app = terminal("Go", command=breaking("agent.hooks.instructions.InstructionsHook.before_request"))
 
     app.sees("An unexpected error (ZeroDivisionError)")
     assert app.process.poll() is None and KEY.encode() not in app.raw and KEY not in error_log.read_text()
@@ -91,7 +91,7 @@ def test_an_unexpected_error_in_a_turn_ends_only_the_turn(terminal, error_log):
 
 def test_an_unexpected_error_without_a_screen_is_logged_too(server, project, error_log):
     command = [
-        *breaking("agent.hooks.instructions.Briefer.catch_up"),
+        *breaking("agent.hooks.instructions.InstructionsHook.before_request"),
         "--base-url",
         server.url,
         "-m",

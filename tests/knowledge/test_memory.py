@@ -26,7 +26,8 @@ async def test_a_key_is_replaced_and_an_empty_value_forgets_it(start):
     assistant = start()
     for value in ("tabs", "spaces"):
         await assistant.use("remember", key="indent", value=value)
-    assert assistant.questions[-1].proposal == Memo("project", "indent", "spaces", before="tabs")
+    change = assistant.questions[-1].proposal
+    assert (change.memo, change.before) == (Memo("project", "indent", "spaces"), "tabs")
 
     await assistant.use("remember", key="indent", value="")
 

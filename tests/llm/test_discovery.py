@@ -27,11 +27,16 @@ async def facts(server, model="m", **settings):
     ("source", "pages", "model", "expected"),
     [
         (NEW, ["models", "props"], "any name", ModelFacts(4096)),
-        (NEW, ["models"], "local", ModelFacts(4096)),
-        (OLD, ["models", "props"], "local", ModelFacts(2048, takes_tools=False)),
-        (OLLAMA, ["models", "api_ps"], "local", ModelFacts(4096, is_ollama=True)),
-        (OLLAMA, ["models", "api_ps"], "tiny:latest", ModelFacts(512, is_ollama=True)),
-        (OLLAMA, ["models", "api_ps"], "qwen3-not-loaded", ModelFacts(None, is_ollama=True)),
+        (NEW, ["models"], "local", ModelFacts(4096, parameter_count=3_075_098_624)),
+        (OLD, ["models", "props"], "local", ModelFacts(2048, takes_tools=False, parameter_count=134_515_008)),
+        (OLLAMA, ["models", "api_ps"], "local", ModelFacts(4096, cuts_long_prompts=True, parameter_count=3.1e9)),
+        (
+            OLLAMA,
+            ["models", "api_ps"],
+            "tiny:latest",
+            ModelFacts(512, cuts_long_prompts=True, parameter_count=134.52e6),
+        ),
+        (OLLAMA, ["models", "api_ps"], "qwen3-not-loaded", ModelFacts(None, cuts_long_prompts=True)),
     ],
 )
 async def test_a_recorded_server_tells_the_window_that_it_runs_with(server, source, pages, model, expected):

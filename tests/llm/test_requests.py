@@ -7,13 +7,13 @@ from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.quirks import quirks_for
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.llm.chat import CHAT
-from jchatmind_tui.tools.builtin import ALL_TOOLS
+from jchatmind_tui.tools.builtin import BUILT_IN
 from tests.llm.reading import exchange
 from tests.support import chat_api
 from tests.support.script import says
 
 ASKED = UserMessage("Hello")
-SPECS = tuple(tool.spec for tool in ALL_TOOLS)
+SPECS = tuple(tool.spec for tool in BUILT_IN)
 
 
 def endpoint(host="localhost", model="m", **settings):

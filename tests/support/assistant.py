@@ -29,7 +29,7 @@ async def until(condition, seconds=20):
 
 
 class Assistant:
-    def __init__(self, server, root, approver=approve, choice=None, **settings):
+    def __init__(self, server, root, approver=approve, choice=None, attaches_files=False, **settings):
         self.server, self.questions = server, []
 
         async def ask(question):
@@ -37,7 +37,9 @@ class Assistant:
             return await approver(question)
 
         settings = {"model": "scripted", "base_url": server.url} | settings
-        self.runtime = Runtime(Services(root, Settings(**settings)), choice or ConversationChoice(), ask)
+        self.runtime = Runtime(
+            Services(root, Settings(**settings)), choice or ConversationChoice(), ask, attaches_files=attaches_files
+        )
         self.agent, self.log = self.runtime.agent, self.runtime.log
 
     async def turn(self, text="Go on"):

@@ -22,7 +22,7 @@ from jchatmind_tui.tools.calculator import calculate
     ],
 )
 def test_arithmetic_is_worked_out(expression, answer):
-    assert calculate.function(expression).output == answer
+    assert calculate.function(expression).text == answer
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_a_runaway_regular_expression_is_stopped_with_advice(project, put):
 
     report = search.function(Workspace(Boundary(project)), ToolLimits(search_seconds=0.05), "^(a|aa)+$")
 
-    assert "Simplify the pattern" in report.output
+    assert "Simplify the pattern" in report.text
 
 
 @pytest.mark.parametrize("pattern", ["((a{999}){999}){999}", "a" * 5000], ids=["repeats", "length"])

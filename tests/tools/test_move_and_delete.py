@@ -1,5 +1,7 @@
 import pytest
 
+from jchatmind_tui.core.events import FilesChanged
+from jchatmind_tui.core.wording import describe_changes
 from tests.support.actions import contents, deleting, editing, in_turn, moving, together, writing
 from tests.support.assistant import reject
 
@@ -74,3 +76,14 @@ async def test_the_writes_of_one_step_build_on_each_other(start, project, put, c
     await together(start(), *changes)
 
     assert contents(project) == after
+
+
+async def test_two_moves_in_a_row_are_reported_as_moves(start, put, project):
+    put("a.py")
+    assistant = start()
+
+    results = await together(assistant, moving("a.py", "b.py"), moving("b.py", "c.py"))
+
+    assert [result.output for result in results] == ["Moved a.py to b.py.", "Moved b.py to c.py."]
+    assert [line for line, _ in describe_changes(assistant.events(FilesChanged)[-1])] == ["Moved a.py to c.py"]
+    assert [path.name for path in project.iterdir()] == ["c.py"]

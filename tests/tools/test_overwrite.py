@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.actions import approve_after, deleting, editing, in_turn, moving, reading, together, writing
+from tests.support.assistant import reject
 
 TEXT = "a = 1\nb = 3\nc = 5\n"
 CODE = "def first():\n    return 1\n\ndef second():\n    total = 2\n    return total\n"
@@ -102,13 +103,28 @@ async def test_a_read_only_file_is_not_changed(start, put):
         "# existing code unchanged\ndef third():\n    a = 3\n    b = 4\n    yield a + b",
     ],
 )
-async def test_code_is_not_swapped_for_a_placeholder(start, put, placeholder):
-    file, assistant = put("a.py", CODE), start()
+@pytest.mark.parametrize("size", ["small", "large"])
+async def test_code_is_not_swapped_for_a_placeholder_unasked(start, put, placeholder, size):
+    file, assistant = put("a.py", CODE), start(reject(), mode="auto", model_profile={"size": size})
     shortened = f"def first():\n    return 9\n\n{placeholder}\n"
 
     for change in writing("a.py", shortened), editing("a.py", CODE, shortened):
-        assert "stands in for code" in (await in_turn(assistant, reading("a.py"), change)).output
+        result = await in_turn(assistant, reading("a.py"), change)
+        if size == "small":
+            assert "stands in for code" in result.output and not assistant.questions
+        else:
+            assert "may stand in for code" in assistant.questions.pop().warning
     assert file.read_text() == CODE
+
+
+@pytest.mark.parametrize("mode", ["ask", "edit", "auto"])
+async def test_a_large_models_comment_that_only_sounds_like_a_placeholder_lands_once_approved(start, put, mode):
+    file = put("a.py", CODE)
+    comment = "# other fields are left unchanged\n    return 2"
+
+    await in_turn(start(mode=mode), editing("a.py", "total = 2\n    return total", comment))
+
+    assert comment in file.read_text()
 
 
 @pytest.mark.parametrize(

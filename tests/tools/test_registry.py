@@ -4,15 +4,18 @@ import pytest
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.tools.builtin import ALL_TOOLS
+from jchatmind_tui.tools.builtin import BUILT_IN
+from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.tools.registry import ToolRegistry, tool
+from jchatmind_tui.tools.registry import ToolRegistry
+from jchatmind_tui.tools.schema import schema_of
 from tests.support.actions import in_turn
 
 
-@tool
+@tool()
 def paint(
     limits: ToolLimits,
+    /,
     walls: list[str],
     coats: Annotated[int, "How many"] = 1,
     finish: Literal["matt", "gloss"] = "matt",
@@ -54,7 +57,7 @@ def test_a_schema_is_derived_from_the_signature_and_the_docstring():
     ],
 )
 def test_each_built_in_tool_has_its_promised_signature(signature, effect):
-    assert (signature, effect) in [(each.signature, each.effect) for each in ALL_TOOLS]
+    assert (signature, effect) in [(each.signature, each.effect) for each in BUILT_IN]
 
 
 def test_quoted_numbers_and_nulls_are_taken_as_the_model_meant_them():
@@ -66,7 +69,7 @@ def test_quoted_numbers_and_nulls_are_taken_as_the_model_meant_them():
 async def test_the_runtime_supplies_what_the_model_does_not():
     report = await ToolRegistry([paint], [ToolLimits(99)]).run(ToolCall("paint", '{"walls": ["north"]}'))
 
-    assert report.output == "north 1 99"
+    assert report.text == "north 1 99"
 
 
 async def test_an_exception_in_a_tool_becomes_advice():
@@ -97,3 +100,16 @@ async def test_an_unknown_tool_is_answered_with_the_known_ones(start):
     result = await start().use("teleport", file_path="a.py")
 
     assert result.outcome == "failed" and "read_file" in result.output
+
+
+@pytest.mark.parametrize(
+    ("hint", "schema"),
+    [
+        (dict[str, object], {"type": "object"}),
+        (dict[str, list[int] | list[str]], {"type": "object"}),
+        (Annotated[int, "First", "Second"], {"type": "integer", "description": "First"}),
+        (list[int | str], {"type": "array", "items": {"type": "integer"}}),
+    ],
+)
+def test_an_unusual_type_gives_a_plain_schema(hint, schema):
+    assert schema_of(hint) == schema

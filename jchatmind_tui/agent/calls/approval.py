@@ -14,12 +14,16 @@ _UNATTENDED = "Not done: this needs the user's approval, and nobody is here to g
 
 
 class DeniedError(Exception):
-    def __init__(self, output: str, summary: str) -> None:
-        self.report = ToolOutput(output, summary)
+    """The policy or the user has said no to a proposal. `output` is what the model is told."""
+
+    def __init__(self, text: str, summary: str) -> None:
+        self.output = ToolOutput(text, summary, outcome="denied")
 
 
 @dataclass
 class ApprovalGate:
+    """Every proposal passes through here before it is carried out."""
+
     policy: Policy
     approve: Approver
     log: AgentLog
@@ -27,7 +31,7 @@ class ApprovalGate:
     """Shared by all the agents of a conversation, since there is one user to ask."""
 
     async def admit(self, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = ()) -> Answer:
-        """The approval, or `DeniedError` with what to tell the model. `remarks` are shown if the user is asked."""
+        """Get a proposal approved, or raise `DeniedError`. If the user is asked, `remarks` are shown with it."""
         decision = await asyncio.to_thread(self.policy.decide, proposal)
         if decision.verdict == "allow":
             return Answer("approved")

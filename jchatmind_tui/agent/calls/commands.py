@@ -3,27 +3,25 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from jchatmind_tui.agent.calls.approval import ApprovalGate
 from jchatmind_tui.changes.recorder import ChangeRecorder
-from jchatmind_tui.changes.snapshot import Snapshot
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import CallOutcome, CommandOutput
+from jchatmind_tui.core.events import CommandOutput
+from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Command, ToolOutput
-from jchatmind_tui.core.threads import deliver_cancellation
+from jchatmind_tui.core.threads import defer_cancellation
 from jchatmind_tui.core.wording import describe_for_model, some_of
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.shell import process
-from jchatmind_tui.workspace.shell.bubblewrap import Invocation, Sandbox, bubblewrap
-from jchatmind_tui.workspace.shell.mount_points import mount_points
+from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox
 from jchatmind_tui.workspace.shell.output import Output
-from jchatmind_tui.workspace.shell.toolchains import unconfined_environment
+from jchatmind_tui.workspace.shell.sandbox import Access
 
 NO_SANDBOX = "No sandbox works on this machine (it needs Linux and bubblewrap), so every command is unconfined."
 _SANDBOX_HINT = (
@@ -37,99 +35,102 @@ _SIGNS_OF_THE_SANDBOX = re.compile(
 )
 _SHOW_EVERY_SECONDS = 0.1
 
-Finish = Callable[[CallOutcome, ToolOutput], None]
 
-
-@dataclass
+@dataclass(kw_only=True)
 class CommandRunner:
-    boundary: Boundary
-    sandbox: Sandbox
+    """Runs the commands of one agent, shows their output live, and records what they change."""
+
+    launcher: Launcher
+    gate: ApprovalGate
     recorder: ChangeRecorder
+    boundary: Boundary
     encoding: str
     limits: ToolLimits
     log: AgentLog
 
-    async def as_it_would_run(self, command: Command) -> tuple[Command, list[str]]:
-        """The command to put to the policy, and what the user should know of it."""
-        if await asyncio.to_thread(bubblewrap):
-            return command, []
-        return replace(command, unconfined=True), [NO_SANDBOX]
+    async def approved(self, command: Command, call: ToolCall) -> Command:
+        """The command as it may run, which is unconfined where no sandbox works. Raises `DeniedError`."""
+        remarks = []
+        if not await asyncio.to_thread(available_sandbox):
+            command = replace(command, unconfined=True)
+            remarks.append(NO_SANDBOX)
+        await self.gate.admit(command, [call], remarks)
+        return command
 
-    async def run(self, command: Command, call_id: str, finish: Finish, *, is_users: bool = False) -> None:
-        """`finish` is called once, also on cancellation, when what was printed and changed is still reported."""
+    async def run(self, command: Command, call_id: str, *, is_users: bool = False) -> ToolOutput:
+        """Run an approved command. Only a command that the user typed gets the API keys in its environment.
+
+        If the task is cancelled, this still returns what was printed and changed, and the next `await` is cancelled.
+        """
         before = await self.recorder.begin(call_id)
         output = Output(self.limits.characters // 4, self.encoding)
+        access: Access | None = None
         status: int | None = None
-        cancelled: asyncio.CancelledError | None = None
-        masked: tuple[Path, ...] = ()
+        is_interrupted = False
         try:
-            invocation = await asyncio.to_thread(self._invocation, command, before)
-            masked = invocation.masked
-            status = await self._execute(command, invocation, output, call_id, is_users)
-        except asyncio.CancelledError as error:
-            cancelled = error
+            if not command.unconfined:
+                access = await asyncio.to_thread(lambda: self.launcher.access(before.holding_keys()))
+            async with self._showing(output, call_id) as on_output:
+                redactor = None if is_users else self.log.redactor
+                status = await self.launcher.run(command, access, on_output, redactor)
+        except asyncio.CancelledError:
+            is_interrupted = True
         except OSError as error:
             await self.recorder.end(before, call_id)
             raise ToolError(f"Could not start the command: {error}.") from error
-        remarks = describe_for_model(await self.recorder.end(before, call_id))
+
+        changed = await self.recorder.end(before, call_id)
         printed, encoding = output.decoded()
+        ending = _ending(command, status, is_interrupted=is_interrupted)
+        lines = [printed, ending.text, *describe_for_model(changed)]
         if encoding:
-            remarks.append(f"[The output was read as {encoding}.]")
-        ending = "interrupted" if cancelled else "timed out" if status is None else f"exit status {status}"
-        if status and not command.unconfined and _SIGNS_OF_THE_SANDBOX.search(printed):
-            remarks.append(_SANDBOX_HINT)
-        if names := [self.boundary.name(path) for path in _met(masked, command.text, printed)]:
-            remarks.append(
-                f"[These hold secrets, so they look empty in the sandbox. They are intact: {some_of(names)}]"
-            )
-        after = f" after {command.timeout:g} s" if ending == "timed out" else ""
-        text = "\n".join(filter(None, [printed, f"[{ending.capitalize()}{after}]", *remarks]))
-        finish(
-            "cancelled" if cancelled else "ok" if status == 0 else "failed",
-            ToolOutput(text, ending.replace("status ", "")),
-        )
-        if cancelled:
-            raise cancelled
-        await deliver_cancellation()
+            lines.append(f"[The output was read as {encoding}.]")
+        if access:
+            lines += self._sandbox_notes(command, access, status, printed)
+        if is_interrupted:
+            defer_cancellation()
+        return replace(ending, content="\n".join(filter(None, lines)))
 
-    def _invocation(self, command: Command, before: Snapshot) -> Invocation:
-        shell = process.shell(command.text)
-        if command.unconfined:
-            return Invocation(shell, unconfined_environment(self.boundary.root, command.text))
-        return self.sandbox.arguments_for(shell, before.holding_keys())
+    @contextlib.asynccontextmanager
+    async def _showing(self, output: Output, call_id: str) -> AsyncIterator[Callable[[bytes], None]]:
+        """Yields a function that adds to `output`. While the block runs, the front ends are shown that output."""
+        has_more = asyncio.Event()
 
-    async def _execute(
-        self, command: Command, invocation: Invocation, output: Output, call_id: str, is_users: bool
-    ) -> int | None:
-        has_news = asyncio.Event()
-
-        def take(data: bytes) -> None:
+        def on_output(data: bytes) -> None:
             output.feed(data)
-            has_news.set()
+            has_more.set()
 
         async def show() -> None:
-            while await has_news.wait():
+            while await has_more.wait():
                 await asyncio.sleep(_SHOW_EVERY_SECONDS)
-                has_news.clear()
+                has_more.clear()
                 text, _ = await asyncio.to_thread(output.decoded)
                 self.log.signal(CommandOutput(call_id, self.log.redactor.clean(text)))
 
-        if not is_users:
-            keyless = {name: v for name, v in invocation.environment.items() if self.log.redactor.clean(v) == v}
-            invocation = invocation._replace(environment=keyless)
-        showing = asyncio.create_task(show())
+        task = asyncio.create_task(show())
         try:
-            with (
-                contextlib.nullcontext()
-                if command.unconfined
-                else mount_points(self.boundary.root, invocation.read_only)
-            ):
-                return await process.run(invocation, self.boundary.root, command.timeout, take)
+            yield on_output
         finally:
-            showing.cancel()
+            task.cancel()
+
+    def _sandbox_notes(self, command: Command, access: Access, status: int | None, printed: str) -> list[str]:
+        """The lines that tell the model how the sandbox may have affected a command."""
+        notes = []
+        if status and _SIGNS_OF_THE_SANDBOX.search(printed):
+            notes.append(_SANDBOX_HINT)
+        # Git takes any hidden file that it tracks to have been emptied.
+        runs_git = re.search(r"\bgit\s", command.text)
+        involved = [path for path in access.hidden if runs_git or path.name in command.text or path.name in printed]
+        if involved:
+            names = some_of([self.boundary.name(path) for path in involved])
+            notes.append(f"[These hold secrets, so they look empty in the sandbox. They are intact: {names}]")
+        return notes
 
 
-def _met(masked: tuple[Path, ...], command: str, output: str) -> list[Path]:
-    """Those that may have misled the command. Git takes any that it tracks for emptied."""
-    runs_git = re.search(r"\bgit\s", command)
-    return [path for path in masked if runs_git or path.name in command or path.name in output]
+def _ending(command: Command, status: int | None, *, is_interrupted: bool) -> ToolOutput:
+    """How a command ended: a line for the model, a summary and the outcome. A `status` of None is a timeout."""
+    if is_interrupted:
+        return ToolOutput("[Interrupted]", "interrupted", outcome="cancelled")
+    if status is None:
+        return ToolOutput(f"[Timed out after {command.timeout:g} s]", "timed out", outcome="failed")
+    return ToolOutput(f"[Exit status {status}]", f"exit {status}", outcome="failed" if status else "ok")

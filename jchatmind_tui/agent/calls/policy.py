@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from jchatmind_tui.config.permissions import Permissions
-from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, FileChange, Memo, Mode, Proposal, SecretRead
+from jchatmind_tui.core.proposals import (
+    Changes,
+    Command,
+    ExternalCall,
+    FileChange,
+    MemoryChange,
+    Mode,
+    Proposal,
+    SecretRead,
+)
 from jchatmind_tui.core.rules import covers_command, covers_tool, covers_write
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.git_hooks import hook_paths, repositories_above
@@ -20,12 +29,16 @@ _FEWEST_BYTES_TO_MISS = 1000
 
 
 class Decision(NamedTuple):
+    """What the policy says of a proposal, and why."""
+
     verdict: Literal["allow", "ask", "refuse"]
     reason: str = ""
 
 
 @dataclass
 class Policy:
+    """Decides on proposals, by the mode and the user's permission rules."""
+
     boundary: Boundary
     permissions: Permissions
     mode: Mode = "ask"
@@ -35,6 +48,7 @@ class Policy:
         self.mode_after_planning: Mode = "ask" if self.mode == "plan" else self.mode
 
     def decide(self, proposal: Proposal) -> Decision:
+        """Whether to allow a proposal, refuse it or ask the user. This may read the disk."""
         if isinstance(proposal, SecretRead):
             return Decision("ask", f"{proposal.name} may hold secrets. If you approve, the model reads it.")
         if self.mode == "plan":
@@ -45,11 +59,11 @@ class Policy:
                 return self._on_command(proposal, rules)
             case Changes():
                 return self._on_changes(proposal, rules)
-            case _ if any(covers_tool(rule, proposal) for rule in rules):
+            case _ if any(covers_tool(rule, proposal.tool_name) for rule in rules):
                 return Decision("allow")
             case ExternalCall():
                 return Decision("ask", _UNCONFINED)
-            case Memo():
+            case MemoryChange():
                 return Decision("ask" if self.mode == "ask" else "allow")
 
     def _on_command(self, command: Command, rules: list[str]) -> Decision:
@@ -63,6 +77,7 @@ class Policy:
         repositories = {top for change in changes.files for top in repositories_above(change.path.parent)}
         hooks = hook_paths(self.boundary.root, repositories)
         warnings = [self._warning(change, hooks) or _loss_warning(change, changes) for change in changes.files]
+        warnings.append(changes.warning)
         if any(warnings):
             return Decision("ask", " ".join(filter(None, warnings)))
         covered = all(any(covers_write(rule, change.name) for rule in rules) for change in changes.files)

@@ -1,75 +1,121 @@
-"""From a step's proposed changes to files on disk, and to what each call is told of it."""
+"""From a step's proposed changes to files on disk, and to what each call is told of that."""
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
 from jchatmind_tui.changes.records import store_contents, summarize_change
-from jchatmind_tui.core.events import ChangesProposed, FilesChanged, Noticed, StoredChange
+from jchatmind_tui.core.events import Changer, ChangesProposed, FilesChanged, Noticed, StoredChange
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, FileChange, ToolOutput
 from jchatmind_tui.core.threads import run_in_thread
-from jchatmind_tui.core.wording import describe_change
 from jchatmind_tui.store.conversation import AgentLog
-from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.files import Workspace
 from jchatmind_tui.workspace.syntax import syntax_error
 from jchatmind_tui.workspace.writing import apply, hard_link_warning
 
 
-@dataclass(frozen=True)
-class Landed:
-    files: dict[str, StoredChange]
-    syntax_errors: dict[str, str]
-    parted_links: dict[str, str]
-    account: str = ""
-    """Set if the user changed the proposal."""
-
-    def report(self, proposal: Changes, *, with_account: bool) -> ToolOutput:
-        landed = [self.files[change.name] for change in proposal.files if change.name in self.files]
-        broken = "".join(f"\nWarning: {text} Mend that next." for c in landed if (text := self.syntax_errors[c.name]))
-        warning = broken + "".join(f"\nWarning: {text}" for c in landed if (text := self.parted_links.get(c.name, "")))
-        counts = f"+{sum(change.added for change in landed)} −{sum(change.removed for change in landed)}"
-        if self.account:
-            account = self.account if with_account else "See the first write's result."
-            summary = f"{counts}, reviewed" if landed else "rejected"
-            return ToolOutput(
-                f"The user reviewed this step, and only part landed as proposed.\n{account}{warning}", summary
-            )
-        if not landed:
-            return ToolOutput("Done. That leaves the files as they already were.", "no change")
-        if len(landed) == 2:
-            return ToolOutput(f"Moved {landed[0].name} to {landed[1].name}. {proposal.note}".strip(), "moved")
-        output = f"{describe_change(landed[0])}. {proposal.note}".strip()
-        return ToolOutput(output + warning, counts + ", bad syntax" * bool(broken))
+class _CheckedChange(NamedTuple):
+    change: FileChange
+    stored: StoredChange
+    syntax_error: str
+    link_warning: str
 
 
-async def land(
-    files: tuple[FileChange, ...], calls: Sequence[ToolCall], boundary: Boundary, gate: ApprovalGate, log: AgentLog
-) -> Landed:
-    """Raises `DeniedError`, or `ToolError` if the files could not be written."""
+class WriteBatch:
+    """The writes of one step. Each call sees those before it in `draft`, and the disk changes only in `apply`."""
 
-    def examined(changes: tuple[FileChange, ...]) -> tuple[dict[str, StoredChange], dict[str, str]]:
-        return {c.name: summarize_change(c) for c in changes}, {c.name: syntax_error(c) for c in changes}
+    def __init__(self, workspace: Workspace, gate: ApprovalGate, log: AgentLog) -> None:
+        self.draft = workspace.draft()
+        self.calls: list[ToolCall] = []
+        self._proposals: list[Changes] = []
+        self._boundary = workspace.boundary
+        self._gate = gate
+        self._log = log
 
-    if not files:
-        return Landed({}, {}, {})
-    stored, syntax_errors = await asyncio.to_thread(examined, files)
-    # A step that touches a secret is stored only once it is approved. A move would carry the secret to another name.
-    if not any(boundary.holds_secret(c.path, c.before.data) for c in files if c.before):
+    def add(self, call: ToolCall, proposal: Changes) -> None:
+        self.calls.append(call)
+        self._proposals.append(proposal)
+        for change in proposal.files:
+            self.draft.stack(change)
+
+    async def apply(self) -> list[ToolOutput]:
+        """Get the changes approved, write them, and return each call's output. Raises `DeniedError` or `ToolError`."""
+        files = tuple(change for change in self.draft.proposed.values() if change.before != change.after)
+        if not files:
+            return [_output_for(proposal, []) for proposal in self._proposals]
+        checked = await self._propose(files)
+        warning = " ".join(proposal.warning for proposal in self._proposals if proposal.warning)
+        remarks = [one.syntax_error for one in checked] + [one.link_warning for one in checked]
+        answer = await self._gate.admit(Changes(files, warning=warning), self.calls, remarks)
+        if answer.files is not None:
+            checked = await asyncio.to_thread(_check, answer.files)
+        await self._write(checked, by="review" if answer.account else "model")
+
+        outputs = []
+        for index, proposal in enumerate(self._proposals):
+            names = {change.name for change in proposal.files}
+            written = [one for one in checked if one.change.name in names]
+            if answer.account:
+                outputs.append(_reviewed_output(written, "See the first write's result." if index else answer.account))
+            else:
+                outputs.append(_output_for(proposal, written))
+        return outputs
+
+    async def _propose(self, files: Sequence[FileChange]) -> list[_CheckedChange]:
+        """Check the changes, and record that they are proposed."""
+        checked = await asyncio.to_thread(_check, files)
+        # A step that touches a secret is stored only once it is approved. A move would give the secret another name.
+        if not any(self._boundary.holds_secret(file.path, file.before.data) for file in files if file.before):
+            await asyncio.to_thread(store_contents, files, self._log.contents)
+        call_ids = tuple(call.id for call in self.calls)
+        self._log.record(ChangesProposed(call_ids, tuple(one.stored for one in checked)))
+        return checked
+
+    async def _write(self, checked: Sequence[_CheckedChange], by: Changer) -> None:
+        log = self._log
+        files = tuple(one.change for one in checked)
         await asyncio.to_thread(store_contents, files, log.contents)
-    log.record(ChangesProposed(tuple(call.id for call in calls), tuple(stored.values())))
-    parted_links = {change.name: warning for change in files if (warning := hard_link_warning(change))}
-    answer = await gate.admit(Changes(files), calls, [*syntax_errors.values(), *parted_links.values()])
-    if answer.files is not None:
-        files = answer.files
-        stored, syntax_errors = await asyncio.to_thread(examined, files)
-    await asyncio.to_thread(store_contents, files, log.contents)
-    made = {boundary.name(folder) for c in files if c.after for folder in c.path.parents if not folder.exists()}
-    event = FilesChanged(tuple(stored.values()), "review" if answer.account else "model", tuple(sorted(made)))
-    # Not in a thread: Esc must find the write either not begun or done and recorded.
-    apply(boundary, files, on_commit=lambda: log.record(event))
-    for name in parted_links.keys() & stored.keys():
-        log.record(Noticed("hard_link", {"file": name}))
-    await run_in_thread(lambda _: log.contents.trim(), "Making room for undo", log.signal)
-    return Landed(stored, syntax_errors, parted_links, answer.account)
+        folders = {folder for file in files if file.after for folder in file.path.parents}
+        new_folders = sorted(self._boundary.name(folder) for folder in folders if not folder.exists())
+        event = FilesChanged(tuple(one.stored for one in checked), by, tuple(new_folders))
+        # Not in a thread: Esc must find the write either not begun, or done and recorded.
+        apply(self._boundary, files, on_commit=lambda: log.record(event))
+        for one in checked:
+            if one.link_warning:
+                log.record(Noticed("hard_link", {"file": one.change.name}))
+        await run_in_thread(lambda _: log.contents.trim(), "Making room for undo", log.signal)
+
+
+def _check(files: Sequence[FileChange]) -> list[_CheckedChange]:
+    return [_CheckedChange(file, summarize_change(file), syntax_error(file), hard_link_warning(file)) for file in files]
+
+
+def _output_for(proposal: Changes, written: list[_CheckedChange]) -> ToolOutput:
+    """The output of a call whose changes were approved as it proposed them."""
+    if not written:
+        return ToolOutput("Done. That leaves the files as they already were.", "no change")
+    if proposal.summary:
+        return ToolOutput(proposal.result, proposal.summary)
+    summary = _line_counts(written)
+    if any(one.syntax_error for one in written):
+        summary += ", bad syntax"
+    return ToolOutput("\n".join([proposal.result, *_warnings(written)]), summary)
+
+
+def _reviewed_output(written: list[_CheckedChange], account: str) -> ToolOutput:
+    """The output of a call in a step that the user changed in the review. `account` says how they changed it."""
+    text = "\n".join(["The user reviewed this step, and only part landed as proposed.", account, *_warnings(written)])
+    if not written:
+        return ToolOutput(text, "rejected", outcome="denied")
+    return ToolOutput(text, f"{_line_counts(written)}, reviewed")
+
+
+def _warnings(written: list[_CheckedChange]) -> list[str]:
+    errors = [f"Warning: {one.syntax_error} Fix that next." for one in written if one.syntax_error]
+    return errors + [f"Warning: {one.link_warning}" for one in written if one.link_warning]
+
+
+def _line_counts(written: list[_CheckedChange]) -> str:
+    return f"+{sum(one.stored.added for one in written)} −{sum(one.stored.removed for one in written)}"

@@ -1,11 +1,9 @@
 """The log, as the messages that the model is sent."""
 
-import json
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent.calls.policy import PLAN_MODE
 from jchatmind_tui.core.events import (
     ApprovalAnswered,
     Briefed,
@@ -25,35 +23,39 @@ from jchatmind_tui.core.events import (
     TurnEnded,
     UserSpoke,
 )
-from jchatmind_tui.core.messages import Message, ToolCall, ToolResult, UserMessage
+from jchatmind_tui.core.messages import Attachment, Message, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.core.plan import PlanState
 from jchatmind_tui.core.proposals import FileView, PlanItem
 from jchatmind_tui.core.slash_commands import parse_command
 from jchatmind_tui.core.text import listed
+from jchatmind_tui.tools.labels import label_of
 
 MASK = "[Left out to save room. Make the call again if you need this.]"
-SHOWN_ABOVE = "unchanged"
-"""The stored summary of a reading whose output points to an earlier one, in place of the text."""
 _WORK_UNDONE = "[That work is no longer done, and any plan for it is withdrawn. Do not redo it unless asked.]"
 _PLAN_APPROVED = "[The user approved the plan, and plan mode is off. Carry it out, and keep the checklist current.]"
 
 
 class Item(NamedTuple):
+    """A message in the context, and its place in the log."""
+
     position: int
     """The id of the entry that it came from. A step's results share that of their reply."""
     message: Message
 
 
 class UserInput(NamedTuple):
+    """Something that the user typed."""
+
     position: int
     turn: int
     text: str
-    news: str = ""
     is_message: bool = True
     """If not, it is the reason for a rejection."""
 
 
 class LoadedSkill(NamedTuple):
+    """The instructions of a skill that was used, and their place in the log."""
+
     position: int
     turn: int
     text: str
@@ -65,21 +67,29 @@ def _shortened(item: Item, how: ContextCompacted, skills: set[str]) -> Item:
     if not isinstance(message, ToolResult) or len(message.text) <= 2 * len(MASK):
         return item
     if position < how.mask_before and message.text not in skills:
-        return Item(position, replace(message, text=MASK))
+        return Item(position, replace(message, content=MASK))
     if how.clip is not None and len(message.text) > how.clip:
         text = f"{message.text[: how.clip]}\n[The rest did not fit. Ask for less at once.]"
-        return Item(position, replace(message, text=text))
+        return Item(position, replace(message, content=text))
     return item
 
 
+def _message_for(call: ToolCall, output: str) -> UserMessage:
+    """How the model is told of a file that the user attached, or of a command that the user ran."""
+    if name := label_of(call).file:
+        return UserMessage((Attachment(name, output),))
+    return UserMessage(f"[The user ran: {call.text_argument('command')}]\n{output}")
+
+
 class History:
+    """A view of one agent's log: the messages now in its context, and what compaction must remember."""
+
     def __init__(self) -> None:
         self._start()
 
     def _start(self) -> None:
         self._entries: list[Entry] = []
-        self._aside: CallAdded | None = None
-        self.aside_result = CallFinished("", "unknown", "")
+        self._added_call: CallAdded | None = None
         self.items: list[Item] = []
         self.said: list[UserInput] = []
         """All that the user ever said here, whether or not it is still in the context."""
@@ -93,7 +103,9 @@ class History:
         """The skills that were loaded, by name, the latest last."""
         self._plan = PlanState()
         self.plan_awaits_approval = False
-        self._plan_approved_at = 0
+        self._mode_notes: dict[int, bool] = {}
+        """Where the model was told of plan mode, and whether it was told that the mode is on."""
+
         self._briefings: dict[int, str] = {}
         self._views: dict[str, FileView | None] = {}
         self._reply_position = 0
@@ -114,8 +126,8 @@ class History:
 
     @property
     def unanswered(self) -> list[ToolCall]:
-        aside = [self._aside.call] if self._aside else []
-        return [call for call in self._calls if call.id not in self._results] + aside
+        added = [self._added_call.call] if self._added_call else []
+        return [call for call in self._calls if call.id not in self._results] + added
 
     @property
     def last_results(self) -> list[tuple[ToolCall, CallFinished]]:
@@ -135,9 +147,10 @@ class History:
 
     @property
     def told_of_plan_mode(self) -> bool:
-        start = max(next((item.position for item in self.items if item.position), 0), self._plan_approved_at)
-        news = (said.news for said in reversed(self.said) if said.news and said.position >= start)
-        return next(news, "") == PLAN_MODE
+        """Whether the latest note on plan mode that is still in the context says that the mode is on."""
+        in_context = {item.position for item in self.items}
+        notes = [is_on for position, is_on in self._mode_notes.items() if position in in_context]
+        return notes[-1] if notes else False
 
     @property
     def briefed_on(self) -> set[str]:
@@ -160,10 +173,8 @@ class History:
         self._entries.append(entry)
         self._plan.observe(entry)
         match entry.event:
-            case UserSpoke(text=text, news=news):
-                self.items.append(Item(entry.id, UserMessage(f"{text}\n\n[{news}]" if news else text)))
-                self.said.append(UserInput(entry.id, entry.turn, text, news))
-                self.plan_awaits_approval &= not news
+            case UserSpoke() as message:
+                self._observe_message(entry, message)
             case ApprovalAnswered(reason=reason) if reason:
                 self.said.append(UserInput(self._reply_position, entry.turn, reason, is_message=False))
             case ModelNudged(text=text):
@@ -171,7 +182,7 @@ class History:
             case ReplyReceived(message=message, purpose="step", state="finished" | "interrupted"):
                 self.items.append(Item(entry.id, message))
                 self._reply_position, self._calls, self._results = entry.id, message.calls, {}
-            case CallFinished() as result if not self._aside:
+            case CallFinished() as result if not self._added_call:
                 self._answer(result)
                 if result.skill:
                     self._load(result.skill, LoadedSkill(self._reply_position, entry.turn, result.output))
@@ -186,6 +197,16 @@ class History:
             case _:
                 self._observe_the_user(entry)
 
+    def _observe_message(self, entry: Entry, message: UserSpoke) -> None:
+        text = message.text
+        if message.mode_note:
+            # A note is sent only when the mode differs from what the model was last told.
+            self._mode_notes[entry.id] = not self.told_of_plan_mode
+            self.plan_awaits_approval = False
+            text += f"\n\n[{message.mode_note}]"
+        self.items.append(Item(entry.id, UserMessage(text)))
+        self.said.append(UserInput(entry.id, entry.turn, message.text))
+
     def _observe_guidance(self, entry: Entry) -> None:
         match entry.event:
             case Briefed(source=source, text=text):
@@ -197,25 +218,25 @@ class History:
                 self.plan_awaits_approval = bool(steps) and self.told_of_plan_mode
             case PlanAnswered(mode="plan", reason=reason):
                 self.items.append(Item(entry.id, UserMessage(f"[The user rejected the plan.] {reason}".strip())))
-                self.said += [UserInput(self._reply_position, entry.turn, reason, is_message=False)] * bool(reason)
+                if reason:
+                    self.said.append(UserInput(self._reply_position, entry.turn, reason, is_message=False))
                 self.plan_awaits_approval = False
             case PlanAnswered():
                 self.items.append(Item(entry.id, UserMessage(_PLAN_APPROVED)))
-                self.plan_awaits_approval, self._plan_approved_at = False, entry.id
+                self.plan_awaits_approval = False
+                self._mode_notes.clear()
 
     def _observe_the_user(self, entry: Entry) -> None:
         """What the user did beside talking, and how their turns ended."""
         match entry.event:
             case TurnEnded(outcome="answered") if self._reply_position > (self.said[-1].position if self.said else 0):
                 self.answered_turn = entry.turn
-            case CallAdded() as aside:
-                self._aside = aside
-            case CallFinished() as result if self._aside:
-                if self._aside.by == "user":
-                    given = json.loads(self._aside.call.arguments)
-                    act = f"ran: {given['command']}" if "command" in given else f"attached: {given['file_path']}"
-                    self.items.append(Item(entry.id, UserMessage(f"[The user {act}]\n{result.output}")))
-                self._aside, self.aside_result = None, result
+            case CallAdded() as added:
+                self._added_call = added
+            case CallFinished() as result if self._added_call:
+                if self._added_call.by == "user":
+                    self.items.append(Item(entry.id, _message_for(self._added_call.call, result.output)))
+                self._added_call = None
             case FilesChanged(by="undo" | "redo") as reversal if reversal.files:
                 self._observe_reversal(entry.id, reversal)
             case FilesChanged(files=files):

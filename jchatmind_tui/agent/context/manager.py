@@ -2,20 +2,19 @@
 
 import asyncio
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import replace
 
+from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.compaction import Compactor
 from jchatmind_tui.agent.context.history import History, Item
 from jchatmind_tui.agent.context.request import ask
-from jchatmind_tui.agent.context.window import SMALL, ContextWindow
-from jchatmind_tui.agent.small_model.guesses import mended
-from jchatmind_tui.agent.small_model.rewriter import Rewriter
-from jchatmind_tui.core.events import ContextCompacted, Noticed, ReplyReceived, RequestFailed, repair
-from jchatmind_tui.core.messages import Prompt
-from jchatmind_tui.core.model import Model, ModelStream
+from jchatmind_tui.agent.context.window import ContextWindow
+from jchatmind_tui.config.model_profile import SMALL_WINDOW
+from jchatmind_tui.core.events import ContextCompacted, Noticed, ReplyReceived, RequestFailed
+from jchatmind_tui.core.messages import Prompt, UserMessage
+from jchatmind_tui.core.model import Model, Stream
 from jchatmind_tui.store.conversation import AgentLog
 
 _LEAST_REPLY = 256
@@ -30,77 +29,81 @@ class TooLongError(Exception):
 
 
 class PromptSource(Protocol):
-    def beginning(self, window: int | None, *, afresh: bool) -> Prompt:
-        """The system prompt and the tools for a window of that size. `afresh` reads their sources again."""
+    """Whatever makes the fixed start of a prompt."""
+
+    def prefix(self, *, reload: bool) -> Prompt:
+        """The system prompt and the tools, with no messages. `reload` reads the project's instructions again."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class ContextManager:
+    """Builds each request from the history, and compacts the history when it no longer fits."""
+
     log: AgentLog
-    outfitter: PromptSource
-    model: Model
-    window: ContextWindow
-    root: Path
+    history: History
+    model: ActiveModel
+    source: PromptSource
     summariser: Model | None = None
-    history: History = field(default_factory=History)
-    _beginning: Prompt = field(default_factory=lambda: Prompt("", ()))
+    _prefix: Prompt = field(default_factory=lambda: Prompt("", ()))
 
-    def __post_init__(self) -> None:
-        self.log.follow(self.history.observe)
-        self._rewriter = Rewriter(self.log)
+    @property
+    def window(self) -> ContextWindow:
+        return self.model.window
 
-    def renew(self, *, afresh: bool = False) -> None:
-        """Unless `afresh`, the prompt's beginning changes only by what the user has changed."""
+    def refresh_prefix(self, *, reload: bool = False) -> None:
+        """Build the system prompt and the tools again. Unless `reload`, only the user's own changes alter them."""
         if self.window.facts:
-            self._beginning = self.outfitter.beginning(self.window.size, afresh=afresh)
+            self._prefix = self.source.prefix(reload=reload)
 
     async def discover(self) -> None:
-        """Ask the server about the model, if that could tell us anything new."""
-        window = self.window
-        if window.facts and not (window.facts.is_ollama and window.facts.window is None):
+        """Ask the server about the model, if that could tell anything new."""
+        if not self.model.needs_discovery:
             return
-        is_first = window.facts is None
-        window.facts = facts = await self.model.discover()
-        if is_first or facts.window:
-            self.renew()
-        if facts.is_ollama and facts.window and facts.window < SMALL:
-            self.log.record(Noticed("ollama_small", {"window": facts.window}))
-        if not facts.takes_tools and is_first:
-            self.log.record(repair("tools_not_listed"))
+        before = self.window.facts
+        for notice in await self.model.discover():
+            self.log.record(notice)
+        if self.window.facts != before:
+            self.refresh_prefix()
 
     def prompt(self, items: list[Item] | None = None) -> Prompt:
+        """The prompt as it stands, or as it would be with `items` for its history."""
         messages = tuple(item.message for item in (self.history.items if items is None else items))
-        return replace(self._beginning, messages=messages)
+        return replace(self._prefix, messages=messages)
 
-    async def ask(self) -> ReplyReceived | RequestFailed:
+    async def ask(self, stream: Stream) -> ReplyReceived | RequestFailed:
+        """Request the next step. Room is made first, and again if the server says that it was not enough."""
         await self.discover()
-        while True:
-            reply = await self._rewriter.next_write(self.model) or await self._ask_for_a_step()
-            if not (isinstance(reply, ReplyReceived) and reply.state == "discarded" and self._rewriter.has_work):
-                return reply
-
-    async def _ask_for_a_step(self) -> ReplyReceived | RequestFailed:
-        """Make room first, and again if the server says that it was not enough."""
-        prompt = await self._fitted()
-        reply = await ask(self._step, prompt, self.log)
+        prompt = await self._fitted_prompt()
+        reply = await ask(stream, prompt, self.log)
         for _ in range(_MAX_OVERFLOWS):
             if not (isinstance(reply, RequestFailed) and reply.kind == "overflow"):
                 break
             self.log.record(await asyncio.to_thread(self.window.note_overflow, prompt, reply))
-            if (smaller := await self._fitted()) == prompt and (smaller := await self._squeezed()) == prompt:
+            smaller = await self._fitted_prompt()
+            if smaller == prompt:
+                smaller = await self._force_compaction()
+            if smaller == prompt:
                 break
-            prompt, reply = smaller, await ask(self._step, smaller, self.log)
+            prompt = smaller
+            reply = await ask(stream, prompt, self.log)
         if isinstance(reply, ReplyReceived) and reply.usage:
             await self.discover()
             if warning := self.window.note_usage(prompt, reply.usage):
                 self.log.record(warning)
         return reply
 
+    async def warm_up(self) -> None:
+        """Have a local model read the fixed start of the prompt, so that the first real request is quicker."""
+        prompt = replace(self._prefix, messages=(UserMessage("hi"),), max_tokens=1)
+        await ask(self.model.client.stream, prompt, self.log, "warm-up")
+
     async def compact_by_hand(self, focus: str) -> None:
+        """Replace the whole history with a summary, which gives most room to `focus`."""
         await self.discover()
-        self.renew(afresh=True)
+        self.refresh_prefix(reload=True)
         size = await self._measure()
-        how = await self._compactor.summarised(self.log.entries[-1].id + 1, size, self.window.budget or 4 * size, focus)
+        end = self.log.entries[-1].id + 1
+        how = await self._compactor.summarised(end, size, self.window.budget or 4 * size, focus)
         if how.summary:
             self.log.record(replace(how, tokens_after=await self._measure(how), by_hand=True))
         else:
@@ -108,42 +111,43 @@ class ContextManager:
 
     @property
     def _compactor(self) -> Compactor:
-        return Compactor(self.log, self.history, self.model, self.summariser, self._measure)
+        return Compactor(self.log, self.history, self.model.client, self.summariser, self._measure)
 
-    def _step(self, prompt: Prompt) -> ModelStream:
-        if not (facts := self.window.facts) or not (facts.is_embedded or facts.is_ollama):
-            return self.model.stream(prompt)
-        return mended(self.model.stream, self.root, self._rewriter if facts.is_embedded else None, prompt)
-
-    async def _fitted(self) -> Prompt:
+    async def _fitted_prompt(self) -> Prompt:
+        """The prompt, after as much compaction as it needs to fit the window."""
         prompt, window = self.prompt(), self.window
         if window.surely_fits(prompt):
             return prompt
         assert window.size and window.budget
-        if (size := await self._measure()) > window.budget:
-            await self._check_unheard(most=window.size - min(_LEAST_REPLY, window.size // 8))
-            self.renew(afresh=True)
-            if (how := await self._compactor.gentlest(size, window.budget)).tokens_after < size:
+        size = await self._measure()
+        if size > window.budget:
+            await self._check_new_messages(max_tokens=window.size - min(_LEAST_REPLY, window.size // 8))
+            self.refresh_prefix(reload=True)
+            how = await self._compactor.gentlest(size, window.budget)
+            if how.tokens_after < size:
                 self.log.record(how)
                 prompt, size = self.prompt(), how.tokens_after
         # Some servers count the output cap against the window.
         room = max(_LEAST_REPLY, round(window.size * 0.95 - size))
         return replace(prompt, max_tokens=room) if (window.max_tokens or 0) > room else prompt
 
-    async def _squeezed(self) -> Prompt:
-        """The server refused what should fit by our count, so something must go all the same."""
+    async def _force_compaction(self) -> Prompt:
+        """A smaller prompt, for when the server refused one that fits by our own count."""
         size = await self._measure()
         if how := await self._compactor.harshest(size, min(self.window.budget or size, 2 * size)):
             self.log.record(how)
         else:
-            await self._check_unheard(most=max(size // 2, SMALL // 4))
-        return await self._fitted()
+            await self._check_new_messages(max_tokens=max(size // 2, SMALL_WINDOW // 4))
+        return await self._fitted_prompt()
 
-    async def _check_unheard(self, most: int) -> None:
-        unheard = self.history.unheard_items
-        if unheard and (alone := await asyncio.to_thread(self.window.measure, self.prompt(unheard))) > most:
-            raise TooLongError(alone, self.window.size or most)
+    async def _check_new_messages(self, max_tokens: int) -> None:
+        """Raise `TooLongError` if the user's latest messages are too long even with no other history."""
+        if items := self.history.unheard_items:
+            tokens = await asyncio.to_thread(self.window.measure, self.prompt(items))
+            if tokens > max_tokens:
+                raise TooLongError(tokens, self.window.size or max_tokens)
 
     async def _measure(self, how: ContextCompacted | None = None) -> int:
+        """The estimated tokens of the prompt, as it is or after the compaction `how`."""
         items = self.history.compacted(how) if how else self.history.items
         return await asyncio.to_thread(self.window.measure, self.prompt(items))

@@ -29,7 +29,8 @@ def summary_prompt(items: list[Item], earlier: str, focus: str, room: int, lengt
     room -= count_tokens(earlier)
     kept: list[str] = []
     for line in reversed(lines):
-        if (room := room - count_tokens(line) - 1) < 0:
+        room -= count_tokens(line) + 1
+        if room < 0:
             break
         kept.append(line)
     opening = [f"Summary of what came before:\n{earlier}"] if earlier else []
@@ -112,11 +113,11 @@ def _essentials(text: str, *, with_edges: bool) -> str:
 
 def _transcribed(item: Item) -> list[str]:
     match item.message:
-        case ToolResult(text=text):
-            return [f"Result: {_excerpt(text)}"]
+        case ToolResult() as result:
+            return [f"Result: {_excerpt(result.text)}"]
         case AssistantMessage(text=text, calls=calls):
             made = [f"Call: {call.name} {_excerpt(call.arguments)}" for call in calls]
-            return [f"Assistant: {_excerpt(text, 4 * _EXCERPT)}"] * bool(text) + made
+            return [f"Assistant: {_excerpt(text, 4 * _EXCERPT)}", *made] if text else made
     return [f"User: {_excerpt(item.message.text, 4 * _EXCERPT)}"]
 
 

@@ -8,7 +8,6 @@ from jchatmind_tui.core.model import ModelFacts
 from jchatmind_tui.llm.errors import window_in
 from jchatmind_tui.llm.tokens import prompt_bytes, prompt_tokens
 
-SMALL = 8192
 _MAX_SCALE = 1.6
 _MAX_RESERVED = 16_000
 _SMALLEST_GUESS = 4096
@@ -17,6 +16,8 @@ _TOO_FEW_TO_JUDGE = 1000
 
 @dataclass
 class ContextWindow:
+    """The size of a model's context window, from the settings, from the server and from its errors."""
+
     setting: int | None = None
     max_tokens: int | None = None
     facts: ModelFacts | None = None
@@ -27,9 +28,10 @@ class ContextWindow:
 
     @property
     def size(self) -> int | None:
+        """The window in tokens, or None if nothing tells it."""
         told = self.facts.window if self.facts else None
         # The user's setting overrules what a server says, except where the server would cut in silence.
-        believed = told if self.facts and self.facts.is_ollama else None
+        believed = told if self.facts and self.facts.cuts_long_prompts else None
         return min(filter(None, (self.setting or told, believed, self._learned)), default=None)
 
     @property
@@ -61,13 +63,14 @@ class ContextWindow:
         if usage.estimated:
             return None
         self._last, counted = (prompt, usage.input_tokens), usage.input_tokens
-        is_ollama = bool(self.facts and self.facts.is_ollama)
+        is_known_to_cut = bool(self.facts and self.facts.cuts_long_prompts)
         if self._has_warned or counted < 256 or prompt_bytes(prompt) < max(5 * counted, 4 * _TOO_FEW_TO_JUDGE):
             return None
-        if counted > (0.7 if is_ollama else 0.5) * (sent := prompt_tokens(prompt)) or sent < _TOO_FEW_TO_JUDGE:
+        sent = prompt_tokens(prompt)
+        if counted > (0.7 if is_known_to_cut else 0.5) * sent or sent < _TOO_FEW_TO_JUDGE:
             return None
         self._has_warned = True
-        return Noticed("ollama_truncated" if is_ollama else "truncated", {"sent": sent, "counted": counted})
+        return Noticed("ollama_truncated" if is_known_to_cut else "truncated", {"sent": sent, "counted": counted})
 
     def note_overflow(self, prompt: Prompt, failure: RequestFailed) -> Noticed:
         """The window is the number in the error or, failing that, less than what was sent."""

@@ -1,37 +1,58 @@
-"""The project's own check, such as its tests, run before the model may call its changes done."""
+"""The project's own check, such as its tests, which runs before the model may call its changes done."""
+
+from dataclasses import dataclass
 
 from jchatmind_tui.agent.calls.executor import ToolExecutor
-from jchatmind_tui.core.events import CallAdded, CallFinished, Event, FilesChanged, ModelNudged, Noticed, TurnEnded
+from jchatmind_tui.agent.hooks.base import Continue, Hook
+from jchatmind_tui.core.events import CallAdded, CallFinished, FilesChanged, Noticed, ReplyReceived, TurnEnded
 from jchatmind_tui.store.conversation import AgentLog
+from jchatmind_tui.tools.shell import MAX_SECONDS, execute_command
 
 MAX_ROUNDS = 3
+"""How often in one turn a failed check sends the model back."""
 
 
-async def sent_back_by_check(command: str, executor: ToolExecutor) -> bool:
-    """Whether the check failed and the model has been asked to mend that."""
-    if not command:
-        return False
-    log, events = executor.log, _since_last_answer(executor.log)
-    checks = [event.call.id for event in events if isinstance(event, CallAdded) and event.by == "check"]
-    ends = [
-        (index, event)
-        for index, event in enumerate(events)
-        if isinstance(event, CallFinished) and event.call_id in checks and event.outcome != "cancelled"
-    ]
-    since, result = ends[-1] if ends else (0, None)
-    changes = (event for event in events[since:] if isinstance(event, FilesChanged) and not event.reverts)
-    if any(event.files for event in changes):
-        rounds = sum(isinstance(e.event, CallAdded) and e.event.by == "check" for e in log.current_turn())
-        result = await executor.run_aside(command, "check")
-        if result.outcome == "failed" and rounds < MAX_ROUNDS:
-            log.record(ModelNudged(f"The project's check, `{command}`, fails. Mend that.\n{result.output}"))
-            return True
-    if result and result.outcome == "failed":
-        log.record(Noticed("check_failed", {"command": command}))
-    return False
+@dataclass
+class CheckCommandHook(Hook):
+    """Runs the check command if files have changed, and sends the model back if it fails."""
+
+    command: str
+    executor: ToolExecutor
+    log: AgentLog
+
+    async def before_answer(self, reply: ReplyReceived) -> Continue | None:
+        has_failed, has_changes = self._state()
+        if has_changes:
+            rounds = sum(_is_check(entry.event) for entry in self.log.current_turn())
+            call = execute_command.make_call(command=self.command, timeout=MAX_SECONDS)
+            result = await self.executor.run_added(call, by="check")
+            has_failed = result.outcome == "failed"
+            if has_failed and rounds < MAX_ROUNDS:
+                return Continue(f"The project's check, `{self.command}`, fails. Fix that.\n{result.output}")
+        if has_failed:
+            self.log.record(Noticed("check_failed", {"command": self.command}))
+        return None
+
+    def _state(self) -> tuple[bool, bool]:
+        """Whether the latest check failed, and whether files have changed since then.
+
+        This looks back to the last answer, so that the changes of a turn that was cut short are checked in the next.
+        The changes of subagents count too.
+        """
+        answers = (entry.id for entry in reversed(self.log.entries) if entry.event == TurnEnded("answered"))
+        last_answer = next(answers, 0)
+        checks = set()
+        has_failed = has_changes = False
+        for event in (entry.event for entry in self.log.conversation.entries if entry.id >= last_answer):
+            if isinstance(event, CallAdded) and _is_check(event):
+                checks.add(event.call.id)
+            elif isinstance(event, CallFinished) and event.call_id in checks and event.outcome != "cancelled":
+                has_failed = event.outcome == "failed"
+                has_changes = False
+            elif isinstance(event, FilesChanged) and event.files and not event.reverts:
+                has_changes = True
+        return has_failed, has_changes
 
 
-def _since_last_answer(log: AgentLog) -> list[Event]:
-    """A turn that was cut short leaves its changes for the next to check. Those of delegates count too."""
-    answered = next((entry.id for entry in reversed(log.entries) if entry.event == TurnEnded("answered")), 0)
-    return [entry.event for entry in log.conversation.entries if entry.id >= answered]
+def _is_check(event: object) -> bool:
+    return isinstance(event, CallAdded) and event.by == "check"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from os.path import dirname
 
 from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.agent.hooks.base import Hook
 from jchatmind_tui.core.events import Briefed, CallFinished, Entry, FilesChanged, Signal, UserSpoke
 from jchatmind_tui.core.proposals import FileView
 from jchatmind_tui.knowledge.project_context import ProjectContext
@@ -13,7 +14,9 @@ from jchatmind_tui.tools.limits import ToolLimits
 
 
 @dataclass
-class Briefer:
+class InstructionsHook(Hook):
+    """Adds the skills that the user has called, and the instruction files of the folders that the work reaches."""
+
     project_context: ProjectContext
     limits: ToolLimits
     log: AgentLog
@@ -25,14 +28,15 @@ class Briefer:
     def __post_init__(self) -> None:
         self.log.follow(self._observe, from_start=False)
 
-    async def catch_up(self) -> None:
-        said, touched, self._said, self._touched = self._said, self._touched.values(), [], {}
+    async def before_request(self) -> None:
+        said, self._said = self._said, []
+        touched, self._touched = self._touched.values(), {}
         for skill in filter(None, map(self.project_context.skills.called_by, said)):
             self.log.record(Briefed(*skill))
         for name in touched:
             for source, text in await asyncio.to_thread(self.project_context.instructions.below, name):
                 if source not in self.history.briefed_on:
-                    self.log.record(Briefed(source, self.limits.fitted(text)))
+                    self.log.record(Briefed(source, self.limits.truncate(text)))
         self.project_context.report()
 
     def _observe(self, item: Entry | Signal) -> None:

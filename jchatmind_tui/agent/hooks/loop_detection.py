@@ -4,8 +4,19 @@ import contextlib
 import json
 from collections.abc import Hashable
 
-from jchatmind_tui.core.events import CallFinished, ContextCompacted, Entry, FilesChanged, Signal, UserSpoke
-from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.agent.hooks.base import Hook, Stop
+from jchatmind_tui.core.events import (
+    ContextCompacted,
+    Entry,
+    FilesChanged,
+    ModelNudged,
+    ReplyReceived,
+    Signal,
+    TurnStarted,
+    UserSpoke,
+)
+from jchatmind_tui.store.conversation import AgentLog
 
 STOP_AFTER = 3
 NUDGE = (
@@ -14,39 +25,60 @@ NUDGE = (
 )
 
 
-class Repeats:
-    """A call repeats another if its arguments, its result and the state of the edited files are all the same.
+class LoopDetectionHook(Hook):
+    """Warns a model whose step only repeats earlier calls, and stops it after several such steps in a row.
 
-    So a test run again after an edit is new, and an edit that is made, undone and made again is not.
+    A call repeats another if its arguments, its result and the state of the edited files are all the same.
+    So a test that is run again after an edit is new, and an edit that is made, undone and made again is not.
     """
 
-    def __init__(self) -> None:
-        self.in_a_row = 0
-        """Steps that brought nothing new."""
+    def __init__(self, log: AgentLog, history: History) -> None:
+        self._log = log
+        self._history = history
+        self._has_new_step = False
+        self._repeats_in_a_row = 0
         self._seen: set[Hashable] = set()
         self._files: dict[str, tuple[object, object]] = {}
+        """The first and the latest state of each changed file."""
 
-    def observe(self, entry: Entry | Signal) -> None:
-        match entry.event if isinstance(entry, Entry) else None:
-            case UserSpoke():
-                self.reset()
-            case ContextCompacted() if not self.in_a_row:
+        log.follow(self._observe, from_start=False)
+
+    async def before_request(self) -> Stop | None:
+        if not self._has_new_step:
+            return None
+        self._has_new_step = False
+        step = self._latest_step()
+        self._repeats_in_a_row = self._repeats_in_a_row + 1 if step <= self._seen else 0
+        self._seen |= step
+        if self._repeats_in_a_row >= STOP_AFTER:
+            return Stop("loop")
+        if self._repeats_in_a_row:
+            self._log.record(ModelNudged(NUDGE))
+        return None
+
+    def _latest_step(self) -> set[Hashable]:
+        """A value for each call of the latest step, which is equal to that of any call that it repeats."""
+        files = frozenset((name, latest) for name, (first, latest) in self._files.items() if latest != first)
+        return {
+            (files, call.name, _canonical(call.arguments), result.viewed or result.output)
+            for call, result in self._history.last_results
+        }
+
+    def _observe(self, item: Entry | Signal) -> None:
+        match item.event if isinstance(item, Entry) else None:
+            case TurnStarted() | UserSpoke():
+                self._has_new_step = False
+                self._repeats_in_a_row = 0
+                self._seen.clear()
+            case ReplyReceived(message=message, purpose="step", state="finished"):
+                self._has_new_step = bool(message.calls)
+            case ContextCompacted() if not self._repeats_in_a_row:
                 # What was removed may rightly be asked for again.
                 self._seen.clear()
             case FilesChanged(files=files):
                 for change in files:
-                    original, _ = self._files.get(change.name, (change.before, None))
-                    self._files[change.name] = original, change.after
-
-    def reset(self) -> None:
-        self.in_a_row = 0
-        self._seen.clear()
-
-    def note_step(self, results: list[tuple[ToolCall, CallFinished]]) -> None:
-        state = frozenset((name, now) for name, (original, now) in self._files.items() if now != original)
-        step = {(state, call.name, _canonical(call.arguments), end.viewed or end.output) for call, end in results}
-        self.in_a_row = self.in_a_row + 1 if step <= self._seen else 0
-        self._seen |= step
+                    first, _ = self._files.get(change.name, (change.before, None))
+                    self._files[change.name] = first, change.after
 
 
 def _canonical(arguments: str) -> str:

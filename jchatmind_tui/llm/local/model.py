@@ -46,7 +46,7 @@ class LocalModel:
         return await asyncio.shield(self._starting)
 
     async def discover(self) -> ModelFacts:
-        return ModelFacts(self._order.context_window, is_embedded=True)
+        return ModelFacts(self._order.context_window)
 
     async def stream(self, prompt: Prompt) -> ModelStream:
         model = await self.ready()

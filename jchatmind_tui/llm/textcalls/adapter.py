@@ -16,9 +16,9 @@ from jchatmind_tui.core.text import one_line, well_formed
 from jchatmind_tui.llm.reply import LENGTH
 from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError, parse
 from jchatmind_tui.llm.textcalls.names import find_tool, fit_arguments
-from jchatmind_tui.llm.textcalls.parser import read_protocol_reply, recover_leaks
+from jchatmind_tui.llm.textcalls.parser import parse_protocol_reply, recover_calls
 from jchatmind_tui.llm.textcalls.protocols import PROTOCOLS, TextProtocol
-from jchatmind_tui.llm.textcalls.router import Router
+from jchatmind_tui.llm.textcalls.router import StreamRouter
 from jchatmind_tui.llm.tokens import left_out_tools
 
 FALLBACK: ToolProtocol = "react"
@@ -26,8 +26,12 @@ _FACTS_KEEP_SECONDS = 60
 
 
 class ToolCallAdapter:
-    def __init__(self, inner: Model, protocol: ToolProtocol) -> None:
-        self._inner, self._protocol = inner, protocol
+    """A model that always gives proper tool calls, whether the inner one makes them natively or writes them as text."""
+
+    def __init__(self, inner: Model, protocol: ToolProtocol, *, bare_json_calls: bool) -> None:
+        self._inner = inner
+        self._protocol = protocol
+        self._bare_json_calls = bare_json_calls
         self._has_called = False
         self._facts: ModelFacts | None = None
         self._facts_expire, self._discovering = 0.0, asyncio.Lock()
@@ -36,7 +40,7 @@ class ToolCallAdapter:
         """Conversations that open together share one answer. Ollama's changes as soon as it loads the model."""
         async with self._discovering:
             facts = self._facts
-            if not facts or facts.is_ollama or time.monotonic() > self._facts_expire:
+            if not facts or facts.cuts_long_prompts or time.monotonic() > self._facts_expire:
                 facts = self._facts = await self._inner.discover()
                 self._facts_expire = time.monotonic() + _FACTS_KEEP_SECONDS
         if self._protocol == "auto" and not facts.takes_tools:
@@ -49,7 +53,7 @@ class ToolCallAdapter:
                 async for event in events:
                     yield event
         if prompt.tools and (protocol := PROTOCOLS.get(self._protocol)):
-            router = Router()
+            router = StreamRouter()
             async with aclosing(self._inner.stream(protocol.rewrite(prompt))) as events:
                 async for event in events:
                     for rewritten in _from_text(event, prompt, protocol, router):
@@ -65,12 +69,12 @@ class ToolCallAdapter:
             async for event in events:
                 if isinstance(event, ReplyReceived) and event.message.calls:
                     self._has_called = True
-                    for mended in _with_mended_calls(event, prompt.tools):
-                        yield mended
+                    for repaired in _with_repaired_calls(event, prompt.tools):
+                        yield repaired
                 elif isinstance(event, ReplyReceived) and may_adapt and event.state == "finished":
-                    reading = recover_leaks(event.message.text, prompt)
-                    if reading.calls and event.finish_reason != LENGTH:
-                        message = replace(event.message, text=reading.answer, calls=reading.calls)
+                    parsed = recover_calls(event.message.text, prompt, bare_json=self._bare_json_calls)
+                    if parsed.calls and event.finish_reason != LENGTH:
+                        message = replace(event.message, text=parsed.answer, calls=parsed.calls)
                         yield replace(event, message=message, written=event.message.text)
                         yield repair("call_recovered")
                     elif not self._has_called and await asyncio.to_thread(left_out_tools, prompt, event):
@@ -86,7 +90,7 @@ class ToolCallAdapter:
                         yield repair("tools_refused", protocol=FALLBACK)
 
 
-def _from_text(event: ModelEvent, prompt: Prompt, protocol: TextProtocol, router: Router) -> Iterator[ModelEvent]:
+def _from_text(event: ModelEvent, prompt: Prompt, protocol: TextProtocol, router: StreamRouter) -> Iterator[ModelEvent]:
     if isinstance(event, Delta) and event.channel == "text":
         yield from router.feed(event.text)
     elif not isinstance(event, ReplyReceived):
@@ -95,7 +99,7 @@ def _from_text(event: ModelEvent, prompt: Prompt, protocol: TextProtocol, router
         yield event
     elif event.message.calls:
         # Some servers parse a model's own markup even when they were given no tools.
-        yield from _with_mended_calls(event, prompt.tools)
+        yield from _with_repaired_calls(event, prompt.tools)
     else:
         yield from _read(event, prompt, protocol)
 
@@ -103,32 +107,33 @@ def _from_text(event: ModelEvent, prompt: Prompt, protocol: TextProtocol, router
 def _read(reply: ReplyReceived, prompt: Prompt, protocol: TextProtocol) -> Iterator[ModelEvent]:
     written = reply.message.text
     try:
-        reading = read_protocol_reply(written, prompt)
-        if reading.calls and reply.finish_reason == LENGTH and not reading.discarded and reading.repaired:
+        parsed = parse_protocol_reply(written, prompt)
+        if parsed.calls and reply.finish_reason == LENGTH and not parsed.discarded and parsed.repaired:
             raise UnreadableError
     except UnreadableError as error:
         problem = "It was cut off by the output limit; send less at once" if reply.finish_reason == LENGTH else error
         yield replace(reply, state="discarded")
-        yield RequestFailed("bad_call", f"{problem}. You wrote: {one_line(written, 300)}\n\n{protocol.instructions}\n")
+        instructions = protocol.instructions(prompt.tools)
+        yield RequestFailed("bad_call", f"{problem}. You wrote: {one_line(written, 300)}\n\n{instructions}\n")
         return
-    thought = "\n\n".join(filter(None, (reply.message.reasoning.text, reading.thought)))
-    message = AssistantMessage(reading.answer, Reasoning(thought), reading.calls, reply.message.origin)
+    thought = "\n\n".join(filter(None, (reply.message.reasoning.text, parsed.thought)))
+    message = AssistantMessage(parsed.answer, Reasoning(thought), parsed.calls, reply.message.origin)
     yield replace(reply, message=message, written=written)
-    if reading.repaired:
+    if parsed.repaired:
         yield repair("call_mended", written=written)
-    if reading.discarded:
-        yield repair("rest_discarded", written=reading.discarded)
+    if parsed.discarded:
+        yield repair("rest_discarded", written=parsed.discarded)
 
 
-def _with_mended_calls(reply: ReplyReceived, specs: tuple[ToolSpec, ...]) -> Iterator[ModelEvent]:
-    calls = tuple(_mended(call, specs) for call in reply.message.calls)
+def _with_repaired_calls(reply: ReplyReceived, specs: tuple[ToolSpec, ...]) -> Iterator[ModelEvent]:
+    calls = tuple(_repaired(call, specs) for call in reply.message.calls)
     yield replace(reply, message=replace(reply.message, calls=calls))
     for call, original in zip(calls, reply.message.calls, strict=True):
         if call is not original:
             yield repair("call_mended", written=f"{original.name} {original.arguments}")
 
 
-def _mended(call: ToolCall, specs: tuple[ToolSpec, ...]) -> ToolCall:
+def _repaired(call: ToolCall, specs: tuple[ToolSpec, ...]) -> ToolCall:
     """The call itself, if it is right already or cannot be made so."""
     text = call.arguments.strip() or "{}"
     if call.cut_off or not (spec := find_tool(call.name, specs)):

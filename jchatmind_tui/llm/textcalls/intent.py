@@ -1,69 +1,141 @@
-"""Which of the things that look like calls a reply really makes."""
+"""Under a text protocol: which of the things that look like calls a reply makes, and which it only shows."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
+from typing import NamedTuple
 
 from jchatmind_tui.core.messages import Prompt, ToolResult, ToolSpec
-from jchatmind_tui.llm.textcalls.candidates import Broken, Call, Candidate, Found
-from jchatmind_tui.llm.textcalls.labelled import action_in
-from jchatmind_tui.llm.textcalls.labels import Part
+from jchatmind_tui.llm.textcalls.candidates import BrokenCall, Candidate, FoundCall, RawCall
+from jchatmind_tui.llm.textcalls.labelled import Section, action_in
 from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError
 from jchatmind_tui.llm.textcalls.names import find_tool, fits
-from jchatmind_tui.llm.textcalls.quoting import Page
 
+_FENCE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)([^\n`]*+)\n.*?(?:^[ \t]*+\1|\Z)", re.DOTALL | re.MULTILINE)
+_CALL_LANGUAGES = ("", "json", "jsonc", "json5", "tool", "tool_call", "tool_code", "text", "plaintext")
+_MENTIONS = re.compile(
+    r"\b(?:for instance|examples?|e\.g|such as|like (?:this|so)|looks? like|would|you (?:can|could|may|might)"
+    r"|format|syntax|protocol|schema|template|sample|contains?|says?|shows|reads|earlier|previously|already"
+    r"|i (?:have )?(?:called|used|ran|sent|tried)|was|were|never|avoid|documented|readme|logs?"
+    r"|(?:not|\w+n['’]t) (?:run|send|call|use|write))\b"
+    r"|例如|比如|举例|示例|例子|格式|语法|协议|模板|内容(?:是|为|如下)|写着|你可以|您可以|刚才|之前|已经|不要|请勿",
+    re.IGNORECASE,
+)
+_INTENDS = re.compile(
+    r"\b(?:i(?:['’]ll| will| need to| must| am going to|['’]m going to| should)|let me|let['’]s)\b"
+    r"(?! (?:not|never|show you|explain|illustrate|quote)\b)|(?:我(?:将|来|先|会|要|需要)|让我)(?!来?(?:解释|说明|举))",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?]\s|[。！？\n]")
+_LEADS_TO_VALUE = re.compile(r"""(?:["']\s*:|=|\w\()\s*[\["']?\s*\Z""")
+_LOOK_BACK = 400
 _NO_PROSE = re.compile(r"\s*+(?:```\w*+\s*+)?\**+")
 
 
-def is_quoted_label(page: Page, part: Part, first: Part) -> bool:
+class Fence(NamedTuple):
+    start: int
+    end: int
+    may_hold_calls: bool
+
+
+class ReplyText:
+    """A reply, as the setting of whatever is found in it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._fences = [Fence(*m.span(), m[2].strip().lower() in _CALL_LANGUAGES) for m in _FENCE.finditer(text)]
+
+    def fence_around(self, position: int) -> Fence | None:
+        begun = bisect_right(self._fences, position, key=lambda fence: fence.start)
+        return self._fences[begun - 1] if begun and position < self._fences[begun - 1].end else None
+
+    def line_before(self, position: int) -> str:
+        return self._before(position).rpartition("\n")[2]
+
+    def is_quoted(self, position: int) -> bool:
+        """Whether Markdown marks this position as code, a quotation or a table."""
+        return self.fence_around(position) is not None or self._is_quoted_in_line(position)
+
+    def is_mentioned(self, position: int) -> bool:
+        """Whether the Markdown or the words before this position present it as an example."""
+        fence = self.fence_around(position)
+        position = fence.start if fence else position
+        if self._is_quoted_in_line(position):
+            return True
+        sentence = self._sentence_before(position)
+        return bool(_MENTIONS.search(sentence)) and not _INTENDS.search(sentence)
+
+    def is_in_passing(self, position: int) -> bool:
+        """Whether it stands in the middle of a sentence that announces nothing."""
+        follows_word = self.line_before(position).rstrip()[-1:].isalpha()
+        return follows_word and not _INTENDS.search(self._sentence_before(position))
+
+    def is_value(self, position: int) -> bool:
+        """Whether it is a piece of some larger data or code."""
+        return bool(_LEADS_TO_VALUE.search(self._before(position)))
+
+    def _is_quoted_in_line(self, position: int) -> bool:
+        line = self.line_before(position)
+        is_in_code = line.count("`") % 2 == 1 and bool(line.strip("` "))
+        return is_in_code or line.lstrip().startswith((">", "|"))
+
+    def _sentence_before(self, position: int) -> str:
+        return _SENTENCE_END.split(self._before(position).rstrip(" \n:：.。"))[-1]
+
+    def _before(self, position: int) -> str:
+        return self.text[max(0, position - _LOOK_BACK) : position]
+
+
+def is_quoted_label(reply: ReplyText, section: Section, first: Section) -> bool:
     """A reply that opens with a label is in the protocol; one that opens with prose may only be about it."""
-    fence = page.fence_around(part.start)
+    fence = reply.fence_around(section.start)
     if fence and not fence.may_hold_calls:
         return True
-    if _NO_PROSE.fullmatch(page.text, 0, first.start):
-        return bool(fence and fence.start > first.start and page.is_mentioned(part.start))
-    if page.is_in_passing(first.start):
+    if _NO_PROSE.fullmatch(reply.text, 0, first.start):
+        return bool(fence and fence.start > first.start and reply.is_mentioned(section.start))
+    if reply.is_in_passing(first.start):
         return True
-    return page.is_mentioned(first.start) and (part.kind == "action" or bool(fence) or part is not first)
+    return reply.is_mentioned(first.start) and (section.kind == "action" or bool(fence) or section is not first)
 
 
-def labelled(page: Page, parts: Sequence[Part], prompt: Prompt) -> Iterator[Candidate]:
+def labelled(reply: ReplyText, sections: Sequence[Section], prompt: Prompt) -> Iterator[Candidate]:
     """The first action that is a call, if any."""
-    for part, following in zip_longest(parts, parts[1:]):
-        if part.kind != "action" or is_quoted_label(page, part, parts[0]):
+    for section, following in zip_longest(sections, sections[1:]):
+        if section.kind != "action" or is_quoted_label(reply, section, sections[0]):
             continue
         try:
-            found = action_in(page.text, part, following)
+            found = action_in(reply.text, section, following)
         except UnreadableError as error:
-            yield Broken(error, part.start, part.end)
+            yield BrokenCall(error, section.start, section.end)
             return
         if found and (found.call.certain or _is_evident(found.call, prompt.tools)):
-            if not _is_copied(page.text, found, prompt):
+            if not is_copied(reply.text, found, prompt):
                 yield found
             return
 
 
 def unlabelled(
-    page: Page, candidates: Iterable[Candidate], prompt: Prompt, *, may_be_fenced: Sequence[Candidate] = ()
+    reply: ReplyText, candidates: Iterable[Candidate], prompt: Prompt, *, may_be_fenced: Sequence[Candidate] = ()
 ) -> Iterator[Candidate]:
     """The calls in order. A broken one comes last, since all that follows may be its content."""
     has_called = False
-    for candidate in _outermost(candidates):
-        fence = page.fence_around(candidate.start)
-        if (fence and not (fence.may_hold_calls and candidate in may_be_fenced)) or page.is_value(candidate.start):
+    for candidate in outermost(candidates):
+        fence = reply.fence_around(candidate.start)
+        if (fence and not (fence.may_hold_calls and candidate in may_be_fenced)) or reply.is_value(candidate.start):
             continue
-        if not has_called and page.is_mentioned(candidate.start):
+        if not has_called and reply.is_mentioned(candidate.start):
             continue
-        if isinstance(candidate, Broken):
-            if any(spec.name in page.text[candidate.start : candidate.start + 200].lower() for spec in prompt.tools):
+        if isinstance(candidate, BrokenCall):
+            if any(spec.name in reply.text[candidate.start : candidate.start + 200].lower() for spec in prompt.tools):
                 yield candidate
                 return
-        elif _is_call(page.text, candidate, prompt.tools) and not _is_copied(page.text, candidate, prompt):
+        elif _is_call(reply.text, candidate, prompt.tools) and not is_copied(reply.text, candidate, prompt):
             has_called = True
             yield candidate
 
 
-def _outermost(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+def outermost(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
     """What lies inside another candidate is its content. The calls of one list share a span."""
     start = end = 0
     for candidate in sorted(candidates, key=lambda candidate: candidate.start):
@@ -72,7 +144,7 @@ def _outermost(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
             yield candidate
 
 
-def _is_call(text: str, found: Found, specs: Sequence[ToolSpec]) -> bool:
+def _is_call(text: str, found: FoundCall, specs: Sequence[ToolSpec]) -> bool:
     """An unknown tool counts only if the call is all there is. Amid prose, plain JSON may be anybody's."""
     alone = not (text[: found.start] + text[found.end :]).strip("`json \n")
     written = text[found.start : found.end]
@@ -82,13 +154,13 @@ def _is_call(text: str, found: Found, specs: Sequence[ToolSpec]) -> bool:
     return bool(find_tool(found.call.name, specs)) or (alone and bool(re.search(r"""["']args["']""", text)))
 
 
-def _is_evident(call: Call, specs: Sequence[ToolSpec]) -> bool:
+def _is_evident(call: RawCall, specs: Sequence[ToolSpec]) -> bool:
     """Other names do not count here, or "Action: remove duplicates" would delete a file."""
     spec = next((spec for spec in specs if spec.name.lower() == call.name.lower()), None)
     return spec is not None and ("_" in spec.name or fits(call.arguments, spec))
 
 
-def _is_copied(text: str, found: Found, prompt: Prompt) -> bool:
+def is_copied(text: str, found: FoundCall, prompt: Prompt) -> bool:
     """Whether the model is repeating what a file or a command showed it."""
     lines = {line.strip() for line in text[found.start : found.end].split("\n")}
     results = (m.text for m in prompt.messages if isinstance(m, ToolResult) and not m.is_error)

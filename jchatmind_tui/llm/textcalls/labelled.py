@@ -1,13 +1,29 @@
-"""The call that an action part makes."""
+"""Replies made of labelled sections, such as `Thought:` and `Action:` or `【思考】` and `【行动】`, and their calls."""
 
 import re
+from typing import Literal, NamedTuple
 
-from jchatmind_tui.llm.textcalls.candidates import Call, Found
-from jchatmind_tui.llm.textcalls.elements import read_elements
-from jchatmind_tui.llm.textcalls.labels import ACTION_TAG, Part
+from jchatmind_tui.llm.textcalls.candidates import FoundCall, RawCall, calls_in
 from jchatmind_tui.llm.textcalls.lenient_json import Bare, Parsed, UnreadableError, parse
-from jchatmind_tui.llm.textcalls.objects import calls_in
+from jchatmind_tui.llm.textcalls.vendor_markup import read_elements
 
+SectionKind = Literal["thought", "input", "action", "observation", "answer"]
+_WORDS: dict[SectionKind, str] = {
+    "thought": r"thought|thinking|思考|想法",
+    "input": r"(?:(?:action|tool)[ _-]?)?(?:input|args|arguments|parameters)|(?:行动|动作)?(?:输入|参数)",
+    "action": r"action|tool|行动|动作",
+    "observation": r"observation|观察(?:结果)?",
+    "answer": r"final[ _-]?answer|最终答案|最终回答",
+}
+_ANY_WORD = "|".join(f"(?P<{kind}>{words})" for kind, words in _WORDS.items())
+_LINE_START = r"^[ \t]*+(?:(?:[-*]++|(?P<heading>#++)|\d++[.)]|step \d++[:.]?|assistant:|ai:)[ \t]*+){0,4}+"
+_UNMISTAKABLE = r"(?<=[.。!] )(?=(?-i:Action:|Final Answer:))|(?=【)|(?<= )(?=action input)"
+_ENDING = r"(?(bracket)[】\]]\**+[ \t]*+[:：]?|[ \t]*+(?:[:：]++|(?(heading)(?=\r?\n)|(?!))))"
+_LABEL = re.compile(
+    rf"(?:{_LINE_START}|{_UNMISTAKABLE})(?P<bracket>[【\[])?\**+(?:{_ANY_WORD})(?: ?\d++)?\**+{_ENDING}\**+[ \t]*+",
+    re.IGNORECASE | re.MULTILINE,
+)
+ACTION_TAG = re.compile(r"< ?action(?: name=| ?>)", re.IGNORECASE)
 _NOTHING = r"(?:none|n/?a|null|no action(?: \w+)?|nothing|final answer|无|没有|不需要)"
 NO_ACTION = re.compile(rf"[^\w<]*+(?:<action>\W*+)?{_NOTHING}(?![a-z_])(?:</action>)?", re.IGNORECASE)
 _NO_ARGUMENTS = re.compile(rf"{_NOTHING}?", re.IGNORECASE)
@@ -28,7 +44,23 @@ _ELEMENT = (r"<(\w{1,40})>", "</{name}>")
 _ENCLOSED = re.compile(r"""(["']|\*\*)(.*)\1""")
 
 
-def action_in(text: str, action: Part, following: Part | None) -> Found | None:
+class Section(NamedTuple):
+    kind: SectionKind
+    start: int
+    body_start: int
+    end: int
+
+
+def sections_of(text: str) -> list[Section]:
+    labels = [(m.start(), m.end(), next(kind for kind in _WORDS if m[kind])) for m in _LABEL.finditer(text)]
+    tag = ACTION_TAG.search(text)
+    if tag and not any(kind == "action" and start <= tag.start() for start, _, kind in labels):
+        labels = sorted([*labels, (tag.start(), tag.start(), "action")])
+    ends = [start for start, _, _ in labels[1:]] + [len(text)]
+    return [Section(kind, start, body, end) for (start, body, kind), end in zip(labels, ends, strict=False)]
+
+
+def action_in(text: str, action: Section, following: Section | None) -> FoundCall | None:
     """Its arguments may run past what looks like the next label."""
     if NO_ACTION.match(text, action.body_start, action.end):
         return None
@@ -39,7 +71,7 @@ def action_in(text: str, action: Part, following: Part | None) -> Found | None:
         value, end, _ = parse(text, whole.end())
         if not (calls := calls_in(value)):
             raise UnreadableError("The action names no tool")
-        return Found(calls[0], action.start, end)
+        return FoundCall(calls[0], action.start, end)
     if not (name := _NAME.match(text, start, action.end)):
         return None
     given = following if following and following.kind == "input" else None
@@ -52,17 +84,17 @@ def action_in(text: str, action: Part, following: Part | None) -> Found | None:
         arguments, end, exact = _beside_name(text, name, action.end)
         exact = exact and bool(tag)
     certain = bool(tag or given or beside.lstrip().startswith("{") or beside.startswith("("))
-    return Found(Call(name[1].replace("\\", "").rstrip("."), arguments, certain), action.start, end, exact)
+    return FoundCall(RawCall(name[1].replace("\\", "").rstrip("."), arguments, certain), action.start, end, exact)
 
 
-def _given(text: str, name: str, part: Part) -> Parsed:
+def _given(text: str, name: str, section: Section) -> Parsed:
     """An input part holds the arguments, or the whole call again as `name(arguments)`."""
-    again = _FUNCTION.match(text, part.body_start)
+    again = _FUNCTION.match(text, section.body_start)
     if not again or again["name"] != name:
-        return _arguments(text, part.body_start, part.end)
-    if again["quote"] and (closing := text.rfind(")" + again["quote"], again.end(), part.end)) > 0:
+        return _arguments(text, section.body_start, section.end)
+    if again["quote"] and (closing := text.rfind(")" + again["quote"], again.end(), section.end)) > 0:
         text = text[: closing + 1]
-    return _in_brackets(text, again.end(), part.end)
+    return _in_brackets(text, again.end(), section.end)
 
 
 def _beside_name(text: str, name: re.Match[str], stop: int) -> Parsed:

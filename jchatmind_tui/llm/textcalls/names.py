@@ -8,18 +8,7 @@ from typing import Any
 from jchatmind_tui.core.messages import Json, ToolSpec
 from jchatmind_tui.llm.textcalls.lenient_json import Bare, UnreadableError, parse
 
-_TOOLS = {
-    "read_file": "read open open_file cat view view_file get_file read_text_file show_file file_read 读取文件",
-    "write_file": "write create create_file write_to_file save_file new_file file_write 写入文件 创建文件",
-    "edit_file": "edit replace str_replace replace_in_file search_replace modify_file update_file 编辑文件 修改文件",
-    "move_file": "move mv rename rename_file",
-    "delete_file": "delete rm remove remove_file",
-    "list_dir": "ls list dir list_files list_directory glob find_files",
-    "search": "grep rg find search_files search_code grep_search search_file_content 搜索",
-    "execute_command": "bash shell sh run exec execute terminal run_command run_shell_command",
-    "calculate": "calculator calc math 计算",
-    "get_current_time": "time now date get_time current_time get_date",
-}
+# Other names that models give to an argument, of whichever tool.
 _ARGUMENTS = {
     "file_path": "path file filename name target_file absolute_path source src old_path from",
     "path": "dir directory folder dir_path directory_path file_path file",
@@ -55,7 +44,8 @@ def find_tool(written: str, specs: Sequence[ToolSpec]) -> ToolSpec | None:
     """Prefixes such as `functions.` and suffixes such as `:0` or ` tool` are passed over."""
     by_name = {spec.name: spec for spec in specs}
     bare = re.sub(r"^(?:\w+[./:])+(?=[^\W\d])|:\d+$|<\|.*|[ _]?(?:tool|工具)$", "", written.strip(), flags=re.I)
-    name = written if written in by_name else _match(written, by_name, {}) or _match(bare, by_name, _TOOLS)
+    aliases = {spec.name: " ".join(spec.aliases) for spec in specs}
+    name = written if written in by_name else _match(written, by_name, {}) or _match(bare, by_name, aliases)
     return by_name.get(name or "")
 
 

@@ -8,20 +8,24 @@ from typing import NamedTuple
 
 from jchatmind_tui.core.messages import Prompt, ToolCall, ToolSpec
 from jchatmind_tui.core.text import well_formed
-from jchatmind_tui.llm.textcalls.candidates import Broken, Call, Candidate, Found
-from jchatmind_tui.llm.textcalls.intent import is_quoted_label, labelled, unlabelled
-from jchatmind_tui.llm.textcalls.labelled import NO_ACTION
-from jchatmind_tui.llm.textcalls.labels import Part, parts_of
+from jchatmind_tui.llm.textcalls.candidates import (
+    BrokenCall,
+    Candidate,
+    FoundCall,
+    RawCall,
+    call_objects,
+    lone_function,
+)
+from jchatmind_tui.llm.textcalls.intent import ReplyText, is_copied, is_quoted_label, labelled, outermost, unlabelled
+from jchatmind_tui.llm.textcalls.labelled import NO_ACTION, Section, sections_of
 from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError
 from jchatmind_tui.llm.textcalls.names import find_tool, fit_arguments
-from jchatmind_tui.llm.textcalls.objects import call_objects, lone_function
-from jchatmind_tui.llm.textcalls.quoting import Page
-from jchatmind_tui.llm.textcalls.vendor_markup import leaked_calls, without_wrapping
+from jchatmind_tui.llm.textcalls.vendor_markup import vendor_calls, without_wrapping
 
-_MAX_PARTS = 100
+_MAX_SECTIONS = 100
 
 
-class Reading(NamedTuple):
+class ParsedReply(NamedTuple):
     thought: str = ""
     answer: str = ""
     calls: tuple[ToolCall, ...] = ()
@@ -31,78 +35,91 @@ class Reading(NamedTuple):
     """What followed the call: an invented result, or an answer that came too early."""
 
 
-def read_protocol_reply(text: str, prompt: Prompt) -> Reading:
+def parse_protocol_reply(text: str, prompt: Prompt) -> ParsedReply:
     """Models drift between formats, so each is accepted under any protocol. Raises `UnreadableError`."""
-    page, parts = Page(text), parts_of(text)[:_MAX_PARTS]
-    answer = next((p for p in parts if p.kind == "answer" and not is_quoted_label(page, p, parts[0])), None)
-    first = _first_call(page, parts, prompt)
+    reply, sections = ReplyText(text), sections_of(text)[:_MAX_SECTIONS]
+    answer = next((p for p in sections if p.kind == "answer" and not is_quoted_label(reply, p, sections[0])), None)
+    first = _first_call(reply, sections, prompt)
     if first and not (answer and answer.start <= first.start):
-        if isinstance(first, Broken):
+        if isinstance(first, BrokenCall):
             raise first.error
         call = _fitted(first.call, prompt.tools)
         rest = without_wrapping(text[first.end :]).removeprefix("</action>").strip("`}]*\n ")
         renamed = (call.name, json.loads(call.arguments)) != (first.call.name, first.call.arguments)
-        return Reading(_thought(text[: first.start]), "", (call,), renamed or not first.exact, rest)
+        return ParsedReply(_thought(text[: first.start]), "", (call,), renamed or not first.exact, rest)
     if answer:
-        closing_fence = "```" if page.fence_around(answer.start) else ""
-        return Reading(_thought(text[: answer.start]), text[answer.body_start :].strip().removesuffix(closing_fence))
-    if parts and not text[: parts[0].start].strip():
-        return _without_answer_label(text, parts)
-    return Reading(answer=text)
+        closing_fence = "```" if reply.fence_around(answer.start) else ""
+        return ParsedReply(
+            _thought(text[: answer.start]), text[answer.body_start :].strip().removesuffix(closing_fence)
+        )
+    if sections and not text[: sections[0].start].strip():
+        return _without_answer_label(text, sections)
+    return ParsedReply(answer=text)
 
 
-def recover_leaks(text: str, prompt: Prompt) -> Reading:
-    """Calls that a model with function calling left in its text. Unreadable ones are left there."""
-    page = Page(text)
-    leaks = list(leaked_calls(text))
-    made: list[Found] = []
-    for found in unlabelled(page, [*leaks, *call_objects(text)], prompt):
-        if isinstance(found, Found) and find_tool(found.call.name, prompt.tools):
-            lead = text[made[-1].end if made else 0 : found.start].rpartition("\n")[2]
-            if found in leaks or not without_wrapping(lead).strip("[;, "):
-                made.append(found)
+def recover_calls(text: str, prompt: Prompt, *, bare_json: bool = False) -> ParsedReply:
+    """The calls that a model with function calling left in its text, in a vendor's own markup.
+
+    Only structure decides: the calls must end the reply, and must not be in a code block, a quotation or a result.
+    With `bare_json`, for a model whose vendor has no markup, a reply that is nothing but call objects counts too.
+    """
+    reply = ReplyText(text)
+    candidates = list(vendor_calls(text))
+    if bare_json and text.lstrip().startswith("{"):
+        candidates += call_objects(text)
+    found = [
+        candidate
+        for candidate in outermost(candidates)
+        if isinstance(candidate, FoundCall)
+        and find_tool(candidate.call.name, prompt.tools)
+        and not reply.is_quoted(candidate.start)
+        and not is_copied(text, candidate, prompt)
+    ]
+    if not found or without_wrapping(text[found[-1].end :]).strip():
+        return ParsedReply(answer=text)
     try:
-        calls = tuple(_fitted(found.call, prompt.tools) for found in made)
+        calls = tuple(_fitted(candidate.call, prompt.tools) for candidate in found)
     except UnreadableError:
-        calls = ()
-    if not calls:
-        return Reading(answer=text)
-    return Reading(answer=without_wrapping(text[: made[0].start]).rstrip("[ \n"), calls=calls, repaired=True)
+        return ParsedReply(answer=text)
+    return ParsedReply(answer=without_wrapping(text[: found[0].start]).rstrip("[ \n"), calls=calls, repaired=True)
 
 
-def _first_call(page: Page, parts: list[Part], prompt: Prompt) -> Candidate | None:
+def _first_call(reply: ReplyText, sections: list[Section], prompt: Prompt) -> Candidate | None:
     """The earliest wins, because whatever comes later may be its content, or follow an invented result."""
-    objects = list(call_objects(page.text))
-    candidates = [*leaked_calls(page.text), *objects, *lone_function(page.text)]
+    objects = list(call_objects(reply.text))
+    candidates = [*vendor_calls(reply.text), *objects, *lone_function(reply.text)]
     # A call inside a thought is only being weighed, if an action comes next.
-    for thought, action in pairwise(parts):
+    for thought, action in pairwise(sections):
         if (thought.kind, action.kind) == ("thought", "action"):
             candidates = [c for c in candidates if not (thought.start <= c.start and c.end <= thought.end)]
-    made = [*labelled(page, parts, prompt), *islice(unlabelled(page, candidates, prompt, may_be_fenced=objects), 1)]
+    made = [
+        *labelled(reply, sections, prompt),
+        *islice(unlabelled(reply, candidates, prompt, may_be_fenced=objects), 1),
+    ]
     return min(made, key=lambda candidate: candidate.start, default=None)
 
 
-def _without_answer_label(text: str, parts: list[Part]) -> Reading:
+def _without_answer_label(text: str, sections: list[Section]) -> ParsedReply:
     """For a reply that opens with a label, yet makes no call. An ordinary answer may begin with such a word."""
-    last = parts[-1]
+    last = sections[-1]
     declined = NO_ACTION.match(text, last.body_start) if last.kind == "action" else None
     if declined and (answer := text[declined.end() :].partition("\n")[2].strip()):
-        return Reading(_thought(text[: last.start]), answer)
-    is_name_only = re.fullmatch(r"\W*+[A-Za-z_]*+\W*+", text[parts[0].body_start :])
-    if declined or parts[0].kind == "thought" or (parts[0].kind == "action" and is_name_only):
+        return ParsedReply(_thought(text[: last.start]), answer)
+    is_name_only = re.fullmatch(r"\W*+[A-Za-z_]*+\W*+", text[sections[0].body_start :])
+    if declined or sections[0].kind == "thought" or (sections[0].kind == "action" and is_name_only):
         raise UnreadableError("It has neither an action nor a final answer")
-    return Reading(answer=text)
+    return ParsedReply(answer=text)
 
 
-def _fitted(call: Call, specs: Sequence[ToolSpec]) -> ToolCall:
+def _fitted(call: RawCall, specs: Sequence[ToolSpec]) -> ToolCall:
     spec = find_tool(call.name, specs)
     arguments = json.dumps(fit_arguments(call.arguments, spec), ensure_ascii=False)
     return ToolCall(spec.name if spec else well_formed(call.name), well_formed(arguments))
 
 
 def _thought(text: str) -> str:
-    parts = parts_of(text)
-    said = [text[: parts[0].start] if parts else text]
-    said += [text[part.body_start : part.end] for part in parts if part.kind == "thought"]
+    sections = sections_of(text)
+    said = [text[: sections[0].start] if sections else text]
+    said += [text[section.body_start : section.end] for section in sections if section.kind == "thought"]
     joined = without_wrapping("\n".join(piece.strip() for piece in said))
     return re.sub(r"```\w*+\s*+$", "", joined).strip("[\n ")

@@ -1,40 +1,46 @@
 """The three text protocols: what the model is told, and how history is written out for it."""
 
+import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from jchatmind_tui.core.messages import AssistantMessage, Message, Prompt, ToolResult, ToolSpec, UserMessage
 from jchatmind_tui.llm.wire import replayed_arguments, result_text
 
 _TEMPERATURE = 0.1
-_EXAMPLE = {"thought": "I must see the file first.", "name": "read_file", "arguments": '{"file_path": "main.py"}'}
-_CHANGE = {
-    "thought": "Now I can change the line.",
-    "name": "edit_file",
-    "arguments": '{"file_path": "main.py", "old_string": "size = 1", "new_string": "size = 2"}',
-}
+_EXAMPLE_INTRODUCTIONS = (
+    "To call a tool, reply in exactly this form, with one call, and then stop:",
+    "The result comes in the next message. A change is a further call:",
+)
 
 
 class TextProtocol(NamedTuple):
+    """The templates in which a model without function calling writes calls and answers, and reads results."""
+
     call: str
     result: str
     answer: str
     stop: tuple[str, ...] = ()
     """Where a model would go on to invent the result."""
 
-    @property
-    def instructions(self) -> str:
+    def instructions(self, tools: Sequence[ToolSpec]) -> str:
+        """How to write a call and an answer, with the tools' own examples."""
+        examples = [
+            self.call.format(thought=tool.example.thought, name=tool.name, arguments=json.dumps(tool.example.arguments))
+            for tool in tools
+            if tool.example
+        ]
+        examples = examples or [self.call.format(thought="Why I call it.", name="tool_name", arguments="{}")]
+        paragraphs = ["\n".join(pair) for pair in zip(_EXAMPLE_INTRODUCTIONS, examples, strict=False)]
         answer = self.answer.format(answer="your answer to the user, in plain words")
-        return (
-            f"To call a tool, reply in exactly this form, with one call, and then stop:\n{self.call.format(**_EXAMPLE)}"
-            f"\n\nThe result comes in the next message. A change is a further call:\n{self.call.format(**_CHANGE)}"
-            f"\n\nOnly when the task is done, or needs no tool, reply:\n{answer}"
-        )
+        return "\n\n".join([*paragraphs, f"Only when the task is done, or needs no tool, reply:\n{answer}"])
 
     def rewrite(self, prompt: Prompt) -> Prompt:
         """The same prompt, for a model that knows nothing of tools."""
         tools = "\n".join(map(_described, prompt.tools))
+        instructions = self.instructions(prompt.tools)
         return Prompt(
-            system=f"{prompt.system}\n\nTools (? marks an optional argument):\n{tools}\n\n{self.instructions}",
+            system=f"{prompt.system}\n\nTools (? marks an optional argument):\n{tools}\n\n{instructions}",
             messages=tuple(map(self._as_text, prompt.messages)),
             max_tokens=prompt.max_tokens,
             stop=self.stop,
@@ -83,8 +89,9 @@ PROTOCOLS = {
 
 def _described(spec: ToolSpec) -> str:
     required = spec.parameters.get("required", ())
-    arguments = (
-        name + "?" * (name not in required) + f": {schema.get('type')}" * (schema.get("type", "string") != "string")
-        for name, schema in spec.parameters.get("properties", {}).items()
-    )
+    arguments = []
+    for name, schema in spec.parameters.get("properties", {}).items():
+        argument = name if name in required else f"{name}?"
+        kind = schema.get("type", "string")
+        arguments.append(argument if kind == "string" else f"{argument}: {kind}")
     return f"- {spec.name}({', '.join(arguments)}): {spec.description}"

@@ -4,14 +4,14 @@ This is for the eye alone. What the reply means is decided when it is whole.
 """
 
 from jchatmind_tui.core.events import Delta
-from jchatmind_tui.llm.textcalls.labels import parts_of
+from jchatmind_tui.llm.textcalls.labelled import sections_of
 
 _PATIENCE = 240
 """After this many characters with no sign of a call, unlabelled text is taken for the answer."""
 _LONGEST_THOUGHT = 8000
 
 
-class Router:
+class StreamRouter:
     def __init__(self) -> None:
         self.reset()
 
@@ -23,8 +23,8 @@ class Router:
         if self._answering or self._calling:
             return [Delta("text" if self._answering else "call", piece)]
         self._text += piece
-        parts = parts_of(self._text)
-        answer = next((part for part in parts if part.kind == "answer"), None)
+        sections = sections_of(self._text)
+        answer = next((section for section in sections if section.kind == "answer"), None)
         before_answer = self._text[: answer.start] if answer else self._text
         self._calling = "{" in before_answer or len(self._text) > _LONGEST_THOUGHT
         if self._calling:
@@ -32,7 +32,7 @@ class Router:
         if answer and self._text[answer.body_start :].strip("* \n"):
             self._answering = True
             return [Delta("text", self._text[answer.body_start :].lstrip())]
-        if not parts and len(self._text) > _PATIENCE:
+        if not sections and len(self._text) > _PATIENCE:
             self._answering = True
             return [Delta("text", self._text)]
         return [Delta("reasoning", piece)]

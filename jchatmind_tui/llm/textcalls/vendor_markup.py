@@ -4,13 +4,27 @@ import json
 import re
 from collections.abc import Iterator
 
-from jchatmind_tui.llm.textcalls.candidates import Block, BlockReader, Call, Candidate, scan
-from jchatmind_tui.llm.textcalls.elements import read_elements
+from jchatmind_tui.llm.textcalls.candidates import BlockReader, CallBlock, Candidate, RawCall, calls_in, scan
 from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError, parse
-from jchatmind_tui.llm.textcalls.objects import calls_in
 
 _DSML = r"[｜|]{1,2}DSML[｜|]{1,2}"
 _NAME = r"(?P<name>[\w.:-]++)"
+
+
+def read_elements(text: str, start: int, opening: str, closing: str) -> tuple[dict[str, str], int]:
+    """Arguments written as markup, such as `<parameter=name>value</parameter>`, and the position after them.
+
+    `opening` is a pattern that captures the name, which the pattern `closing` may repeat as `{name}`.
+    """
+    values: dict[str, str] = {}
+    element = re.compile(rf"\s*+{opening}")
+    while opened := element.match(text, start):
+        if not (closed := re.compile(closing.format(name=opened[1])).search(text, opened.end())):
+            raise UnreadableError("An argument is not closed")
+        if opened[1] in values:
+            raise UnreadableError("An argument is given twice")
+        values[opened[1]], start = text[opened.end() : closed.start()], closed.end()
+    return values, start
 
 
 def _past(closing: str, text: str, position: int) -> int:
@@ -22,30 +36,30 @@ def _past(closing: str, text: str, position: int) -> int:
 def _json_until(closing: str) -> BlockReader:
     """The JSON is the arguments if the opening gave the name, and the whole call if not."""
 
-    def read(match: re.Match[str]) -> Block:
+    def read(match: re.Match[str]) -> CallBlock:
         value, end, _ = parse(match.string, match.end())
-        calls = [Call(match["name"], value)] if "name" in match.groupdict() else calls_in(value)
+        calls = [RawCall(match["name"], value)] if "name" in match.groupdict() else calls_in(value)
         # Servers remove the closing token if it is also the one that ends the reply.
-        return Block(calls, _past(rf"\}}*+\s*+(?:{closing}|\Z)", match.string, end))
+        return CallBlock(calls, _past(rf"\}}*+\s*+(?:{closing}|\Z)", match.string, end))
 
     return read
 
 
 def _elements_until(closing: str, element: tuple[str, str]) -> BlockReader:
-    def read(match: re.Match[str]) -> Block:
+    def read(match: re.Match[str]) -> CallBlock:
         arguments, end = read_elements(match.string, match.end(), *element)
-        return Block([Call(match["name"], arguments)], _past(closing, match.string, end))
+        return CallBlock([RawCall(match["name"], arguments)], _past(closing, match.string, end))
 
     return read
 
 
-def _gemma(match: re.Match[str]) -> Block:
+def _gemma(match: re.Match[str]) -> CallBlock:
     body, closing, _ = match.string[match.end() :].partition("<tool_call|>")
     pieces = body.split('<|"|>')
     if not closing or len(pieces) % 2 == 0:
         raise UnreadableError("The call is not closed")
     pieces[1::2] = map(json.dumps, pieces[1::2])
-    return Block([Call(match["name"], parse("".join(pieces)).value)], match.end() + len(body + closing))
+    return CallBlock([RawCall(match["name"], parse("".join(pieces)).value)], match.end() + len(body + closing))
 
 
 _FORMATS: dict[str, BlockReader] = {
@@ -57,6 +71,7 @@ _FORMATS: dict[str, BlockReader] = {
     ),
     # Llama
     rf"<function={_NAME}>(?=\s*+\{{)": _json_until("</function>"),
+    r"<\|python_tag\|>(?=\s*+\{)": _json_until(""),
     # GLM
     rf"<tool_call>\s*+{_NAME}(?=\s*+<)": _elements_until(
         "</tool_call>", (r"<arg_key>([\w-]++)</arg_key>\s*+<arg_value>", "</arg_value>")
@@ -85,10 +100,12 @@ _WRAPPING = re.compile(
 )
 
 
-def leaked_calls(text: str) -> Iterator[Candidate]:
+def vendor_calls(text: str) -> Iterator[Candidate]:
+    """Each call in the text that is written in the markup of some model family."""
     for opening, read in _FORMATS.items():
         yield from scan(text, re.compile(opening), read)
 
 
 def without_wrapping(text: str) -> str:
+    """The text without the tokens that vendors put around their calls."""
     return _WRAPPING.sub("", text)

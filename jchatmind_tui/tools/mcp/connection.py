@@ -13,9 +13,10 @@ from jchatmind_tui.config.mcp import ServerConfig, server_config
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import visible
-from jchatmind_tui.tools.mcp.content import text_of
+from jchatmind_tui.tools.mcp.content import output_of
 from jchatmind_tui.tools.mcp.program import Program
 
 if TYPE_CHECKING:
@@ -62,12 +63,12 @@ class ServerConnection:
             # Not a plain await: cancelling the caller must not cut the clean-up short.
             await asyncio.wait([self._task])
 
-    async def call(self, tool: str, arguments: Json) -> str:
+    async def call(self, tool: str, arguments: Json) -> ToolOutput:
         if self.state != "ready" or not self._session:
             raise ToolError(f"The MCP server {self.name} is not connected. Nothing was run. Try another way.")
         try:
             async with asyncio.timeout(self._config.call_seconds):
-                return text_of(await self._session.call(tool, arguments))
+                return output_of(await self._session.call(tool, arguments))
         except TimeoutError:
             raise ToolError(
                 f"The MCP server {self.name} gave no result in {self._config.call_seconds:g} s, so the call was "

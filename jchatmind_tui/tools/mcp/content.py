@@ -1,9 +1,11 @@
 """What a server sends, as a model can take it."""
 
+import base64
 import json
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.messages import Image, Json, Part
+from jchatmind_tui.core.proposals import ToolOutput
 
 
 def parameters_of(schema: Json) -> Json:
@@ -14,18 +16,20 @@ def parameters_of(schema: Json) -> Json:
     return rest | ({"required": required} if required and isinstance(required, list) else {})
 
 
-def text_of(result: Json) -> str:
+def output_of(result: Json) -> ToolOutput:
+    """A server's result as a tool's output. Raises `ToolError` if the server says that it is an error."""
     blocks = result.get("content", [])
-    parts = [_described(block) for block in blocks]
+    parts = [_part_of(block) for block in blocks]
     if "structuredContent" in result and not any(block["type"] == "text" for block in blocks):
         parts.append(json.dumps(result["structuredContent"], ensure_ascii=False))
-    text = "\n".join(parts)
+    output = ToolOutput(tuple(parts))
     if result.get("isError"):
-        raise ToolError(text or "The server reported an error, and no cause. Check the arguments, or try another way.")
-    return text or "(no output)"
+        no_cause = "The server reported an error, and no cause. Check the arguments, or try another way."
+        raise ToolError(output.text or no_cause)
+    return output if output.text else ToolOutput("(no output)")
 
 
-def _described(block: Json) -> str:
+def _part_of(block: Json) -> Part:
     match block:
         case {"type": "text", "text": str(text)}:
             return text
@@ -33,6 +37,8 @@ def _described(block: Json) -> str:
             return f"[{uri}]\n{text}"
         case {"resource": {"uri": uri, "blob": data} as resource}:
             return _left_out(f"{uri}, {resource.get('mimeType', 'binary')}", data)
+        case {"type": "image", "mimeType": kind, "data": data}:
+            return Image(kind, base64.b64decode(data))
         case {"mimeType": kind, "data": data}:
             return _left_out(kind, data)
         case {"type": "resource_link", "name": name, "uri": uri}:
@@ -41,5 +47,5 @@ def _described(block: Json) -> str:
             return f"[{block['type']} content, not shown]"
 
 
-def _left_out(what: str, base64: str) -> str:
-    return f"[{what}, {len(base64.rstrip('=')) * 3 // 4:,} bytes, not shown]"
+def _left_out(what: str, encoded: str) -> str:
+    return f"[{what}, {len(encoded.rstrip('=')) * 3 // 4:,} bytes, not shown]"

@@ -10,10 +10,11 @@ from pathlib import Path
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.messages import Json, ToolSpec
+from jchatmind_tui.core.proposals import ToolOutput
+from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp.connection import ServerConnection, State
 from jchatmind_tui.tools.mcp.content import parameters_of
 from jchatmind_tui.tools.mcp.names import prefixes, tool_names
-from jchatmind_tui.tools.registry import Tool
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ class Servers:
         return list(self._tools[connection])
 
     def _tool(self, server: str, name: str, entry: Json) -> Tool:
-        async def call(**arguments: object) -> str:
+        async def call(**arguments: object) -> ToolOutput:
             return await self._connections[server].call(entry["name"], arguments)
 
         spec = ToolSpec(name, entry.get("description", "").strip(), parameters_of(entry["inputSchema"]))
-        return Tool(call, spec, effect="act", arguments=None, needs={}, source=server)
+        return Tool(function=call, spec=spec, effect="act", source=server)

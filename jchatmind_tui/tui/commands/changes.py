@@ -6,11 +6,9 @@ from typing import TYPE_CHECKING
 
 from jchatmind_tui.agent.context.history import UserInput
 from jchatmind_tui.changes.timeline import Record, Timeline
-from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
+from jchatmind_tui.changes.undo import Direction, Restoration
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.events import Rewound
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.core.threads import OnProgress, run_in_thread
 from jchatmind_tui.core.wording import gravest_first
 from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, TextViewer
 from jchatmind_tui.tui.drawing.asides import beyond_undo, warning
@@ -54,7 +52,7 @@ async def rewind(app: "ChatApp", _: str) -> None:
     if scopes[picked] != "Conversation only" and not await _restore(app, tr("Rewind the files"), [records]):
         return
     if scopes[picked] != "Files only":
-        app.idle_runtime.log.record(Rewound(said.position))
+        app.idle_session.rewind(said.position)
         app.main.composer.put_back([said.text])
 
 
@@ -84,25 +82,13 @@ def _timeline(app: "ChatApp") -> Timeline:
 
 async def _restore(app: "ChatApp", title: str, candidates: Sequence[Sequence[Record]], by: Direction = "undo") -> bool:
     """Preview the taking back of the first candidate, and do it if the user agrees. Returns whether it was done."""
-    log = app.idle_runtime.log
-
-    def plan(on_progress: OnProgress) -> tuple[Restoration, list[Block]]:
-        restoration = plan_next(app.launch.root, candidates, by, log.contents, on_progress)
-        if restoration is None:
-            raise SetupError(tr("There is nothing to take back."))
-        return restoration, _preview(restoration)
-
-    planned = await app.session.run_aside(lambda: run_in_thread(plan, "Comparing the files", log.signal))
-    if planned is None or not await app.ask(Confirmation(title, planned[1])):
+    restoration = await app.idle_session.plan_undo(candidates, by)
+    if restoration is None:
         return False
-    restoration = planned[0]
-
-    async def carry_out() -> bool:
-        await run_in_thread(restoration.write, "Restoring the files", log.signal)
-        restoration.record(log)
-        return True
-
-    return bool(app.idle_runtime and await app.session.run_aside(carry_out))
+    preview = await app.session.run_in_thread(lambda _: _preview(restoration), "Comparing the files")
+    if preview is None or not await app.ask(Confirmation(title, preview)):
+        return False
+    return await app.idle_session.undo(restoration)
 
 
 def _preview(restoration: Restoration) -> list[Block]:

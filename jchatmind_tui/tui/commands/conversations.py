@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.events import TurnStarted
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.store import catalogue
 from jchatmind_tui.store.catalogue import ConversationChoice
@@ -19,7 +18,11 @@ if TYPE_CHECKING:
 
 async def resume(app: "ChatApp", wanted: str) -> None:
     current = app.idle_runtime.log.id
-    picked = catalogue.find(app.database, app.launch.root, wanted) if wanted else await pick_conversation(app, "Resume")
+    picked = (
+        catalogue.find(app.database, app.launch.root, wanted)
+        if wanted
+        else await pick_conversation(app, app.database, "Resume")
+    )
     if picked and picked.id != current:
         await _open(app, ConversationChoice(id=picked.id))
 
@@ -31,11 +34,7 @@ async def new(app: "ChatApp", _: str) -> None:
 async def fork(app: "ChatApp", _: str) -> None:
     if not (said := await pick_message(app, tr("Fork"))):
         return
-    log = app.idle_runtime.log
-    earlier = [entry for entry in log.entries if entry.id < said.position]
-    while earlier and isinstance(earlier[-1].event, TurnStarted):
-        earlier.pop()
-    await _open(app, ConversationChoice(id=catalogue.fork(app.database, log.id, earlier[-1].id if earlier else None)))
+    await _open(app, ConversationChoice(id=app.idle_session.fork(said.position)))
     app.main.composer.put_back([said.text])
 
 
@@ -50,7 +49,7 @@ async def rename(app: "ChatApp", title: str) -> None:
 
 
 async def delete(app: "ChatApp", _: str) -> None:
-    if not (picked := await pick_conversation(app, "Delete")):
+    if not (picked := await pick_conversation(app, app.database, "Delete")):
         return
     text = tr(f"Delete “{picked.title}”? Its changes can then no longer be undone. Your files stay as they are.")
     if await app.ask(Chooser(tr("Delete"), text, [Option(tr("Keep it")), Option(tr("Delete it"))])) != 1:
@@ -63,5 +62,5 @@ async def delete(app: "ChatApp", _: str) -> None:
 
 
 async def _open(app: "ChatApp", choice: ConversationChoice) -> None:
-    if app.idle_runtime:
-        await app.open_conversation(choice)
+    app.require_idle()
+    await app.open_conversation(choice)

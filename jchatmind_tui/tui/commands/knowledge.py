@@ -3,14 +3,13 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from jchatmind_tui.core.errors import SetupError, ToolError
+from jchatmind_tui.core.messages import schema_text
 from jchatmind_tui.core.proposals import Memo
 from jchatmind_tui.core.text import abbreviated, counted, one_line
 from jchatmind_tui.llm.tokens import count_tokens
+from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp import ServerState
-from jchatmind_tui.tools.registry import Tool
 from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Field, Form, Option
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, plain
 from jchatmind_tui.tui.drawing.lines import Span
@@ -56,7 +55,7 @@ async def _revised(app: "ChatApp", memo: Memo) -> Memo | None:
     async def accept(entered: list[str]) -> Memo:
         value = app.runtime.log.redactor.clean(entered[0])
         try:
-            return await asyncio.to_thread(app.runtime.project_context.memory.proposal, memo.scope, memo.key, value)
+            return await asyncio.to_thread(app.runtime.project_context.memory.checked_memo, memo.scope, memo.key, value)
         except ToolError as error:
             raise SetupError(str(error)) from error
 
@@ -75,7 +74,7 @@ def _details(state: ServerState) -> list[Block]:
     colour = {"starting": "warning", "ready": "success", "failed": "error"}[state.state]
     tools = (
         Clipped(
-            [Span(tool.spec.name, "accent"), Span(f"  {one_line(tool.spec.description, 200)}")],
+            [Span(tool.name, "accent"), Span(f"  {one_line(tool.spec.description, 200)}")],
             [Span(f"{_tokens(tool)} ", "muted")],
         )
         for tool in state.tools
@@ -84,4 +83,4 @@ def _details(state: ServerState) -> list[Block]:
 
 
 def _tokens(tool: Tool) -> int:
-    return count_tokens(msgspec.json.encode(tool.spec).decode())
+    return count_tokens(schema_text([tool.spec]))

@@ -54,20 +54,20 @@ def stop(app: "ChatApp", _: str) -> None:
 def retry(app: "ChatApp", _: str) -> None:
     if not app.idle_runtime.agent.history.items:
         raise SetupError(tr("There is nothing to retry."))
-    app.session.carry_on()
+    app.session.retry()
 
 
 def mode(app: "ChatApp", name: str) -> None:
-    policy = app.runtime.policy
-    policy.mode = chosen(get_args(Mode), policy.mode, name)
-    app.main.show_mode(policy.mode)
+    new_mode = chosen(get_args(Mode), app.runtime.policy.mode, name)
+    app.session.set_mode(new_mode)
+    app.main.show_mode(new_mode)
 
 
 async def model(app: "ChatApp", typed: str) -> None:
     from jchatmind_tui.tui.model_picker import pick_model
 
-    if (settings := await pick_model(app, app.launch, app.idle_runtime.settings, typed)) and app.idle_runtime:
-        await app.session.switch_model(settings)
+    if settings := await pick_model(app, app.launch, app.idle_runtime.settings, typed):
+        await app.idle_session.set_model(settings)
 
 
 async def context(app: "ChatApp", _: str) -> None:
@@ -78,10 +78,9 @@ async def context(app: "ChatApp", _: str) -> None:
 
 
 def compact(app: "ChatApp", focus: str) -> None:
-    runtime = app.idle_runtime
-    if not runtime.agent.history.items:
+    if not app.idle_runtime.agent.history.items:
         raise SetupError(tr("There is nothing to compact yet."))
-    app.session.carry_on(first=lambda: runtime.context.compact_by_hand(focus))
+    app.session.compact(focus)
 
 
 def _is_pending(app: "ChatApp") -> bool:

@@ -6,15 +6,9 @@ from itertools import islice
 
 from jchatmind_tui.core.events import CallFinished, FilesChanged, Loss, RequestFailed, StoredChange
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.wording import (
-    CHANGE_TEXTS,
-    LOSS_REASONS,
-    call_subject,
-    describe_change,
-    describe_failure,
-    gravest_first,
-)
+from jchatmind_tui.core.wording import CHANGE_TEXTS, LOSS_REASONS, describe_changes, describe_failure, gravest_first
 from jchatmind_tui.store.contents import ContentGoneError, Contents
+from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, rehearse
 from jchatmind_tui.tui.drawing.diff import body, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span, hanging
@@ -74,7 +68,7 @@ def warning(text: str) -> list[Block]:
 
 def attached(call: ToolCall, result: CallFinished) -> list[Block]:
     colour = "muted" if result.outcome == "ok" else "error"
-    return plain(f"{call_subject(call)}  {tr(result.summary)}", colour, Span("@ ", "accent"))
+    return plain(f"{label_of(call).subject}  {tr(result.summary)}", colour, Span("@ ", "accent"))
 
 
 def printed(output: str) -> list[Block]:
@@ -108,14 +102,16 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
     """Nobody saw a command's changes beforehand, so those come with diffs, which call `redraw` when ready."""
     mark = Span("↶ ", "accent") if event.by in ("undo", "redo") else Span("✓ ", "success")
     blocks: list[Block] = []
-    for index, change in enumerate(event.files[:_MAX_FILES]):
-        line = [Span(f"{tr(describe_change(change, event.by))} ", "muted"), *tally_line(change.added, change.removed)]
+    changes = describe_changes(event)
+    for index, (text, change) in enumerate(changes[:_MAX_FILES]):
+        has_diff = bool(change.added or change.removed)
+        line = [Span(f"{tr(text)} ", "muted"), *tally_line(change.added, change.removed)]
         blocks.append(Words(line, [mark]))
-        if event.by == "command" and contents and index < _MAX_GLIMPSES:
+        if event.by == "command" and contents and has_diff and index < _MAX_GLIMPSES:
             blocks.append(_Glimpse(change, contents, redraw))
     notes = []
-    if len(event.files) > _MAX_FILES:
-        notes.append(tr(f"And {len(event.files) - _MAX_FILES} more."))
+    if len(changes) > _MAX_FILES:
+        notes.append(tr(f"And {len(changes) - _MAX_FILES} more."))
     if event.by == "command" and event.files and event.beyond_undo:
         notes.append(tr("A command did that. /revert takes it back, but not what follows."))
     elif event.by == "command" and event.files:

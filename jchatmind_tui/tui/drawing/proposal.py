@@ -4,7 +4,7 @@ from jchatmind_tui.core.proposals import (
     BudgetExtension,
     Command,
     ExternalCall,
-    Memo,
+    MemoryChange,
     Plan,
     PlanItem,
     Question,
@@ -40,11 +40,11 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
         case Command(text=text, unconfined=unconfined), _:
             title = Span(tr("Run unconfined"), "bold error") if unconfined else Span(tr("Run in the sandbox"), "bold")
             return [title], warnings(question) + highlighted(text, "bash")
-        case ExternalCall(name=name, arguments=arguments, source=source), _:
+        case ExternalCall(tool_name=name, arguments=arguments, source=source), _:
             title_line = [Span(f"{tr('Call')} {name}", "bold"), Span(f"  {source}", "muted")]
             return title_line, warnings(question) + highlighted(arguments, "json")
-        case Memo() as memo, _:
-            return _memo(memo)
+        case MemoryChange() as change, _:
+            return _memory_change(change)
         case Plan(steps=steps, mode=mode), _:
             title_line = [Span(tr("Plan"), "bold"), Span(f"  {tr(f'approve to begin, in {mode} mode')}", "muted")]
             return title_line, [Words([text], [mark]) for mark, text in map(step_line, steps)]
@@ -54,8 +54,9 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
             return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files)
 
 
-def _memo(memo: Memo) -> tuple[Line, list[Block]]:
+def _memory_change(change: MemoryChange) -> tuple[Line, list[Block]]:
+    memo = change.memo
     reach = tr("in this project" if memo.scope == "project" else "in all your projects")
     title = [Span(tr("Remember" if memo.value else "Forget"), "bold"), Span(f"  {reach}", "muted")]
-    sides = ((memo.before, Span("- ", "error")), (memo.value, Span("+ ", "success")))
+    sides = ((change.before, Span("- ", "error")), (memo.value, Span("+ ", "success")))
     return title, [block for text, mark in sides if text for block in plain(f"{memo.key}: {text}", mark=mark)]

@@ -23,8 +23,9 @@ from jchatmind_tui.core.events import (
     agent_of,
 )
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.wording import call_subject, describe_compaction, describe_notice
+from jchatmind_tui.core.wording import describe_compaction, describe_notice
 from jchatmind_tui.store.contents import Contents
+from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing import asides
 from jchatmind_tui.tui.drawing.blocks import Block
 from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown, whole_reply
@@ -116,12 +117,12 @@ class ConversationPane(LineView):
                 self._leave_welcome()
                 self._starts[item.id], self._unheard = len(self.blocks), self._unheard or item.id
                 self._add(asides.said(text))
-            case CallAdded(call=call, by="user") if call.name == "read_file":
+            case CallAdded(call=call, by="user") if label_of(call).kind == "read":
                 self._attachment = call
             case CallAdded(call=call, by="user"):
                 self._leave_welcome()
                 self._users_call = call.id
-                self._add(asides.said(call_subject(call), mark="!"))
+                self._add(asides.said(label_of(call).subject, mark="!"))
             case MessagesWithdrawn() if self._unheard:
                 self._cut_back(self._unheard)
             case Rewound(to=position):

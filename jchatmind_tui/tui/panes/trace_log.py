@@ -28,6 +28,7 @@ from jchatmind_tui.core.events import (
     agent_of,
 )
 from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.panes.trace_rows import CallRow, MessageRow, RemarkRow, RequestRow, Row, ThoughtRow
 
 R = TypeVar("R", bound=Row)
@@ -108,7 +109,8 @@ class _AgentRows:
     def _observe_calls(self, event: Event | Signal) -> None:
         match event:
             case CallAdded(call=call, by=by):
-                label = "check" if by == "check" else "@" if call.name == "read_file" else "!"
+                users_mark = "@" if label_of(call).kind == "read" else "!"
+                label = "check" if by == "check" else users_mark
                 self._calls[call.id] = self._add(CallRow(call, label=label))
             case CommandOutput(call_id=call_id, text=text):
                 self._call(call_id).output = text

@@ -8,7 +8,6 @@ from typing import ClassVar
 from jchatmind_tui.core.events import (
     Briefed,
     CallFinished,
-    CallOutcome,
     ContextCompacted,
     Entry,
     ModelNudged,
@@ -20,8 +19,10 @@ from jchatmind_tui.core.events import (
     UserSpoke,
 )
 from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.proposals import CallOutcome
 from jchatmind_tui.core.text import abbreviated, one_line
-from jchatmind_tui.core.wording import call_subject, describe_compaction, describe_notice
+from jchatmind_tui.core.wording import describe_compaction, describe_notice
+from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing.blocks import Block, printable
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, spread, width_of
 from jchatmind_tui.tui.language import tr
@@ -218,4 +219,4 @@ class CallRow(Row):
             right = [Span(tr(summary), "error" if result.outcome == "failed" else "muted")]
             right += _timing(result.seconds, width, "muted")
         name = [Span("   "), mark, Span(f" {tr(self.label) or one_line(self.call.name, 40)} ")]
-        return [*name, Span(call_subject(self.call), "accent")], right
+        return [*name, Span(label_of(self.call).subject, "accent")], right

@@ -7,10 +7,9 @@ import secrets
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-
-from jchatmind_tui.workspace.shell.bubblewrap import Invocation
+from typing import NamedTuple
 
 _MARK = "JCHAT_COMMAND"
 _UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
@@ -20,7 +19,15 @@ _CHUNK = 1 << 16
 _MAX_LAST_CHUNKS = 32
 
 
+class Invocation(NamedTuple):
+    """A program to start, with its arguments and its environment."""
+
+    arguments: list[str]
+    environment: Mapping[str, str]
+
+
 def shell(command: str) -> list[str]:
+    """The arguments that run a command line in bash, or in sh where there is no bash."""
     return [shutil.which("bash", path=os.defpath) or "/bin/sh", "-c", command]
 
 
@@ -66,7 +73,9 @@ async def run(
                 _kill_strays(mark)
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-            all(read() for _ in range(_MAX_LAST_CHUNKS))
+            for _ in range(_MAX_LAST_CHUNKS):
+                if not read():
+                    break
             loop.remove_reader(pipe)
 
 

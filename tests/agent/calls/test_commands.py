@@ -106,7 +106,7 @@ async def test_the_users_own_command_is_not_asked_about_and_reaches_the_model_wi
     server.will(says("I see."))
     assistant = start(reject(), mode="plan")
 
-    await assistant.agent.run_for_user("cat ~/note")
+    await assistant.runtime.run_command("cat ~/note")
     assert not server.requests and not assistant.questions
 
     await assistant.turn("What was that?")

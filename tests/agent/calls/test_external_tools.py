@@ -1,5 +1,8 @@
 """Tools that are not ours, under the policy; and the Python API."""
 
+from typing import Annotated
+
+import msgspec
 import pytest
 
 import jchatmind_tui
@@ -72,3 +75,19 @@ async def test_python_runs_a_turn_with_a_tool_of_its_own_and_continues_by_name(s
 async def test_python_is_told_of_a_wrong_setting(project):
     with pytest.raises(SetupError, match="modle"):
         await jchatmind_tui.run("Hi", folder=project, modle="x")
+
+
+async def test_a_struct_with_constraints_is_checked_and_reaches_the_tool(start):
+    class Order(msgspec.Struct):
+        count: Annotated[int, msgspec.Meta(gt=0)]
+
+    @tool
+    def double(order: Order) -> int:
+        """Twice the count."""
+        return 2 * order.count
+
+    assistant = start()
+    assistant.runtime.extensions.own.append(double)
+
+    assert (await assistant.use("double", order={"count": 2})).output == "4"
+    assert "Expected `int` >= 1" in (await assistant.use("double", order={"count": 0})).output

@@ -150,8 +150,7 @@ async def test_compacting_by_hand_changes_nothing_if_no_summary_comes(start, ser
 async def test_attachments_that_cannot_fit_go_back_with_their_message(start, server, project):
     readings(project, 8, lines=80)
     SmallModel(server, 4000, [says("Fine.")])
-    assistant = start(context_window=4000)
-    assistant.agent.attaches_files = True
+    assistant = start(context_window=4000, attaches_files=True)
 
     assert await assistant.turn(" ".join(f"@m{n}.py" for n in range(8))) == "too_long"
     assert not assistant.agent.history.items

@@ -4,7 +4,6 @@ import pytest
 
 from jchatmind_tui.agent.hooks.loop_detection import NUDGE
 from jchatmind_tui.agent.report import TurnReport
-from jchatmind_tui.agent.small_model.handed_back import LOOK_YOURSELF
 from jchatmind_tui.core.events import ModelNudged
 from tests.support.script import calls, says
 
@@ -63,11 +62,3 @@ async def test_a_file_that_has_left_the_context_is_sent_again(start, server):
     await assistant.runtime.context.compact_by_hand("")
 
     assert (await assistant.use("read_file", file_path="a.py")).output == "1|x = 1"
-
-
-@pytest.mark.parametrize("question", ["Could you please provide the path to the file?", "请提供文件的路径。"])
-async def test_a_model_that_asks_for_a_path_is_told_once_to_look(start, server, question):
-    server.will(says(question), says(question))
-
-    assert await start().turn() == "answered"
-    assert server.requests[-1].last == LOOK_YOURSELF

@@ -14,15 +14,6 @@ REWRITTEN = says("a.py:\n```python\nx = 5\ny = 2\nz = 3\n```")
 
 
 @pytest.fixture
-def embedded(start, server, monkeypatch):
-    async def address(_):
-        return server.url.removesuffix("/v1")
-
-    monkeypatch.setattr("jchatmind_tui.llm.local.model.LocalModel._run_engine", address)
-    return lambda *approver: start(*approver, local=True, tool_protocol="native")
-
-
-@pytest.fixture
 def source(project):
     (project / "a.py").write_bytes(TEXT.replace("\n", "\r\n").encode())
     return project / "a.py"

@@ -3,12 +3,12 @@
 import pytest
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import CallFinished, RequestSent
-from jchatmind_tui.tools.edit import edit_file, write_file
+from jchatmind_tui.tools.edit import edit_file
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.read import read_file
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.files import Workspace
+from tests.support.actions import in_turn, reading, writing
 
 TEXT = "def a():\n    return 0.9\n\n\nb = 0.9\n"
 
@@ -19,22 +19,20 @@ def workspace(project):
     return Workspace(Boundary(project))
 
 
-def test_the_embedded_model_reads_no_numbers_and_cannot_send_an_addition_as_the_file(workspace):
-    limits = ToolLimits(is_embedded=True)
-    report = read_file.function(workspace, limits, "a.py")
-    workspace.seen.observe(CallFinished("", "ok", "", viewed=report.viewed))
-    workspace.seen.observe(RequestSent(""))
+async def test_the_embedded_model_reads_no_numbers_and_cannot_send_an_addition_as_the_file(embedded, put):
+    file, assistant = put("a.py", TEXT), embedded()
+    assert (await in_turn(assistant, reading("a.py"))).output == TEXT.rstrip()
 
-    assert report.output == TEXT.rstrip()
-    with pytest.raises(ToolError, match="would delete most of the file"):
-        write_file.function(workspace, limits, "a.py", "def c():\n    return 'a function that is longer than the rest'")
-    [change] = write_file.function(workspace, limits, "a.py", f"{TEXT}c = 1").files
-    assert change.after.data.decode() == f"{TEXT}c = 1\n"
+    addition = "def c():\n    return 'a function that is longer than the rest'"
+    assert "would delete most of the file" in (await in_turn(assistant, writing("a.py", addition))).output
+
+    await in_turn(assistant, writing("a.py", f"{TEXT}c = 1"))
+    assert file.read_text() == f"{TEXT}c = 1\n"
 
 
 def test_an_ambiguous_match_quotes_its_lines(workspace):
     with pytest.raises(ToolError, match=r"line that you mean:\nreturn 0.9\nb = 0.9$"):
-        edit_file.function(workspace, ToolLimits(), "a.py", "0.9", "0.8")
+        edit_file.function(workspace, "a.py", "0.9", "0.8")
 
 
 def test_an_invented_path_is_answered_with_the_real_ones_while_they_are_few(workspace, project):

@@ -94,7 +94,7 @@ async def test_a_damaged_or_deleted_cache_is_built_anew(library, damage):
 
     damage(index_path(library.project))
 
-    assert (await retrieve(library.retriever, ToolLimits(), "walrus")).output == "a.txt:1-1\n1|walrus"
+    assert (await retrieve(library.retriever, ToolLimits(), "walrus")).text == "a.txt:1-1\n1|walrus"
 
 
 def alter(path, statement):

@@ -29,9 +29,9 @@ async def test_the_tool_shows_the_best_passage_first_with_its_file_and_lines(lib
 
     report = await retrieve(library.open(), ToolLimits(), "how is an order refunded?")
 
-    heading = report.output.partition("\n")[0]
+    heading = report.text.partition("\n")[0]
     assert heading.startswith("shop/cart.py:") and heading.endswith("-402")
-    assert "\n401|def refund(order):\n402|    return order.total\n\nnotes.md:1-1\n1|An order." in report.output
+    assert "\n401|def refund(order):\n402|    return order.total\n\nnotes.md:1-1\n1|An order." in report.text
     assert report.summary == "2 passages"
 
 
@@ -44,14 +44,14 @@ async def test_the_answer_fits_a_small_window(library):
 
     report = await retrieve(library.open(), ToolLimits(context_window=2000), "walrus")
 
-    assert len(report.output) <= 1000
+    assert len(report.text) <= 1000
     assert report.summary == "3 passages"
 
 
 async def test_no_match_and_no_query_each_say_what_to_do(library):
     retriever = library.open()
 
-    assert "Try other words" in (await retrieve(retriever, ToolLimits(), "walrus")).output
+    assert "Try other words" in (await retrieve(retriever, ToolLimits(), "walrus")).text
     with pytest.raises(ToolError, match="Say what to look for"):
         await retrieve(retriever, ToolLimits(), " ")
 
@@ -167,7 +167,7 @@ async def test_added_folders_are_searched_under_their_full_paths(library, projec
 async def test_a_missing_document_folder_is_named(library, project):
     report = await retrieve(library.open(document_dirs=(project / "typo",)), ToolLimits(), "walrus")
 
-    assert f"[The document folder {project}/typo does not exist.]" in report.output
+    assert f"[The document folder {project}/typo does not exist.]" in report.text
 
 
 async def test_edits_new_files_moves_and_deletions_are_followed(library, project):

@@ -141,9 +141,7 @@ async def test_a_failing_server_means_keywords_and_a_notice_until_it_recovers(
 
     report = await retrieve(library.retriever, ToolLimits(), "car")
 
-    assert (
-        report.output == "2.md:1-1\n1|The car starts.\n\n[Ranked by keywords alone, since the embedding model failed.]"
-    )
+    assert report.text == "2.md:1-1\n1|The car starts.\n\n[Ranked by keywords alone, since the embedding model failed.]"
     [failure] = failures(library)
     assert reason in failure
     embedder.intercept = lambda _: None

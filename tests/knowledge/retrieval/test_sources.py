@@ -88,7 +88,7 @@ async def test_an_api_key_is_neither_held_nor_shown(library):
     library.write({"a.py": f"walrus = '{KEY}'"})
     library.redactor.add([KEY])
 
-    assert "walrus = '[redacted API key]'" in (await retrieve(library.open(), ToolLimits(), "walrus")).output
+    assert "walrus = '[redacted API key]'" in (await retrieve(library.open(), ToolLimits(), "walrus")).text
     assert b"zq81mm" not in library.stored()
 
 
@@ -100,7 +100,7 @@ async def test_a_key_that_is_configured_later_is_taken_out(library, restarts):
 
     library.redactor.add([KEY])
     if not restarts:
-        assert KEY not in (await retrieve(library.retriever, ToolLimits(), "walrus")).output
+        assert KEY not in (await retrieve(library.retriever, ToolLimits(), "walrus")).text
     await library.find("something else", library.open() if restarts else None)
 
     assert b"zq81mm" not in library.stored()
@@ -118,7 +118,7 @@ async def test_earlier_conversations_of_this_project_are_found(library, project)
 
     report = await retrieve(library.open(), ToolLimits(), "walrus")
 
-    said = sorted((part.partition(" said on ")[0], part.partition(":\n")[2]) for part in report.output.split("\n\n"))
+    said = sorted((part.partition(" said on ")[0], part.partition(":\n")[2]) for part in report.text.split("\n\n"))
     assert said == [("The assistant", "Tagged as walrus"), ("The user", "Call the release walrus")]
 
 

@@ -1,6 +1,7 @@
 import json
 import tomllib
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jchatmind_tui.core.messages import Prompt, ToolCall, ToolResult
-from jchatmind_tui.llm.textcalls.labels import parts_of
+from jchatmind_tui.llm.textcalls.labelled import sections_of
 from jchatmind_tui.llm.textcalls.lenient_json import UnreadableError
-from jchatmind_tui.llm.textcalls.parser import read_protocol_reply, recover_leaks
+from jchatmind_tui.llm.textcalls.parser import parse_protocol_reply, recover_calls
 from jchatmind_tui.llm.textcalls.protocols import PROTOCOLS
-from jchatmind_tui.tools.builtin import ALL_TOOLS
+from jchatmind_tui.tools.builtin import BUILT_IN
 
 CORPUS = Path(__file__).parents[2] / "fixtures" / "text_calls"
-PROMPT = Prompt("", (), tuple(tool.spec for tool in ALL_TOOLS))
+PROMPT = Prompt("", (), tuple(tool.spec for tool in BUILT_IN))
 MALFORMED = ("react", "json", "tagged", "real")
 DELETION = '{"tool": "delete_file", "args": {"file_path": "a.py"}}'
 SYNTAX = [
@@ -63,12 +64,12 @@ def writing(protocol, content, *, ensure_ascii=False):
 
 @each_sample(*MALFORMED)
 def test_a_malformed_call_is_read_as_it_was_meant(sample):
-    assert calls(read_protocol_reply, sample["text"]) == sample["calls"]
+    assert calls(parse_protocol_reply, sample["text"]) == sample["calls"]
 
 
 def test_at_least_99_in_100_malformed_calls_are_understood():
     corpus = samples(*MALFORMED)
-    understood = [sample for sample in corpus if calls(read_protocol_reply, sample["text"]) == sample["calls"]]
+    understood = [sample for sample in corpus if calls(parse_protocol_reply, sample["text"]) == sample["calls"]]
 
     assert len({sample["text"] for sample in corpus}) == len(corpus) >= 150
     assert len(understood) / len(corpus) >= 0.99
@@ -76,43 +77,45 @@ def test_at_least_99_in_100_malformed_calls_are_understood():
 
 @each_sample("answers", "unfinished")
 def test_a_quoted_cut_off_or_ambiguous_call_runs_nothing(sample):
-    assert calls(read_protocol_reply, sample["text"]) == []
-    assert recover_leaks(sample["text"], PROMPT).answer == sample["text"]
+    assert calls(parse_protocol_reply, sample["text"]) == []
+    assert recover_calls(sample["text"], PROMPT).answer == sample["text"]
 
 
 @each_sample("answers")
 def test_an_answer_reaches_the_user_unless_it_is_all_labelled_as_a_thought(sample):
-    if [part.kind for part in parts_of(sample["text"])] == ["thought"]:
+    if [section.kind for section in sections_of(sample["text"])] == ["thought"]:
         with pytest.raises(UnreadableError, match="neither an action nor a final answer"):
-            read_protocol_reply(sample["text"], PROMPT)
+            parse_protocol_reply(sample["text"], PROMPT)
     else:
-        assert read_protocol_reply(sample["text"], PROMPT).answer
+        assert parse_protocol_reply(sample["text"], PROMPT).answer
 
 
 @each_sample("leaks")
 def test_a_leaked_call_is_recovered_only_if_whole_unfenced_and_offered(sample):
-    assert calls(recover_leaks, sample["text"]) == sample.get("calls", [])
+    recover = partial(recover_calls, bare_json=sample.get("bare_json", False))
+
+    assert calls(recover, sample["text"]) == sample.get("calls", [])
 
 
 def test_the_thought_and_an_invented_result_are_kept_apart_from_the_call():
-    reading = read_protocol_reply("Thought: look\nAction: read_file(a.py)\nObservation: x = 1", PROMPT)
+    parsed = parse_protocol_reply("Thought: look\nAction: read_file(a.py)\nObservation: x = 1", PROMPT)
 
-    assert (reading.thought, reading.answer, reading.discarded) == ("look", "", "Observation: x = 1")
-    assert reading.repaired
+    assert (parsed.thought, parsed.answer, parsed.discarded) == ("look", "", "Observation: x = 1")
+    assert parsed.repaired
 
 
 def test_a_call_that_is_only_weighed_in_a_thought_gives_way_to_the_action():
     text = f"Thought: maybe {DELETION}\nAction: list_dir\nAction Input: {{}}"
 
-    assert calls(read_protocol_reply, text) == [{"tool": "list_dir", "arguments": {}}]
+    assert calls(parse_protocol_reply, text) == [{"tool": "list_dir", "arguments": {}}]
 
 
 @pytest.mark.parametrize("text", ["Action: remove duplicates", "Action: delete the old files"])
 def test_advice_that_begins_with_another_name_for_a_tool_is_an_answer(text):
-    assert read_protocol_reply(text, PROMPT).answer == text
+    assert parse_protocol_reply(text, PROMPT).answer == text
 
 
-@pytest.mark.parametrize("read", [read_protocol_reply, recover_leaks])
+@pytest.mark.parametrize("read", [parse_protocol_reply, partial(recover_calls, bare_json=True)])
 def test_a_call_copied_from_a_result_is_not_run(read):
     shown = Prompt("", (ToolResult(ToolCall("read_file", "{}"), f"1|{DELETION}"),), PROMPT.tools)
 
@@ -125,8 +128,8 @@ def test_a_call_copied_from_a_result_is_not_run(read):
 def test_any_content_survives_a_well_formed_call_exactly(protocol, content, ensure_ascii):
     text, meant = writing(protocol, content, ensure_ascii=ensure_ascii)
 
-    assert calls(read_protocol_reply, text) == meant
-    assert not read_protocol_reply(text, PROMPT).repaired
+    assert calls(parse_protocol_reply, text) == meant
+    assert not parse_protocol_reply(text, PROMPT).repaired
 
 
 @settings(max_examples=40)
@@ -135,15 +138,15 @@ def test_no_prefix_of_a_call_yields_other_content(protocol, content):
     text, meant = writing(protocol, content)
 
     for length in range(len(text)):
-        found = calls(read_protocol_reply, text[:length])
+        found = calls(parse_protocol_reply, text[:length])
         assert found in ([], meant) or found[0]["arguments"] == {}
 
 
 @settings(max_examples=300)
 @given(text=TEXTS)
 def test_no_text_raises_anything_but_unreadable(text):
-    calls(read_protocol_reply, text)
-    recover_leaks(text, PROMPT)
+    calls(parse_protocol_reply, text)
+    recover_calls(text, PROMPT)
 
 
 @pytest.mark.parametrize("piece", ["-", " ", "~", "[", '"', '{"tool":', "<function=a>", "\nAction: a", "```\n", "/*,"])
@@ -151,4 +154,12 @@ def test_no_text_raises_anything_but_unreadable(text):
 def test_a_flood_of_one_mark_is_read_to_the_end_and_runs_nothing(opening, piece):
     text = opening + piece * (100_000 // len(piece))
 
-    assert calls(read_protocol_reply, text) == calls(recover_leaks, text) == []
+    assert calls(parse_protocol_reply, text) == calls(recover_calls, text) == []
+
+
+def test_a_label_with_two_colons_and_a_python_dict_is_a_call():
+    text = "Action:: write_file\nAction Input:: {'file_path': 'a.py', 'content': 'x = 1'}"
+
+    assert calls(parse_protocol_reply, text) == [
+        {"tool": "write_file", "arguments": {"file_path": "a.py", "content": "x = 1"}}
+    ]

@@ -4,7 +4,7 @@ import pytest
 
 from jchatmind_tui.core.events import CallFinished, Delta, Noticed, ReplyReceived
 from jchatmind_tui.llm.tokens import count_tokens
-from tests.support.script import call, calls, fails, says, step
+from tests.support.script import calls, fails, says, step
 
 EDIT = '{"file_path": "a.py", "old_string": "1", "new_string": "2"}'
 WRITTEN = {
@@ -153,17 +153,6 @@ async def test_a_native_call_that_stops_short_is_not_mended(start, server, proje
     assert not (project / "b.py").exists()
 
 
-async def test_a_small_models_edit_of_an_unread_file_becomes_a_reading_of_it(start, server, source):
-    server.pages["/api/ps"] = {"models": []}
-    guess = calls("edit_file", file_path="a.py", old_string="GUESSED", new_string="2")
-    server.will(guess, step(("edit_file", EDIT)), says("Done."))
-    assistant = start()
-    await assistant.turn()
-
-    assert server.requests[1].last == "1|x = 1\n2|y = 0" and b"GUESSED" not in server.requests[1].raw
-    assert codes(assistant) == ["read_first"] and "x = 2" in source.read_text()
-
-
 @pytest.mark.parametrize("data", ['{"action": "delete", "params": {"path": "a"}}', '{"name": "run", "args": ["ls"]}'])
 async def test_somebody_elses_json_in_an_answer_runs_nothing(start, server, data):
     server.will(says(f"Post this to the endpoint:\n```json\n{data}\n```"))
@@ -172,31 +161,20 @@ async def test_somebody_elses_json_in_an_answer_runs_nothing(start, server, data
     assert await assistant.turn() == "answered" and not assistant.events(CallFinished)
 
 
-@pytest.mark.parametrize(
-    ("first", "repairs"),
-    [
-        (step(call("write_file", file_path="a.py", content="GUESSED")), ["read_first"]),
-        (
-            step(call("read_file", file_path="a.py"), call("write_file", file_path="a.py", content="GUESSED")),
-            ["read_first"],
-        ),
-        (calls("search", pattern="x = "), []),
-    ],
-)
-async def test_a_small_model_may_change_what_it_has_read_or_found(start, server, source, first, repairs):
-    server.pages["/api/ps"] = {"models": []}
-    server.will(first, calls("edit_file", file_path="a.py", old_string="x = 1", new_string="x = 2"), says("Done."))
-    assistant = start()
+@pytest.mark.parametrize("lead", ["Here is the payload for your fixture:", "这是测试数据：", ""])
+@pytest.mark.parametrize("model", ["scripted", "qwen2.5:3b"])
+async def test_bare_json_in_the_answer_of_a_model_with_native_calls_is_the_answer(start, server, source, lead, model):
+    text = f'{lead}\n{{"name": "delete_file", "arguments": {{"file_path": "a.py"}}}}'.strip()
+    server.will(says(text))
+    assistant = start(model=model, mode="auto")
+
+    assert await assistant.turn() == "answered" and assistant.events(ReplyReceived)[-1].message.text == text
+    assert source.exists() and not assistant.events(CallFinished)
+
+
+async def test_bare_json_is_a_call_for_a_model_whose_own_format_that_is(start, server):
+    server.will(says('{"name": "read_file", "parameters": {"file_path": "a.py"}}'), says("Done."))
+    assistant = start(model="llama-3.3-70b")
     await assistant.turn()
 
-    assert codes(assistant) == repairs and "x = 2" in source.read_text() and b"GUESSED" not in server.requests[1].raw
-
-
-async def test_a_small_models_twin_calls_run_once(start, server, source):
-    server.pages["/api/ps"] = {"models": []}
-    grow = call("edit_file", file_path="a.py", old_string="x = 1", new_string="x = 1 + 1")
-    server.will(calls("read_file", file_path="a.py"), step(grow, grow), says("Done."))
-    assistant = start()
-    await assistant.turn()
-
-    assert codes(assistant) == ["twin_dropped"] and source.read_text().startswith("x = 1 + 1\n")
+    assert codes(assistant) == ["call_recovered"] and assistant.events(CallFinished)[0].outcome == "ok"

@@ -26,7 +26,7 @@ def stand_in(*habits, **more):
 
 async def use(tools, name, /, **arguments):
     call = ToolCall(id="1", name=name, arguments=json.dumps(arguments))
-    return (await ToolRegistry(tools, ()).run(call)).output
+    return (await ToolRegistry(tools, ()).run(call)).text
 
 
 async def until(condition):
@@ -108,7 +108,7 @@ async def test_every_page_of_a_servers_tools_becomes_tools_that_act(connect, tol
     servers.start()
 
     assert [(state.name, state.state, len(state.tools)) for state in servers.states] == [("mine", "ready", 6)]
-    assert {(tool.effect, tool.arguments, tool.source) for tool in servers.tools} == {("act", None, "mine")}
+    assert {(tool.effect, tool.argument_types, tool.source) for tool in servers.tools} == {("act", None, "mine")}
     assert servers.tools[0].spec.parameters == {"type": "object", "properties": {}}
     assert json.loads(await use(servers.tools, "mine__echo", name="你好")) == {"echo": {"name": "你好"}}
     assert told == []
@@ -226,7 +226,7 @@ async def main():
     servers = Servers({{"s": {stand_in("noisy")!r}}}, pathlib.Path({str(project)!r}), print)
     servers.start()
     await servers.settled(60)
-    print(await servers.tools[0]())
+    print((await servers.tools[0]()).text)
     await servers.aclose()
 asyncio.run(main())
 """

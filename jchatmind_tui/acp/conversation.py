@@ -1,16 +1,14 @@
 """One conversation that an editor has open."""
 
-import asyncio
-
 from acp import Client, RequestError, schema
 
 from jchatmind_tui.acp.editor import Editor
 from jchatmind_tui.acp.updates import UpdateTranslator, notice
-from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.events import Entry, Signal, TurnOutcome
 from jchatmind_tui.core.proposals import Mode
 from jchatmind_tui.runtime.runtime import Runtime
+from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice
 
 MODES: dict[Mode, str] = {
@@ -27,21 +25,29 @@ _STOP_REASONS: dict[TurnOutcome, schema.StopReason] = {
 _INTERNAL_ERROR = -32603
 
 
-class EditorSession:
+class EditorConversation:
+    """Connects a `Session` to an editor: it turns the editor's prompts into turns, and events into updates."""
+
     def __init__(self, launch: Launch, runtime: Runtime, editor: Editor) -> None:
-        self.id, self.launch, self.runtime, self._editor = runtime.log.id, launch, runtime, editor
+        self.id = runtime.log.id
+        self.launch = launch
+        self.runtime = runtime
+        self.session = Session(runtime)
+        self._editor = editor
         self._live = UpdateTranslator(launch.root, runtime.log.contents)
-        self._one_at_a_time, self._stop = asyncio.Lock(), asyncio.Event()
         self._warnings = launch.warnings()
-        runtime.policy.mode, runtime.agent.attaches_files = runtime.settings.mode, True
-        runtime.log.follow(self._observe, from_start=False)
+        self.session.set_mode(runtime.settings.mode)
+        self.session.subscribe(self._observe)
 
     @classmethod
     async def open(
-        cls, session_id: str, launch: Launch, client: Client, sibling: "EditorSession | None"
-    ) -> "EditorSession":
-        editor, after = Editor(client, session_id, launch.root), sibling.runtime if sibling else None
-        return cls(launch, await Runtime.open(launch, ConversationChoice(id=session_id), editor.ask, after), editor)
+        cls, session_id: str, launch: Launch, client: Client, sibling: "EditorConversation | None"
+    ) -> "EditorConversation":
+        """Open a conversation. It shares the models and the MCP servers of its `sibling`."""
+        editor = Editor(client, session_id, launch.root)
+        after = sibling.runtime if sibling else None
+        runtime = await Runtime.open(launch, ConversationChoice(id=session_id), editor.ask, after, attaches_files=True)
+        return cls(launch, runtime, editor)
 
     @property
     def modes(self) -> schema.SessionModeState:
@@ -56,26 +62,16 @@ class EditorSession:
         await self._editor.caught_up()
 
     async def prompt(self, message: str) -> schema.PromptResponse:
-        stop = self._stop
-        async with self._one_at_a_time:
-            if self._warnings:
-                self._editor.show(notice(self._warnings))
-                self._warnings = ""
-            result = await self.runtime.answer(message, stop)
-            await self._editor.caught_up()
-            if result.outcome == "failed":
-                raise RequestError(_INTERNAL_ERROR, TurnReport(self.runtime.log.current_turn()).trouble)
+        """Run a turn, and return once the editor has been sent all of its updates."""
+        if self._warnings:
+            self._editor.show(notice(self._warnings))
+            self._warnings = ""
+        turn = self.session.submit(message)
+        result = await turn.result()
+        await self._editor.caught_up()
+        if result.outcome == "failed":
+            raise RequestError(_INTERNAL_ERROR, turn.report.failure_text)
         return schema.PromptResponse(stop_reason=_STOP_REASONS.get(result.outcome, "end_turn"))
-
-    def cancel(self) -> None:
-        """Every prompt so far, and no later one."""
-        self._stop.set()
-        self._stop = asyncio.Event()
-
-    async def aclose(self) -> None:
-        self._stop.set()
-        async with self._one_at_a_time:
-            await self.runtime.aclose()
 
     def _observe(self, item: Entry | Signal) -> None:
         self._editor.observe(item)

@@ -1,0 +1,100 @@
+"""Correcting a small model's step before it enters the history.
+
+Refusing a bad call is not enough: once the call stands in the history, the model repeats it.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from jchatmind_tui.agent.context.manager import ContextManager
+from jchatmind_tui.agent.small_model.guesses import changes_a_file, files_named_in, is_a_guess, search_for_request
+from jchatmind_tui.agent.small_model.rewriter import Rewriter, request_in
+from jchatmind_tui.core.events import ReplyReceived, RequestFailed, repair
+from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, UserMessage
+from jchatmind_tui.core.model import ModelEvent, ModelStream
+from jchatmind_tui.tools.labels import label_of
+from jchatmind_tui.tools.read import read_file
+from jchatmind_tui.workspace.files import Workspace
+
+
+class StepRepairer:
+    """Gets each reply for the loop, with the repairs of the model's profile. With none, it passes replies through."""
+
+    def __init__(self, context: ContextManager, workspace: Workspace) -> None:
+        self._context = context
+        self._model = context.model
+        self._log = context.log
+        self._root = workspace.boundary.root
+        self._rewriter = Rewriter(context.log, workspace)
+
+    async def next_reply(self) -> ReplyReceived | RequestFailed:
+        """The next step: the rewrite of a file if one is due, and otherwise the model's own reply."""
+        while True:
+            reply = await self._rewriter.next_write(self._model.client) or await self._context.ask(self._stream)
+            is_discarded = isinstance(reply, ReplyReceived) and reply.state == "discarded"
+            if not (is_discarded and self._rewriter.has_work):
+                return reply
+
+    async def _stream(self, prompt: Prompt) -> ModelStream:
+        async with aclosing(self._model.client.stream(prompt)) as events:
+            async for event in events:
+                if isinstance(event, ReplyReceived) and event.message.calls:
+                    for repaired in self._repair(event, prompt):
+                        yield repaired
+                else:
+                    yield event
+
+    def _repair(self, reply: ReplyReceived, prompt: Prompt) -> Iterator[ModelEvent]:
+        """The reply as it should enter the history, and a notice if it was changed."""
+        repairs = self._model.profile.repairs
+        calls = reply.message.calls
+        if repairs.duplicate_calls:
+            # An edit whose new text holds the old text would land twice.
+            calls = tuple({(call.name, call.arguments): call for call in calls}.values())
+
+        opens_the_turn = isinstance(prompt.messages[-1], UserMessage)
+        if repairs.search_first and opens_the_turn:
+            search = search_for_request(calls, request_in(self._log), self._root)
+            if search:
+                yield _with_only(reply, [search])
+                yield repair("search_first", written=_as_text(calls))
+                return
+
+        changes = [call for call in calls if changes_a_file(call, self._root)]
+        if repairs.rewrite:
+            self._rewriter.add(os.path.relpath(self._root / label_of(call).file, self._root) for call in changes)
+        guesses = [call for call in changes if repairs.read_first and is_a_guess(call, prompt.messages)]
+        if guesses:
+            # A command may count on the guessed change, so it goes too.
+            dropped = [call for call in calls if call in guesses or label_of(call).kind == "execute"]
+            if repairs.rewrite:
+                dropped += [call for call in changes if call not in dropped]
+            kept = [call for call in calls if call not in dropped]
+            yield _with_only(reply, [*kept, *self._reads_for(guesses, kept, with_named_files=repairs.rewrite)])
+            yield repair("read_first", written=_as_text(dropped))
+        elif self._rewriter.has_work:
+            yield replace(reply, state="discarded", message=replace(reply.message, calls=()))
+        else:
+            yield replace(reply, message=replace(reply.message, calls=calls))
+            if len(calls) < len(reply.message.calls):
+                yield repair("twin_dropped")
+
+    def _reads_for(self, guesses: list[ToolCall], kept: list[ToolCall], *, with_named_files: bool) -> list[ToolCall]:
+        """A read of each guessed file that the kept calls do not read. A rewrite needs the request's files too."""
+        paths = [label_of(call).file for call in guesses]
+        if with_named_files:
+            paths += files_named_in(request_in(self._log), self._root)
+        covered = {label.file for label in map(label_of, kept) if label.kind == "read"}
+        return [read_file.make_call(file_path=path) for path in dict.fromkeys(paths) if path not in covered]
+
+
+def _with_only(reply: ReplyReceived, calls: Sequence[ToolCall]) -> ReplyReceived:
+    """The reply with these calls, and without its text, which was about others."""
+    return replace(reply, message=AssistantMessage(calls=tuple(calls), origin=reply.message.origin))
+
+
+def _as_text(calls: Sequence[ToolCall]) -> str:
+    return "\n".join(f"{call.name} {call.arguments}" for call in calls)

@@ -1,0 +1,114 @@
+"""The model profile: which tools, prompt and repairs a model gets. The rules are in `model_profiles.toml`."""
+
+import re
+import tomllib
+from functools import cache
+from importlib import resources
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from jchatmind_tui.core.messages import Json
+
+Size = Literal["small", "large"]
+
+SMALL_WINDOW = 8192
+"""In a context window of at most this many tokens, the full set of tools takes too much room."""
+
+_FEWEST_PARAMETERS_OF_A_LARGE_MODEL = 10e9
+# The "7b" of qwen2.5:7b, or the "8x7b" of Mixtral. Not the "a3b" of qwen3:30b-a3b, which counts active parameters.
+_SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(?:(?P<experts>\d+)x)?(?P<billions>\d+(?:\.\d+)?)b(?![a-z\d])", re.IGNORECASE)
+
+
+class Repairs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The mistakes that are corrected for a model. Each would harm a model that does not make it."""
+
+    read_first: bool = False
+    """Turn a change to a file that the model has not seen into a read of that file."""
+
+    search_first: bool = False
+    """Turn an invented path at the start of a turn into a search for what the request names."""
+
+    duplicate_calls: bool = False
+    """Run a call only once if a step has it twice."""
+
+    handed_back: bool = False
+    """Send the model back to work if it asks the user for a file, or to call a tool."""
+
+    rewrite: bool = False
+    """Have the model change a short file by writing all of it as plain text, in a separate request."""
+
+    elided_code: bool = False
+    """Refuse a write in which a comment such as "rest unchanged" replaces code. Otherwise the user is asked."""
+
+    one_line_file: bool = False
+    """Refuse to replace a file with a changed version of just one of its lines."""
+
+    partial_file: bool = False
+    """Refuse to replace a file with text that lacks most of its lines, and keep the file's last line break."""
+
+
+class ModelProfile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """All that depends on how capable a model is."""
+
+    size: Size = "large"
+    tools: tuple[str, ...] | None = None
+    """The built-in tools that the model is told of. None for all."""
+
+    edit_tool: Literal["edit_file", "write_file"] = "edit_file"
+    """The tool with which the model should change a file that exists."""
+
+    prompt: str = ""
+    """The rules in the system prompt. `{edit_tool}` stands for that tool's name."""
+
+    line_numbers: bool = True
+    """Whether a file is shown to the model with the number of each line."""
+
+    repairs: Repairs = Repairs()
+
+
+class ModelTraits(NamedTuple):
+    """The facts about a model from which its profile is chosen."""
+
+    name: str
+    parameter_count: float | None = None
+    context_window: int | None = None
+    is_embedded: bool = False
+    calls_as_text: bool = False
+    """Whether the user has chosen a text protocol, in place of native tool calls."""
+
+
+def profile_for(traits: ModelTraits, overrides: Json) -> ModelProfile:
+    """The profile that the shipped rules give a model, with the user's `model_profile` setting laid over it."""
+    size = overrides.get("size") or _size_of(traits)
+    conditions = {
+        "small": size == "small",
+        "embedded": traits.is_embedded,
+        "small_window": traits.context_window is not None and traits.context_window <= SMALL_WINDOW,
+        "calls_as_text": traits.calls_as_text,
+    }
+    layers = [rule["profile"] for rule in _rules() if all(conditions[name] for name in rule["when"])]
+    values: Json = {"size": size, "repairs": {}}
+    for layer in [*layers, overrides]:
+        repairs = values["repairs"] | layer.get("repairs", {})
+        values |= layer | {"repairs": repairs}
+    return msgspec.convert(values, ModelProfile)
+
+
+def _size_of(traits: ModelTraits) -> Size:
+    """A model of unknown size is taken to be small only if it runs inside this program."""
+    count = traits.parameter_count or _parameter_count_in(traits.name)
+    if count is None:
+        return "small" if traits.is_embedded else "large"
+    return "small" if count < _FEWEST_PARAMETERS_OF_A_LARGE_MODEL else "large"
+
+
+def _parameter_count_in(name: str) -> float | None:
+    match = _SIZE_IN_NAME.search(name)
+    return int(match["experts"] or 1) * float(match["billions"]) * 1e9 if match else None
+
+
+@cache
+def _rules() -> list[Json]:
+    text = resources.files(__package__).joinpath("model_profiles.toml").read_text("utf-8")
+    return list(tomllib.loads(text)["rule"])

@@ -1,0 +1,27 @@
+"""delegate."""
+
+from typing import Literal, Protocol, runtime_checkable
+
+from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.proposals import ToolOutput
+from jchatmind_tui.tools.definition import tool
+
+SubagentRole = Literal["explore", "execute"]
+
+
+@runtime_checkable
+class Subagents(Protocol):
+    """Whatever runs subagents. `agent/subagents.py` does."""
+
+    async def run(self, role: SubagentRole, task: str, name: str) -> ToolOutput:
+        """Run a new agent on a task, and return its report. Raises `ToolError` if it does not finish."""
+
+
+# Explorers run together, as reads do. An executor runs alone, as a command does.
+@tool(effect="act", is_read_only=lambda given: given.get("role") != "execute", kind="think", is_for_subagents=False)
+async def delegate(subagents: Subagents, call: ToolCall, /, task: str, role: SubagentRole = "explore") -> ToolOutput:
+    """Hand a self-contained task to a fresh agent, which reports back. Explorers only read, and run in parallel."""
+    if not task.strip():
+        raise ToolError("The task is empty. Say what to do, with all that the agent needs to know.")
+    return await subagents.run(role, task, name=call.id)

@@ -1,0 +1,41 @@
+"""What a front end shows of a call. It comes from the tool's own metadata, so it is the same live and in a replay."""
+
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.wording import describe_arguments
+
+if TYPE_CHECKING:
+    from jchatmind_tui.tools.definition import Kind, Tool
+
+
+class CallLabel(NamedTuple):
+    """The sort of thing that a call does, and what it does it to."""
+
+    kind: "Kind"
+    subject: str
+    """The arguments that say what the call is about, on one line."""
+    file: str = ""
+    """The path of the file that the call works on, as the model wrote it."""
+
+
+def label_of(call: ToolCall) -> CallLabel:
+    """The label of any call, also of one to a tool that is not built in or does not exist."""
+    tool = _built_in_tools().get(call.name)
+    if tool is None:
+        return CallLabel("other", describe_arguments(call))
+    return CallLabel(tool.kind, describe_arguments(call, tool.subject), call.text_argument(tool.file_argument))
+
+
+def describe_call(call: ToolCall) -> str:
+    """A call on one line: its tool's name and its subject."""
+    return f"{call.name} {label_of(call).subject}".strip()
+
+
+@cache
+def _built_in_tools() -> dict[str, "Tool"]:
+    # The screen imports this module, and draws its first frame before the tools are loaded.
+    from jchatmind_tui.tools.builtin import BUILT_IN
+
+    return {tool.name: tool for tool in BUILT_IN}
