@@ -44,7 +44,7 @@ def _settings(launch: Launch) -> Iterator[Finding]:
     facts = [f"{endpoint.model or 'The first model'} at {endpoint.host}", f"{endpoint.api} API"]
     facts.append("with a key" if endpoint.api_key else "no key")
     if proxy := proxy_for(endpoint.base_url):
-        facts.append(f"through {proxy[0]}")
+        facts.append(f"through {proxy.variable}")
     yield Finding("settings", "ok", ", ".join(facts))
     if learned := recall(endpoint):
         yield Finding("learned", "ok", f"{learned}\nDelete {quirks_file()} to forget that.")

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import signal
 import sys
 from contextlib import aclosing, redirect_stdout
@@ -29,6 +28,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import deny_unattended
+from jchatmind_tui.core.streams import discard_output
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import (
     describe_compaction,
@@ -148,7 +148,5 @@ def _write(stream: TextIO, line: str) -> None:
     try:
         print(line, file=stream, flush=True)
     except BrokenPipeError:
-        # A reader that has left, such as `head`, is no reason to abandon a turn half done. What is
-        # still buffered must go somewhere, or Python fails on it at exit.
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), stream.fileno())
+        # A reader that has left, such as `head`, is no reason to abandon a turn half done.
+        discard_output(stream)

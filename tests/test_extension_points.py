@@ -6,7 +6,7 @@ from contextlib import aclosing, contextmanager
 from msgspec.structs import replace
 
 from jchatmind_tui import tool
-from jchatmind_tui.agent.hooks.base import Continue, Hook, Stop
+from jchatmind_tui.agent.hook import Continue, Hook, Stop
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallFinished, Entry, TurnEnded

@@ -9,7 +9,7 @@ from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.context.manager import ContextManager, TooLongError
-from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.agent.recovery import end_turn, recover
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import (

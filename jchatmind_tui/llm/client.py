@@ -18,8 +18,8 @@ from jchatmind_tui.llm.batches import in_batches
 from jchatmind_tui.llm.body import ResponseParser
 from jchatmind_tui.llm.chat import CHAT
 from jchatmind_tui.llm.discovery import discover, model_names
-from jchatmind_tui.llm.errors import ProviderError, error_from
-from jchatmind_tui.llm.network import client_for, failure_from, is_loopback
+from jchatmind_tui.llm.errors import ProviderError
+from jchatmind_tui.llm.network import check_status, client_for, failure_from, is_loopback
 from jchatmind_tui.llm.prices import cost_of
 from jchatmind_tui.llm.reply import ReplyBuilder
 from jchatmind_tui.llm.responses import RESPONSES
@@ -27,7 +27,6 @@ from jchatmind_tui.llm.tokens import estimate_usage
 from jchatmind_tui.llm.wire import WireFormat
 
 WIRES: dict[Api, WireFormat] = {"chat": CHAT, "anthropic": ANTHROPIC, "responses": RESPONSES}
-_MAX_ERROR_BYTES = 64 << 10
 _DRAIN_SECONDS = 0.2
 
 
@@ -67,8 +66,7 @@ class HttpModel:
         headers = {"Content-Type": "application/json"} | wire.headers(endpoint)
         began, first_token = time.monotonic(), 0.0
         async with self._http.stream("POST", endpoint.url(wire.path), content=body, headers=headers) as response:
-            if not response.is_success:
-                raise await _refusal(response)
+            await check_status(response)
             async with aclosing(in_batches(response.aiter_bytes())) as batches:
                 async for batch in batches:
                     try:
@@ -96,18 +94,6 @@ async def _drain(chunks: AsyncIterator[bytes]) -> None:
         async with asyncio.timeout(_DRAIN_SECONDS):
             async for _ in chunks:
                 pass
-
-
-async def _refusal(response: httpx.Response) -> ProviderError:
-    if response.has_redirect_location:
-        # Following it could hand the key and the conversation to a host that the user never chose.
-        return ProviderError("malformed", f"It redirects to {response.headers['location']}", response.status_code)
-    body = b""
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > _MAX_ERROR_BYTES:
-            break
-    return error_from(body.decode(errors="replace") or response.reason_phrase, response.status_code, response.headers)
 
 
 def _stall_seconds(endpoint: Endpoint) -> float:

@@ -4,7 +4,7 @@ import ipaddress
 import os
 import ssl
 import urllib.request
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import httpx
@@ -17,6 +17,7 @@ from jchatmind_tui.llm.errors import ProviderError, error_from
 from jchatmind_tui.llm.sse import MAX_EVENT_BYTES
 
 _CONNECT_SECONDS = 10
+_MAX_ERROR_BYTES = 64 << 10
 _SHORTEST_KEY = 8
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
@@ -26,8 +27,34 @@ def is_loopback(url: str) -> bool:
     return host == "localhost" or host.endswith(".localhost") or _within(host, "127.0.0.0/8,::1,0.0.0.0")
 
 
-def proxy_for(url: str) -> tuple[str, str] | None:
-    """The variable that applies, and its proxy.
+class Proxy(NamedTuple):
+    """A proxy's address, and the environment variable that names it."""
+
+    variable: str
+    url: str
+
+
+class Route(NamedTuple):
+    """How to reach a server: through which proxy, and trusting which certificate authorities."""
+
+    proxy: Proxy | None
+    trust: ssl.SSLContext
+
+    @property
+    def proxy_trust(self) -> ssl.SSLContext | None:
+        """The authorities for the connection to the proxy itself. None if that is not encrypted."""
+        return self.trust if self.proxy and self.proxy.url.startswith("https") else None
+
+
+def route_to(url: str, ca_bundle: str) -> Route:
+    """The route to a server, by the environment and the `ca_bundle` setting. Loading certificates takes 40 ms."""
+    proxy = proxy_for(url)
+    is_encrypted = url.startswith("https") or (proxy and proxy.url.startswith("https"))
+    return Route(proxy, _authorities(ca_bundle) if is_encrypted else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+
+
+def proxy_for(url: str) -> Proxy | None:
+    """The proxy that the environment sets for a URL, if any.
 
     Not left to httpx, which proxies even loopback, reads no ranges in NO_PROXY, and fails on `socks://`.
     """
@@ -38,39 +65,59 @@ def proxy_for(url: str) -> tuple[str, str] | None:
     if _within(parts.hostname or "", proxies.get("no", "")) or urllib.request.proxy_bypass(parts.netloc):
         return None
     proxy = proxies[scheme].replace("socks://", "socks5://")
-    return f"{scheme.upper()}_PROXY", proxy if "://" in proxy else f"http://{proxy}"
+    return Proxy(f"{scheme.upper()}_PROXY", proxy if "://" in proxy else f"http://{proxy}")
 
 
 def client_for(url: str, ca_bundle: str = "", stall_seconds: float = 180) -> httpx.AsyncClient:
-    variable, proxy = proxy_for(url) or ("", None)
-    trust = trust_for(url, ca_bundle)
+    """An HTTP client for one server. It gives up when the server is silent for `stall_seconds`."""
+    route = route_to(url, ca_bundle)
     try:
         return httpx.AsyncClient(
             timeout=httpx.Timeout(stall_seconds, connect=_CONNECT_SECONDS),
             headers={"User-Agent": f"jchatmind-tui/{__version__}"},
-            verify=trust,
-            proxy=httpx.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None,
+            verify=route.trust,
+            proxy=httpx.Proxy(route.proxy.url, ssl_context=route.proxy_trust) if route.proxy else None,
             trust_env=False,
             # llama.cpp drops a kept connection just as it is reused, and a new one costs nothing here.
             limits=httpx.Limits(max_keepalive_connections=0 if is_loopback(url) else 5),
         )
     except (ValueError, httpx.InvalidURL):
+        assert route.proxy
         # The error itself would show the proxy's password.
         raise SetupError(
-            f"{variable} is no proxy address. Write it like http://host:8080 or socks5://host:1080"
+            f"{route.proxy.variable} is no proxy address. Write it like http://host:8080 or socks5://host:1080"
         ) from None
 
 
 async def fetched(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> bytes:
     """The body of a response that is not streamed. Raises `ProviderError` or an httpx error."""
     async with http.stream(method, url, **options) as response:
-        body = bytearray()
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > MAX_EVENT_BYTES:
-                raise ProviderError("too_long", f"The response passed the limit of {MAX_EVENT_BYTES >> 20} MB.")
+        await check_status(response)
+        body = await _read_at_most(response, MAX_EVENT_BYTES)
+    if len(body) > MAX_EVENT_BYTES:
+        raise ProviderError("too_long", f"The response passed the limit of {MAX_EVENT_BYTES >> 20} MB.")
+    return body
+
+
+async def check_status(response: httpx.Response) -> None:
+    """Raise `ProviderError`, in the server's own words, unless the response is a success."""
+    if response.has_redirect_location:
+        # Following it could hand the key and the conversation to a host that the user never chose.
+        raise ProviderError("malformed", f"It redirects to {response.headers['location']}", response.status_code)
     if not response.is_success:
-        raise error_from(body.decode(errors="replace") or response.reason_phrase, response.status_code)
+        body = await _read_at_most(response, _MAX_ERROR_BYTES)
+        raise error_from(
+            body.decode(errors="replace") or response.reason_phrase, response.status_code, response.headers
+        )
+
+
+async def _read_at_most(response: httpx.Response, limit: int) -> bytes:
+    """The body, up to the first chunk that passes `limit` bytes."""
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > limit:
+            break
     return bytes(body)
 
 
@@ -85,7 +132,7 @@ def failure_from(error: ProviderError | httpx.HTTPError, endpoint: Endpoint) -> 
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         if "certificate" in cause.lower():
             return RequestFailed("certificate", cause, host)
-        through = f" through {proxy[0]}" if (proxy := proxy_for(endpoint.base_url)) else ""
+        through = f" through {proxy.variable}" if (proxy := proxy_for(endpoint.base_url)) else ""
         # A network may come back; a server on this machine that is not running will not.
         again = not is_loopback(endpoint.base_url)
         return RequestFailed("connect", f"Could not connect{through}: {cause}", host, should_retry=again)
@@ -102,13 +149,8 @@ def explain(error: httpx.HTTPError) -> str:
     return str(cause) or str(error) or type(error).__name__
 
 
-def trust_for(url: str, ca_bundle: str) -> ssl.SSLContext:
+def _authorities(ca_bundle: str) -> ssl.SSLContext:
     """The system's authorities, where companies install theirs, and any that the user names as well."""
-    _, proxy = proxy_for(url) or ("", "")
-    if not (url.startswith("https") or proxy.startswith("https")):
-        # Loading the certificates takes 40 ms, and plain HTTP has no use for them.
-        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
     import certifi
     import truststore
 

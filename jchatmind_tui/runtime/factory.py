@@ -13,8 +13,8 @@ from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.context.manager import ContextManager
 from jchatmind_tui.agent.context.system_prompt import Role
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.agent.hooks.answer_warnings import AnswerWarningsHook
-from jchatmind_tui.agent.hooks.base import Hook
 from jchatmind_tui.agent.hooks.budget import BudgetHook
 from jchatmind_tui.agent.hooks.check_command import CheckCommandHook
 from jchatmind_tui.agent.hooks.inbox import InboxHook

@@ -1,13 +1,13 @@
 """One conversation: an append-only log that is saved and announced as things happen."""
 
-import fcntl
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
 
 import msgspec
+from filelock import FileLock, Timeout
 
 from jchatmind_tui.core.events import (
     MAIN_AGENT,
@@ -45,7 +45,8 @@ class Conversation:
         self.folder, self.redactor = Path(listing.folder), Redactor(keys)
         self._listeners: list[Listener] = []
         self._agent_logs: dict[str, AgentLog] = {}
-        self._lock = lock(database, listing.id)
+        self._held = ExitStack()
+        self._lock_path = self._held.enter_context(lock(database, listing.id))
         self.entries = load_entries(database, listing.id)
         self.contents = Contents(database)
         self.requests = self.agent_log(MAIN_AGENT).requests
@@ -105,10 +106,10 @@ class Conversation:
 
     def own_file(self, suffix: str) -> Path:
         """A place that only the holder of the lock uses."""
-        return Path(self._lock.name + suffix)
+        return Path(f"{self._lock_path}{suffix}")
 
     def close(self) -> None:
-        self._lock.close()
+        self._held.close()
 
 
 class AgentLog:
@@ -157,20 +158,24 @@ def _title_in(event: Event) -> str:
     return event.text if isinstance(event, UserSpoke) else ""
 
 
-def lock(database: Database, conversation_id: str) -> IO[str]:
-    folder = database.path.with_name("locks")
+@contextmanager
+def lock(database: Database, conversation_id: str) -> Iterator[Path]:
+    """Keep other processes out of a conversation. Yields the lock's path, or raises `InUseError`."""
+    path = database.path.with_name("locks") / conversation_id
+    # The lock is taken in a worker thread, and released in the main one.
+    file_lock = FileLock(path, blocking=False, thread_local=False)
     with database.explaining_errors():
-        folder.mkdir(exist_ok=True)
-        file = (folder / conversation_id).open("w")
+        try:
+            file_lock.acquire()
+        except Timeout:
+            raise InUseError(
+                f"Conversation {conversation_id} is open in another jchatmind-tui. "
+                "Close that or let it finish, or start a new one."
+            ) from None
     try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        raise InUseError(
-            f"Conversation {conversation_id} is open in another jchatmind-tui. "
-            "Close that or let it finish, or start a new one."
-        ) from None
-    return file
+        yield path
+    finally:
+        file_lock.release()
 
 
 def load_entries(database: Database, conversation_id: str) -> list[Entry]:

@@ -1,6 +1,5 @@
 """Opening the one database, and bringing its schema up to date."""
 
-import fcntl
 import sqlite3
 import tempfile
 import threading
@@ -9,6 +8,8 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from jchatmind_tui.core.errors import SetupError
 
@@ -88,8 +89,7 @@ class Database:
         with self.explaining_errors():
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             # Two processes that switch a new database to WAL at once get "locked", with no waiting.
-            with path.with_suffix(".lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with FileLock(path.with_suffix(".lock")):
                 self._connect()
 
     @contextmanager

@@ -14,6 +14,7 @@ from textual.app import App
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.tui.actions import BY_NAME, Action, Keymap
+from jchatmind_tui.tui.clipboard import copy_to_clipboard
 from jchatmind_tui.tui.language import speak, tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace import TracePane
@@ -85,13 +86,9 @@ class BaseApp(App[Exception]):
                 self.run_worker(self._finish(waiting))
 
     async def copy(self, text: str) -> None:
-        """By OSC 52, which works over SSH, and to the system's clipboard, for terminals that ignore that."""
-        import pyperclip
-
-        self.copy_to_clipboard(text)
+        """Put text on the clipboard, and say so."""
         self.main.flash(tr("Copied."))
-        with contextlib.suppress(pyperclip.PyperclipException, OSError):
-            await asyncio.to_thread(pyperclip.copy, text)
+        await copy_to_clipboard(self, text)
 
     @contextlib.contextmanager
     def showing_errors(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 import msgspec
 from textual.app import ComposeResult
@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from jchatmind_tui.core.text import dollars
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.store.transcript import Transcript
+from jchatmind_tui.tui.clipboard import copy_to_clipboard
 from jchatmind_tui.tui.dialogs import Dialog, Page, TextViewer
 from jchatmind_tui.tui.drawing import request
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, section
@@ -18,9 +19,6 @@ from jchatmind_tui.tui.drawing.diff import stored_diff
 from jchatmind_tui.tui.drawing.lines import Span, padded
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.trace_rows import CallRow, RequestRow, Row, duration
-
-if TYPE_CHECKING:
-    from jchatmind_tui.tui.base import BaseApp
 
 _LABEL = 10
 
@@ -69,7 +67,7 @@ class RequestInspector(Dialog[bool]):
 
     async def action_copy(self) -> None:
         self.retitle(tr("Copied as a curl command"))
-        await cast("BaseApp", self.app).copy(request.as_curl(self._row.sent, self._body))
+        await copy_to_clipboard(self.app, request.as_curl(self._row.sent, self._body))
 
 
 def _overview(row: RequestRow, size: int) -> list[Block]:

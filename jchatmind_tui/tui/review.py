@@ -27,7 +27,7 @@ _WHOLE_KEYS = "y approve · n reject · r reject with a reason · a always allow
 
 
 class _Heading(Block):
-    """Its counts follow the marks."""
+    """A file's name, with the counts of the lines that are accepted so far."""
 
     def __init__(self, file: FileReview) -> None:
         self._file = file
@@ -37,12 +37,19 @@ class _Heading(Block):
 
 
 class _HunkBar(Block):
-    def __init__(self, hunk: Hunk, label: str) -> None:
-        self._hunk, self._label, self.is_current = hunk, label, False
+    """The rule above a hunk, which shows its number and whether it is accepted."""
+
+    def __init__(self, file: FileReview, hunk: Hunk, label: str) -> None:
+        self.file = file
+        self.hunk = hunk
+        self.is_current = False
+        self._label = label
 
     def draw(self, width: int) -> list[Line]:
-        mark, colour = _STATES[self._hunk.state]
-        state = f"{mark} {tr(self._hunk.state)}" + f": {printable(self._hunk.reason)}" * bool(self._hunk.reason)
+        mark, colour = _STATES[self.hunk.state]
+        state = f"{mark} {tr(self.hunk.state)}"
+        if self.hunk.reason:
+            state += f": {printable(self.hunk.reason)}"
         frame = "bold accent" if self.is_current else "muted"
         line = clipped(
             [Span(f"{'▶' if self.is_current else ' '} {self._label}  ", frame), Span(f"{state} ", colour)], width
@@ -51,8 +58,36 @@ class _HunkBar(Block):
         return [[*line, Span(rule.text * (width - width_of(line)), rule.roles)]]
 
 
+class _Layout:
+    """The blocks that show a review, with a bar above each hunk. Making one is slow, so do it in a thread."""
+
+    def __init__(self, question: Question, review: Review) -> None:
+        hunks = review.hunks
+        self.bars = [_HunkBar(file, hunk, f"{number} / {len(hunks)}") for number, (file, hunk) in enumerate(hunks, 1)]
+        self._headings = {file: _Heading(file) for file in review.files}
+        if hunks:
+            bars = iter(self.bars)
+            self.blocks = warnings(question)
+            for file in review.files:
+                self.blocks += [Block(), self._headings[file], *body(file, lambda _: next(bars))]
+        else:
+            title, blocks = presented(question, review)
+            self.blocks = [Block(), Words(title), Block(), *blocks]
+        rehearse(self.blocks)
+
+    def redraw(self, bar: _HunkBar) -> None:
+        """Have one hunk and its file's heading drawn again. All the other blocks keep their lines."""
+        following = islice(self.blocks, self.blocks.index(bar) + 1, None)
+        hunk_blocks = takewhile(lambda block: not isinstance(block, _HunkBar), following)
+        for block in [self._headings[bar.file], bar, *hunk_blocks]:
+            block.forget()
+
+
 class ReviewScreen(Dialog[Answer]):
-    """Marks are made on the `Review` itself, so they hold if the user goes back and presses Ctrl+Y."""
+    """A proposal in full, hunk by hunk.
+
+    Marks are made on the `Review` itself, so they hold if the user goes back and presses Ctrl+Y.
+    """
 
     DEFAULT_CLASSES = "-reviewing"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -66,15 +101,23 @@ class ReviewScreen(Dialog[Answer]):
         Binding("enter", "apply"),
     ]
 
-    def __init__(self, question: Question, review: Review) -> None:
+    def __init__(self, question: Question, review: Review, layout: _Layout) -> None:
         super().__init__(tr("Review"), tr(_HUNK_KEYS if review.files else _WHOLE_KEYS))
-        self._question, self._review, self._current = question, review, 0
+        self._question = question
+        self._review = review
+        self._content = layout
+        self._current = 0
         self._page = Page()
         self._problem = ""
-        self._hunks: list[tuple[FileReview, Hunk]] = []
-        self._bars: list[_HunkBar] = []
-        self._headings: dict[FileReview, _Heading] = {}
-        self._blocks: list[Block] = []
+
+    @classmethod
+    async def create(cls, question: Question, review: Review) -> "ReviewScreen":
+        """Make the screen. A long diff is laid out in a thread."""
+        return cls(question, review, await asyncio.to_thread(_Layout, question, review))
+
+    @property
+    def _current_bar(self) -> _HunkBar:
+        return self._content.bars[self._current]
 
     def compose(self) -> ComposeResult:
         yield self.framed(self._page)
@@ -86,7 +129,7 @@ class ReviewScreen(Dialog[Answer]):
         if not self._review.files:
             self.dismiss(Answer("approved" if accepted else "rejected", reason))
             return
-        _, hunk = self._hunks[self._current]
+        hunk = self._current_bar.hunk
         hunk.accepted, hunk.reason = accepted, reason
         self.action_move(1)
 
@@ -97,7 +140,7 @@ class ReviewScreen(Dialog[Answer]):
     async def action_edit(self) -> None:
         if not self._review.files:
             return
-        file, hunk = self._hunks[self._current]
+        file, hunk = self._current_bar.file, self._current_bar.hunk
         try:
             if not file.is_editable:
                 raise SetupError("Only text that is being written can be edited.")
@@ -106,7 +149,7 @@ class ReviewScreen(Dialog[Answer]):
             self._problem = await asyncio.to_thread(lambda: " ".join(map(syntax_error, file.outcome())))
         except (SetupError, ToolError) as error:
             self._problem = str(error)
-        await asyncio.to_thread(self.lay_out)
+        self._content = await asyncio.to_thread(_Layout, self._question, self._review)
         self._show(self._current)
 
     def action_reject_with_reason(self) -> None:
@@ -118,7 +161,7 @@ class ReviewScreen(Dialog[Answer]):
 
     def action_always(self) -> None:
         if self._review.files:
-            rules = rules_for_write(self._hunks[self._current][0].change.name)
+            rules = rules_for_write(self._current_bar.file.change.name)
         else:
             rules = rules_for(self._question.proposal)
 
@@ -133,38 +176,20 @@ class ReviewScreen(Dialog[Answer]):
     def action_apply(self) -> None:
         self.dismiss(Answer("approved"))
 
-    def lay_out(self) -> None:
-        """Call it before it is shown. Only an edit needs it again: marks and moves redraw what they touch."""
-        self._hunks, blocks = self._review.hunks, warnings(self._question)
-        self._bars = [_HunkBar(hunk, f"{n} / {len(self._hunks)}") for n, (_, hunk) in enumerate(self._hunks, 1)]
-        bars = iter(self._bars)
-        self._headings = {file: _Heading(file) for file in self._review.files}
-        for file in self._review.files:
-            blocks += [Block(), self._headings[file], *body(file, lambda _: next(bars))]
-        if not self._hunks:
-            title, blocks = presented(self._question, self._review)
-            blocks = [Block(), Words(title), Block(), *blocks]
-        rehearse(blocks)
-        self._blocks, self._current = blocks, min(self._current, len(self._hunks) - 1)
-
-    def _show(self, current: int) -> None:
-        page = self._page
-        page.blocks = self._blocks
-        if self._hunks:
-            self._set_current(False)
-            self._current = max(0, min(current, len(self._hunks) - 1))
-            position, places = self._set_current(True), page.places
-            accepted = sum(hunk.accepted for _, hunk in self._hunks)
-            self.retitle(tr(self._problem or f"Review · {accepted} of {len(self._hunks)} will be applied"))
-            if not (places and places[0].block <= position <= (places[0].block + places[-1].block) // 2):
+    def _show(self, index: int) -> None:
+        """Draw the page, with the hunk nearest to `index` as the current one."""
+        page, bars = self._page, self._content.bars
+        page.blocks = self._content.blocks
+        if bars:
+            self._current = max(0, min(index, len(bars) - 1))
+            for bar in bars:
+                if bar.is_current or bar is self._current_bar:
+                    bar.is_current = bar is self._current_bar
+                    self._content.redraw(bar)
+            accepted = sum(bar.hunk.accepted for bar in bars)
+            self.retitle(tr(self._problem or f"Review · {accepted} of {len(bars)} will be applied"))
+            position, places = self._content.blocks.index(self._current_bar), page.places
+            is_in_upper_half = places and places[0].block <= position <= (places[0].block + places[-1].block) // 2
+            if not is_in_upper_half:
                 page.top = Place(max(0, position - 2) if self._current else 0, 0)
         page.draw_frame()
-
-    def _set_current(self, is_current: bool) -> int:
-        """Returns where the hunk's bar is."""
-        bar = self._bars[self._current]
-        self._headings[self._hunks[self._current][0]].forget()
-        bar.is_current, position = is_current, self._blocks.index(bar)
-        for block in [bar, *takewhile(lambda b: not isinstance(b, _HunkBar), islice(self._blocks, position + 1, None))]:
-            block.forget()
-        return position

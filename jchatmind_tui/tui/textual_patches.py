@@ -2,12 +2,13 @@
 
 import codecs
 import contextlib
-import os
 import sys
 from functools import partial
 from typing import IO, Any, cast
 
 from textual.drivers import linux_driver
+
+from jchatmind_tui.core.streams import discard_output
 
 # Textual's own decoder is strict, so that one stray byte would end the app.
 vars(linux_driver)["getincrementaldecoder"] = lambda name: partial(codecs.getincrementaldecoder(name), "replace")
@@ -27,9 +28,7 @@ class _Output:
         try:
             self._file.flush()
         except OSError:
-            # What is still buffered must go somewhere, or Python fails on it at exit.
-            with open(os.devnull, "w") as nowhere:
-                os.dup2(nowhere.fileno(), self._file.fileno())
+            discard_output(self._file)
 
 
 class TolerantDriver(linux_driver.LinuxDriver):

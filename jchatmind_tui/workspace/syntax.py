@@ -2,18 +2,15 @@
 
 import json
 import subprocess
-import symtable
 import sys
 import tomllib
-import warnings
 from collections.abc import Callable
 
 from jchatmind_tui.core.decoding import decode
 from jchatmind_tui.core.proposals import FileChange
 
 _MAX_BYTES = 2 << 20
-_LONGEST_PARSED_HERE = 50_000
-_PARSE_APART = """
+_PYTHON_CHECK = """
 import json, symtable, sys
 try:
     symtable.symtable(sys.stdin.buffer.read().decode(), "", "exec")
@@ -23,13 +20,10 @@ except SyntaxError as error:
 
 
 def _parse_python(source: str) -> None:
-    """The parser holds up every thread, so a long file goes to another process."""
-    if len(source) <= _LONGEST_PARSED_HERE:
-        symtable.symtable(source, "", "exec")
-    elif told := subprocess.run(
-        [sys.executable, "-ISc", _PARSE_APART], input=source.encode(), capture_output=True
-    ).stdout:
-        message, line = json.loads(told)
+    """Raise `SyntaxError` for bad Python. The parser would hold up every thread, so it runs in another process."""
+    process = subprocess.run([sys.executable, "-ISc", _PYTHON_CHECK], input=source.encode(), capture_output=True)
+    if process.stdout:
+        message, line = json.loads(process.stdout)
         raise SyntaxError(message, ("", line, 0, ""))
 
 
@@ -55,8 +49,7 @@ def syntax_error(change: FileChange) -> str:
 
 def _problem(parse: Callable[[str], object], data: bytes, encoding: str) -> str:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parse(decode(data, encoding).text)
+        parse(decode(data, encoding).text)
     except SyntaxError as error:
         return f"{error.msg} (line {error.lineno})"
     except (ValueError, RecursionError, MemoryError) as error:

@@ -12,7 +12,7 @@ from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
 from jchatmind_tui.agent.calls.commands import CommandRunner
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
 from jchatmind_tui.agent.calls.writes import WriteBatch
-from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.core.events import CallAdded, CallFinished, CallStarted
 from jchatmind_tui.core.messages import ToolCall

@@ -1,1 +1,1 @@
-"""Features that plug into the agent loop. `base.Hook` is their interface."""
+"""Features that plug into the agent loop. Their interface is in `agent/hook.py`."""

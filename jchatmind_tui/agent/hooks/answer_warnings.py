@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import Noticed, ReplyReceived
 from jchatmind_tui.store.conversation import AgentLog

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jchatmind_tui.agent.hooks.base import Hook, Stop
+from jchatmind_tui.agent.hook import Hook, Stop
 from jchatmind_tui.core.events import Entry, ReplyReceived, Signal
 from jchatmind_tui.core.proposals import Approver, BudgetExtension, Question
 from jchatmind_tui.core.text import dollars

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from jchatmind_tui.agent.calls.executor import ToolExecutor
-from jchatmind_tui.agent.hooks.base import Continue, Hook
+from jchatmind_tui.agent.hook import Continue, Hook
 from jchatmind_tui.core.events import CallAdded, CallFinished, FilesChanged, Noticed, ReplyReceived, TurnEnded
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.shell import MAX_SECONDS, execute_command

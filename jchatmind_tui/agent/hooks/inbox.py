@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jchatmind_tui.agent.calls.executor import ToolExecutor
-from jchatmind_tui.agent.hooks.base import Continue, Hook
+from jchatmind_tui.agent.hook import Continue, Hook
 from jchatmind_tui.core.events import ReplyReceived, UserSpoke
 from jchatmind_tui.core.mentions import mentions
 from jchatmind_tui.store.conversation import AgentLog

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from os.path import dirname
 
 from jchatmind_tui.agent.context.history import History
-from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.core.events import Briefed, CallFinished, Entry, FilesChanged, Signal, UserSpoke
 from jchatmind_tui.core.proposals import FileView
 from jchatmind_tui.knowledge.project_context import ProjectContext

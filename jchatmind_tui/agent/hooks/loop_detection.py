@@ -5,7 +5,7 @@ import json
 from collections.abc import Hashable
 
 from jchatmind_tui.agent.context.history import History
-from jchatmind_tui.agent.hooks.base import Hook, Stop
+from jchatmind_tui.agent.hook import Hook, Stop
 from jchatmind_tui.core.events import (
     ContextCompacted,
     Entry,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from jchatmind_tui.agent.context.history import History
-from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import ToolOutput
 

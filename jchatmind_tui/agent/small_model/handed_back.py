@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from jchatmind_tui.agent.context.active_model import ActiveModel
-from jchatmind_tui.agent.hooks.base import Continue, Hook
+from jchatmind_tui.agent.hook import Continue, Hook
 from jchatmind_tui.core.events import ModelNudged, ReplyReceived
 from jchatmind_tui.store.conversation import AgentLog
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rapidfuzz import fuzz, process
 
 from jchatmind_tui.agent.context.active_model import ActiveModel
-from jchatmind_tui.agent.hooks.base import Hook
+from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.config.model_profile import Repairs
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall

@@ -1,6 +1,5 @@
 """The index's file: opened by one user at a time, and made anew whenever it cannot be used."""
 
-import fcntl
 import hashlib
 import secrets
 import sqlite3
@@ -11,13 +10,15 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock, Timeout
+
 from jchatmind_tui.config.folders import cache_folder
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.knowledge.retrieval.index import SCHEMA, Index
 
 # Raise it whenever the schema, the cutting or the terms change: a row is deleted by repeating its terms.
 VERSION = f"1 {unicodedata.unidata_version}"
-_POLL_SECONDS = 0.005
+_SHUT_DOWN = "Retrieval has been shut down."
 # SQLite keeps no checksums, so damage may also show as a value of the wrong type or size.
 _SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, TypeError, ValueError, AttributeError, MemoryError)
 
@@ -38,16 +39,15 @@ class Cache:
         path = index_path(self._root)
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with path.with_suffix(".lock").open("w") as lock:
-                while not _try_lock(lock.fileno()):
-                    self._closed.wait(_POLL_SECONDS)
-                    self.check_open()
+            with FileLock(path.with_suffix(".lock")).acquire(cancel_check=self._closed.is_set):
                 with suppress(*_SIGNS_OF_DAMAGE):
                     return _run(path, work)
                 path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                 path.unlink(missing_ok=True)
                 Path(f"{path}-journal").unlink(missing_ok=True)
                 return _run(path, work)
+        except Timeout:
+            raise ToolError(_SHUT_DOWN) from None
         except (sqlite3.DatabaseError, OSError) as error:
             raise ToolError(
                 f"The index {path} cannot be used: {error}. Use search instead. XDG_CACHE_HOME moves it."
@@ -55,18 +55,10 @@ class Cache:
 
     def check_open(self) -> None:
         if self._closed.is_set():
-            raise ToolError("Retrieval has been shut down.")
+            raise ToolError(_SHUT_DOWN)
 
     def close(self) -> None:
         self._closed.set()
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _run(path: Path, work: Callable[[Index], Result]) -> Result:

@@ -1,12 +1,12 @@
 """From the name that the user gave to a GGUF file on disk."""
 
-import fcntl
 import re
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from filelock import FileLock
 
 from jchatmind_tui.config.folders import cache_folder
 from jchatmind_tui.core.errors import SetupError
@@ -30,7 +30,8 @@ async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
         raise SetupError(f"There is no file {name}. Give -m a GGUF file, or a Hugging Face OWNER/REPO.")
     folder = cache_folder() / "models" / re.sub("[/:]", "--", name)
     target, downloads = folder / "model.gguf", folder / "downloads"
-    with _alone_in(folder, notify):
+    notify(Progress("Waiting for the model's files"))
+    with FileLock(folder / "lock"):
         if not target.exists():
             downloads.mkdir(exist_ok=True)
             repository = Repository(match["repository"], ca_bundle)
@@ -42,15 +43,6 @@ async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
                 (downloads / file.name).rename(target)
         shutil.rmtree(downloads, ignore_errors=True)
     return target
-
-
-@contextmanager
-def _alone_in(folder: Path, notify: Notify) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        notify(Progress("Waiting for the model's files"))
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 def _choose(files: list[RemoteFile], part: str, name: str) -> RemoteFile:

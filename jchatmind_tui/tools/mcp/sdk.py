@@ -19,7 +19,7 @@ from jchatmind_tui.config.mcp import ServerConfig
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.llm.network import proxy_for, trust_for
+from jchatmind_tui.llm.network import route_to
 from jchatmind_tui.tools.mcp.program import Program
 
 _MAX_PAGES = 100
@@ -95,13 +95,12 @@ class McpClient:
     @contextlib.asynccontextmanager
     async def _over_http(self, ca_bundle: str) -> AsyncIterator[Any]:
         url = self._config.url
-        _, proxy = proxy_for(url) or ("", "")
-        trust = await asyncio.to_thread(trust_for, url, ca_bundle)
+        route = await asyncio.to_thread(route_to, url, ca_bundle)
         client = httpx2.AsyncClient(
             headers=self._config.headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            verify=trust,
-            proxy=httpx2.Proxy(proxy, ssl_context=trust if proxy.startswith("https") else None) if proxy else None,
+            verify=route.trust,
+            proxy=httpx2.Proxy(route.proxy.url, ssl_context=route.proxy_trust) if route.proxy else None,
             trust_env=False,
             event_hooks={"response": [self._note_status]},
         )

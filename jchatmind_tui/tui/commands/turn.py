@@ -1,6 +1,5 @@
 """Answering, stopping and steering the agent."""
 
-import asyncio
 from typing import TYPE_CHECKING, get_args
 
 from jchatmind_tui.core.errors import SetupError
@@ -33,8 +32,7 @@ async def review(app: "ChatApp", _: str) -> None:
         """An answer belongs to the question that was shown, and to no later one."""
         return pane.is_pending and pane.question is question
 
-    screen = ReviewScreen(question, pane.review)
-    await asyncio.to_thread(screen.lay_out)
+    screen = await ReviewScreen.create(question, pane.review)
     if not is_still_asked() or any(other.has_class("-reviewing") for other in app.screen_stack):
         return
     answer = await app.ask(screen)

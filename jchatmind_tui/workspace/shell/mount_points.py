@@ -47,6 +47,7 @@ def _remove(root: Path, paths: Iterable[Path], made: Collection[Path]) -> None:
 
 @contextlib.contextmanager
 def _locked(folder: Path, how: int) -> Iterator[None]:
+    # Not filelock: this lock is shared, and is on the folder itself, so that no file is added to the project.
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, how)
