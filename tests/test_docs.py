@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.runtime.toolsets import BUILT_IN
+from jchatmind_tui.tools.builtin import BUILT_IN
 from jchatmind_tui.tui.actions import ACTIONS, Keymap
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -61,3 +61,10 @@ def test_a_stated_limit_is_that_of_the_code(row, module, name):
     [stated] = [line for line in (DOCS / "limits.md").read_text().splitlines() if line.startswith(f"| {row}")]
 
     assert (f" {limit >> 20} MB" if name.endswith("BYTES") else f" {limit:,} ") in stated
+
+
+def test_every_source_file_that_the_architecture_names_exists():
+    files = [str(path) for folder in ("jchatmind_tui", "tests") for path in (DOCS.parent / folder).rglob("*")]
+    named = re.findall(r"`([\w/]+\.py)`", (DOCS / "architecture.md").read_text())
+
+    assert named and [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
