@@ -16,15 +16,17 @@ from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import Review
 
 _MAX_FILES = 12
-_MAX_GLIMPSES = 3
-_GLIMPSE_LINES = 10
+_MAX_PREVIEWS = 3
+_PREVIEW_LINES = 10
 
 
-class _Glimpse(Block):
-    """The start of a diff. It is worked out in a thread, once it comes into view."""
+class _DiffPreview(Block):
+    """A preview of the first lines of a diff, computed in a thread when it comes into view."""
 
     def __init__(self, change: StoredChange, contents: Contents, on_ready: Callable[[], None]) -> None:
-        self._change, self._contents, self._on_ready = change, contents, on_ready
+        self._change = change
+        self._contents = contents
+        self._on_ready = on_ready
         self._loading: asyncio.Task[list[Block]] | None = None
 
     def draw(self, width: int) -> list[Line]:
@@ -35,8 +37,8 @@ class _Glimpse(Block):
         if not self._loading.done() or self._loading.cancelled() or self._loading.exception():
             return hanging([Span("  ")], [more])
         lines = (line for block in self._loading.result() for line in block.draw(width - 2))
-        shown = list(islice(lines, _GLIMPSE_LINES + 1))
-        if len(shown) > _GLIMPSE_LINES:
+        shown = list(islice(lines, _PREVIEW_LINES + 1))
+        if len(shown) > _PREVIEW_LINES:
             shown[-1] = more
         return hanging([Span("  ")], shown)
 
@@ -45,7 +47,7 @@ class _Glimpse(Block):
             [file] = Review((self._contents.fetch_change(self._change),)).files
         except ContentGoneError as error:
             return plain(tr(str(error)), "muted")
-        blocks = list(islice(body(file), _GLIMPSE_LINES + 1))
+        blocks = list(islice(body(file), _PREVIEW_LINES + 1))
         rehearse(blocks)
         return blocks
 
@@ -55,10 +57,12 @@ class _Glimpse(Block):
 
 
 def said(text: str, mark: str = "›") -> list[Block]:
+    """Blocks for a message or a command that the user typed."""
     return plain(text, "bold", Span(f"{mark} ", "bold accent"), fill="on surface")
 
 
 def remark(text: str) -> list[Block]:
+    """Blocks for a notice from the app."""
     return plain(tr(text), "muted", Span("● ", "warning"))
 
 
@@ -67,11 +71,13 @@ def warning(text: str) -> list[Block]:
 
 
 def attached(call: ToolCall, result: CallFinished) -> list[Block]:
+    """Blocks for a file that the user attached with `@`."""
     colour = "muted" if result.outcome == "ok" else "error"
     return plain(f"{label_of(call).subject}  {tr(result.summary)}", colour, Span("@ ", "accent"))
 
 
 def printed(output: str) -> list[Block]:
+    """Blocks for the output of a command that the user ran."""
     return plain(output, mark=Span("  "))
 
 
@@ -88,18 +94,23 @@ def rejected(reason: str) -> list[Block]:
 
 
 def failed(failure: RequestFailed, afterword: str = "") -> list[Block]:
+    """Blocks for a failed request: the cause, then the advice and `afterword`."""
     cause, _, advice = describe_failure(failure).rpartition("\n")
     return plain(tr(cause), "error", Span("✗ ", "error")) + plain(f"{tr(advice)} {tr(afterword)}", "muted", Span("  "))
 
 
 def beyond_undo(loss: Loss) -> list[Block]:
+    """Blocks that warn of a change that cannot be undone."""
     what = tr(CHANGE_TEXTS[loss.kind].format(loss.name))
     why = tr(f"beyond undo: {tr(LOSS_REASONS[loss.reason])}")
     return [Words([Span(f"{what}  ", "warning"), Span(why, "muted")], [Span("! ", "bold warning")])]
 
 
 def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[], None]) -> list[Block]:
-    """Nobody saw a command's changes beforehand, so those come with diffs, which call `redraw` when ready."""
+    """Blocks that list changed files. A command's changes were never reviewed, so they get diff previews.
+
+    Each preview calls `redraw` when it is ready.
+    """
     mark = Span("↶ ", "accent") if event.by in ("undo", "redo") else Span("✓ ", "success")
     blocks: list[Block] = []
     changes = describe_changes(event)
@@ -107,8 +118,8 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
         has_diff = bool(change.added or change.removed)
         line = [Span(f"{tr(text)} ", "muted"), *tally_line(change.added, change.removed)]
         blocks.append(Words(line, [mark]))
-        if event.by == "command" and contents and has_diff and index < _MAX_GLIMPSES:
-            blocks.append(_Glimpse(change, contents, redraw))
+        if event.by == "command" and contents and has_diff and index < _MAX_PREVIEWS:
+            blocks.append(_DiffPreview(change, contents, redraw))
     notes = []
     if len(changes) > _MAX_FILES:
         notes.append(tr(f"And {len(changes) - _MAX_FILES} more."))
@@ -120,7 +131,8 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
         blocks += _note(" ".join(notes))
     for loss in gravest_first(event.beyond_undo)[:_MAX_FILES]:
         blocks += beyond_undo(loss)
-    if (rest := len(event.beyond_undo) - _MAX_FILES) > 0:
+    rest = len(event.beyond_undo) - _MAX_FILES
+    if rest > 0:
         blocks += _note(tr(f"And {rest} more beyond undo. The preview of undo lists them all."))
     return blocks
 

@@ -9,17 +9,17 @@ from jchatmind_tui.core.text import visible
 from jchatmind_tui.tui.drawing.lines import Line, Span, hanging, padded, restyled, spread, width_of, wrapped
 from jchatmind_tui.tui.theme import Palette
 
-_LONGEST_RUN = 4000
+_MAX_RUN_CHARS = 4000
 _SCREENFUL = 60
 
 
 def runs_of(line: str) -> list[str]:
     """A line in pieces short enough that a block made of one is quick to draw."""
-    return [line[start : start + _LONGEST_RUN] for start in range(0, len(line) or 1, _LONGEST_RUN)]
+    return [line[start : start + _MAX_RUN_CHARS] for start in range(0, len(line) or 1, _MAX_RUN_CHARS)]
 
 
 def to_strip(line: Line, width: int, palette: Palette) -> Strip:
-    """With as few segments as will do, since every repaint pays for each."""
+    """Convert a line to a Textual strip, merging segments because each one slows every repaint."""
     segments: list[Segment] = []
     for text, roles in padded(line, width):
         style = palette[roles]
@@ -36,15 +36,17 @@ def _look_alike_when_blank(one: Style, other: Style) -> bool:
 
 
 def printable(text: str) -> str:
+    """Text with control characters made visible and tabs expanded."""
     return visible(text).expandtabs(4)
 
 
 def as_content(text: str, style: str = "") -> Content:
+    """Text as Textual content, with control characters made visible and no markup parsing."""
     return Content.styled(visible(text), style) if style else Content(visible(text))
 
 
 class Block:
-    """By itself, a blank line."""
+    """A piece of a pane that draws itself and caches the result. The base class draws a blank line."""
 
     _drawn: tuple[int, Palette, list[Strip]] | None = None
 
@@ -52,11 +54,13 @@ class Block:
         return [[]]
 
     def strips(self, width: int, palette: Palette) -> list[Strip]:
+        """The block's rendered lines, cached for one width and palette."""
         if self._drawn is None or self._drawn[:2] != (width, palette):
             self._drawn = width, palette, [to_strip(line, width, palette) for line in self.draw(width) or [[]]]
         return self._drawn[2]
 
     def forget(self) -> None:
+        """Clear the cache, so that the block is drawn again."""
         self._drawn = None
 
 
@@ -64,7 +68,9 @@ class Words(Block):
     """One line of text, wrapped, beside a mark. `fill` colours its whole width."""
 
     def __init__(self, line: Line, mark: Line | None = None, fill: str = "") -> None:
-        self._line, self._mark, self._fill = line, mark or [], fill
+        self._line = line
+        self._mark = mark or []
+        self._fill = fill
 
     def draw(self, width: int) -> list[Line]:
         line = [Span(printable(text).replace("\n", " "), roles) for text, roles in self._line]
@@ -73,10 +79,11 @@ class Words(Block):
 
 
 class Clipped(Block):
-    """One row, whatever its length."""
+    """A block of exactly one row, cut off if it is too long."""
 
     def __init__(self, left: Line, right: Line | None = None, fill: str = "") -> None:
-        self._sides, self._fill = (left, right or []), fill
+        self._sides = (left, right or [])
+        self._fill = fill
 
     def draw(self, width: int) -> list[Line]:
         left, right = (
@@ -86,17 +93,18 @@ class Clipped(Block):
 
 
 def rehearse(blocks: list[Block]) -> None:
-    """Draw a screenful in vain, in a thread, so that its lexers are loaded and its code is lexed."""
+    """Draw the first screenful and discard it, to load lexers and cache highlighting. Call it in a thread."""
     for block in blocks[:_SCREENFUL]:
         block.draw(80)
 
 
 def section(title: str, blocks: list[Block]) -> list[Block]:
+    """Blocks under a title, or nothing if there are no blocks."""
     return [Block(), Words([Span(title, "bold accent")]), *blocks] if blocks else []
 
 
 def plain(text: str, roles: str = "", mark: Span | None = None, fill: str = "") -> list[Block]:
-    """Any amount of outside text, with `mark` before its first line."""
+    """Blocks for untrusted text of any length, with `mark` before its first line."""
     runs = (run for line in text.replace("\r\n", "\n").split("\n") for run in runs_of(line))
     first, rest = ([mark], [Span(" " * len(mark.text))]) if mark else ([], [])
     return [Words([Span(run, roles)], rest if index else first, fill) for index, run in enumerate(runs)]

@@ -34,8 +34,10 @@ _ROLES = {
     "Generic.Heading": "bold accent",
     "Generic.Subheading": "accent",
 }
-_FEWEST_LINES, _ENOUGH_LINES, _MAX_LINES = 30, 70, 110
-_LONGEST_LEXED_LINE = 1000
+_MIN_LINES = 30
+_ENOUGH_LINES = 70
+_MAX_LINES = 110
+_MAX_LEXED_LINE_CHARS = 1000
 
 
 @cache
@@ -45,7 +47,7 @@ def _roles(token: object) -> str:
 
 @lru_cache(64)
 def _lexer(language: str) -> "Lexer | None":
-    """`language` is a name such as `python`, or a file's name."""
+    """The lexer for a language name such as `python`, or for a file name."""
     from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
     from pygments.util import ClassNotFound
 
@@ -63,11 +65,14 @@ class Code:
     """Lines of one language. Until it is `finished`, each is lexed alone, as it arrives."""
 
     def __init__(self, language: str, lines: list[str] | None = None) -> None:
-        self.language, self.lines, self.finished = language, lines or [], lines is not None
+        self.language = language
+        self.lines = lines or []
+        self.finished = lines is not None
         self._starts = self._chunk_starts() if self.finished else []
         self._chunks: dict[int, list[Line]] = {}
 
     def line(self, index: int) -> Line:
+        """The highlighted line at `index`."""
         if not self.finished:
             return self._lex(self.lines[index : index + 1])[0]
         self._starts = self._starts or self._chunk_starts()
@@ -78,11 +83,11 @@ class Code:
         return self._chunks[start][index - start]
 
     def _chunk_starts(self) -> list[int]:
-        """Where lexing can begin afresh: at an unindented line after a blank one, or failing that any after one."""
+        """Line indexes where lexing can restart: after a blank line, preferably at an unindented line."""
         starts = [0]
         for index, line in enumerate(self.lines):
             length = index - starts[-1]
-            follows_a_gap = length >= _FEWEST_LINES and not self.lines[index - 1].strip()
+            follows_a_gap = length >= _MIN_LINES and not self.lines[index - 1].strip()
             if (follows_a_gap and (line[:1].strip() or length >= _ENOUGH_LINES)) or length == _MAX_LINES:
                 starts.append(index)
         return [*starts, len(self.lines)]
@@ -90,7 +95,7 @@ class Code:
     def _lex(self, source: list[str]) -> list[Line]:
         texts = [visible(line.removesuffix("\n")) for line in source]
         lexer = _lexer(self.language)
-        if lexer is None or max(map(len, texts)) > _LONGEST_LEXED_LINE:
+        if lexer is None or max(map(len, texts)) > _MAX_LEXED_LINE_CHARS:
             return [[Span(text)] for text in texts]
         lines: list[Line] = [[]]
         for token, value in lexer.get_tokens("\n".join(texts) + "\n"):
@@ -104,8 +109,12 @@ class Code:
 
 
 class CodeLine(Block):
+    """A block that shows one highlighted line of code."""
+
     def __init__(self, code: Code, index: int, margin: int = 0) -> None:
-        self._code, self._index, self._margin = code, index, margin
+        self._code = code
+        self._index = index
+        self._margin = margin
 
     def draw(self, width: int) -> list[Line]:
         inner = width - self._margin
@@ -117,6 +126,7 @@ class CodeLine(Block):
 
 
 def highlighted(text: str, language: str) -> list[Block]:
+    """Blocks that show `text` with syntax highlighting."""
     lines = [run for line in text.split("\n") for run in runs_of(line)]
     code = Code(language, lines)
     return [CodeLine(code, index) for index in range(len(lines))]

@@ -18,8 +18,8 @@ from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 
 _CONTEXT = 3
 _LOOK = {"+": ("success", "added"), "-": ("error", "removed"), " ": ("muted", "background")}
-_LONGEST_COMPARED = 1000
-_LONGEST_PIECE = 2000
+_MAX_COMPARED_CHARS = 1000
+_MAX_PIECE_CHARS = 2000
 _INVISIBLE = re.compile(
     "(\t|[\u00a0\u00ad\u034f\u2000-\u200d\u202f\u205f\u3000\u3164\ufe00-\ufe0f\U000e0000-\U000e01ef])"
 )
@@ -29,11 +29,15 @@ class _DiffLine(Block):
     """One line of a diff: its number, its sign and its text."""
 
     def __init__(
-        self, sign: str, code: Code, index: int, digits: int, other: str = "", hunk: Hunk | None = None
+        self, sign: str, code: Code, index: int, digits: int, *, other: str = "", hunk: Hunk | None = None
     ) -> None:
         """`other` is the line that this one replaces, or is replaced by."""
-        self._sign, self._code, self._index, self._digits = sign, code, index, digits
-        self._other, self._hunk = other, hunk
+        self._sign = sign
+        self._code = code
+        self._index = index
+        self._digits = digits
+        self._other = other
+        self._hunk = hunk
 
     def draw(self, width: int) -> list[Line]:
         colour, fill = _LOOK[self._sign]
@@ -50,7 +54,7 @@ class _DiffLine(Block):
     def in_pieces(self, line: Line) -> Iterator["_DiffLine"]:
         """Blocks that show `line` in place of this one's text. Each is short enough to be drawn quickly."""
         length = len(text_of(line))
-        pieces = list(cut(line, range(_LONGEST_PIECE, length, _LONGEST_PIECE)))
+        pieces = list(cut(line, range(_MAX_PIECE_CHARS, length, _MAX_PIECE_CHARS)))
         for number, piece in enumerate(pieces):
             yield _Piece(self, piece, is_first=number == 0, is_last=number == len(pieces) - 1)
 
@@ -72,7 +76,9 @@ class _Piece(_DiffLine):
 
     def __init__(self, whole: _DiffLine, line: Line, *, is_first: bool, is_last: bool) -> None:
         super().__init__(whole._sign, whole._code, whole._index, whole._digits, hunk=whole._hunk)
-        self._line, self._is_first, self._is_last = line, is_first, is_last
+        self._line = line
+        self._is_first = is_first
+        self._is_last = is_last
 
     @property
     def _number(self) -> str:
@@ -87,6 +93,7 @@ class _Piece(_DiffLine):
 
 
 def heading(file: FileReview) -> Line:
+    """The title of a file's diff: the kind of change, the name and the accepted line counts."""
     change = file.change
     verb = "Create" if change.before is None else "Delete" if change.after is None else "Edit"
     title = tr(f"Move {file.moved_from.name} → {change.name}") if file.moved_from else f"{tr(verb)} {change.name}"
@@ -99,14 +106,18 @@ def heading(file: FileReview) -> Line:
 
 
 def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -> Iterator[Block]:
-    """A file's hunks with their context. It may be slow for a large file, so use it in a thread."""
-    new, position = [], 0
+    """Blocks for a file's hunks with their context. Slow for a large file, so use a thread."""
+    new = []
+    position = 0
     for hunk in file.hunks:
         new += file.old[position : hunk.start] + hunk.lines
         position = hunk.end
     new += file.old[position:]
-    old_code, new_code = Code(file.change.name, file.old), Code(file.change.name, new)
-    digits, shift, shown = len(str(max(len(file.old), len(new)))), 0, 0
+    old_code = Code(file.change.name, file.old)
+    new_code = Code(file.change.name, new)
+    digits = len(str(max(len(file.old), len(new))))
+    shift = 0
+    shown = 0
     for hunk, following in zip(file.hunks, [*(hunk.start for hunk in file.hunks[1:]), len(file.old)], strict=True):
         first = max(shown, hunk.start - _CONTEXT)
         if before_hunk:
@@ -116,10 +127,13 @@ def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -
         yield from _context(new_code, range(first + shift, hunk.start + shift), digits)
         removed = file.old[hunk.start : hunk.end]
         for index, other in enumerate(_paired(hunk.lines, len(removed)), hunk.start):
-            yield from _changed(_DiffLine("-", old_code, index, digits, other, hunk), file.old[index], other)
+            block = _DiffLine("-", old_code, index, digits, other=other, hunk=hunk)
+            yield from _changed(block, file.old[index], other)
         for index, other in enumerate(_paired(removed, len(hunk.lines)), hunk.start + shift):
-            yield from _changed(_DiffLine("+", new_code, index, digits, other, hunk), new[index], other)
-        shift, shown = shift + len(hunk.lines) - len(removed), min(hunk.end + _CONTEXT, following)
+            block = _DiffLine("+", new_code, index, digits, other=other, hunk=hunk)
+            yield from _changed(block, new[index], other)
+        shift = shift + len(hunk.lines) - len(removed)
+        shown = min(hunk.end + _CONTEXT, following)
         yield from _context(new_code, range(hunk.end + shift, shown + shift), digits)
     yield from map(_remark, _remarks(file))
 
@@ -131,7 +145,8 @@ def _paired(others: list[str], count: int) -> Iterator[str]:
 
 def _context(code: Code, indices: range, digits: int) -> Iterator[Block]:
     for index in indices:
-        block, text = _DiffLine(" ", code, index, digits), code.lines[index].removesuffix("\n")
+        block = _DiffLine(" ", code, index, digits)
+        text = code.lines[index].removesuffix("\n")
         yield from block.in_pieces(shortened_context(text)) if len(text) > LONG_LINE else [block]
 
 
@@ -142,11 +157,14 @@ def _changed(block: _DiffLine, text: str, other: str) -> Iterable[Block]:
 
 
 def joined(files: Iterable[FileReview]) -> list[Block]:
+    """Blocks for the diffs of several files, each under its heading."""
     return [block for file in files for block in (Block(), Words(heading(file)), *body(file))][1:]
 
 
 def stored_diff(changes: Iterable[StoredChange], contents: Contents) -> list[Block]:
-    kept, gone = [], []
+    """Blocks for the diffs of stored changes, with a note for each whose content is gone."""
+    kept = []
+    gone = []
     for change in changes:
         try:
             kept.append(contents.fetch_change(change))
@@ -156,14 +174,15 @@ def stored_diff(changes: Iterable[StoredChange], contents: Contents) -> list[Blo
 
 
 def tally_line(added: int, removed: int) -> Line:
+    """The counts of added and removed lines, such as `+3 −1`."""
     counts = ((added, "+", "success"), (removed, "−", "error"))
     return [Span(f" {sign}{count}", colour) for count, sign, colour in counts if count]
 
 
 def _with_changed_words(line: Line, other: str, roles: str) -> Line:
-    """Lines with little in common are left alone, since marking nearly all of one says nothing."""
+    """Mark the words that differ from `other`. Lines with little in common are left unmarked."""
     text = text_of(line)
-    if not other or max(len(text), len(other)) > _LONGEST_COMPARED:
+    if not other or max(len(text), len(other)) > _MAX_COMPARED_CHARS:
         return line
     words = WORD.findall(text)
     offsets = [0, *accumulate(map(len, words))]
@@ -189,7 +208,8 @@ def _revealed(line: Line, *, trailing: bool) -> Line:
 
 
 def _remarks(file: FileReview) -> Iterator[str]:
-    before, after = file.before, file.change.after
+    before = file.before
+    after = file.change.after
     if file.moved_from and before == after:
         yield "The content stays the same."
     elif not file.is_text:

@@ -32,8 +32,10 @@ GROUPS = {
 
 
 def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> list[Block]:
+    """Blocks for the welcome text: the folder, the main keys and what was loaded."""
+
     def listed(kind: str, names: list[str]) -> Block:
-        more = f" +{len(names) - _MAX_LISTED}" * (len(names) > _MAX_LISTED)
+        more = f" +{len(names) - _MAX_LISTED}" if len(names) > _MAX_LISTED else ""
         label = padded([Span(f"  {tr(kind)}", "muted")], 16)
         return Words([Span(", ".join(names[:_MAX_LISTED])), Span(more, "muted")], label)
 
@@ -41,7 +43,7 @@ def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> lis
         key = keymap.label(name) if name in keymap.keys else name
         return Words([Span(text, "muted")], padded([Span(f"  {key} ", "accent")], 11))
 
-    return [
+    blocks = [
         Block(),
         Words([Span("jchatmind", "bold accent"), Span(f"  {folder}", "muted")], [Span("◆ ", "accent")]),
         Block(),
@@ -50,13 +52,17 @@ def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> lis
         hint("approve", tr("approve a change")),
         hint("stop", tr("interrupt")),
         hint("help", tr("all keys and commands")),
-        *[hint("/init", tr("draft an AGENTS.md"))] * (loaded.get("instructions") == []),
-        *[Block()] * any(loaded.values()),
-        *(listed(kind, names) for kind, names in loaded.items() if names),
     ]
+    if loaded.get("instructions") == []:
+        blocks.append(hint("/init", tr("draft an AGENTS.md")))
+    if any(loaded.values()):
+        blocks.append(Block())
+    return blocks + [listed(kind, names) for kind, names in loaded.items() if names]
 
 
 def help_page(actions: Iterable[Action], keymap: Keymap, *, with_typing: bool) -> list[Block]:
+    """Blocks for the help: keys and commands by group."""
+
     def row(key: str, command: str, text: str) -> Block:
         return Words([Span(tr(text))], [Span(f"{key:<10} ", "bold"), Span(command and f"{command:<13}", "accent")])
 

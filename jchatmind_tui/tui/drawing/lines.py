@@ -8,6 +8,8 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 
 class Span(NamedTuple):
+    """A piece of text, with the palette roles that style it."""
+
     text: str
     roles: str = ""
 
@@ -31,15 +33,17 @@ def width_of(line: Line) -> int:
 
 
 def restyled(line: Line, roles: str) -> Line:
+    """The line with `roles` added to every span."""
     return [Span(span.text, f"{span.roles} {roles}") for span in line]
 
 
 def padded(line: Line, width: int, roles: str = "") -> Line:
+    """The line with spaces added to fill `width` cells."""
     return [*line, Span(" " * (width - width_of(line)), roles)]
 
 
 def clipped(line: Line, width: int) -> Line:
-    """At most `width` cells, ending in an ellipsis if anything was lost."""
+    """The line cut to at most `width` cells, ending in an ellipsis if anything was lost."""
     if width_of(line) <= width:
         return line
     if width < 1:
@@ -50,15 +54,17 @@ def clipped(line: Line, width: int) -> Line:
 
 
 def spread(left: Line, right: Line, width: int) -> Line:
-    """One line with `right` against the far edge. `left` gives way first."""
+    """One line with `right` against the right edge. If space is short, `left` is cut first."""
     right = clipped(right, width * 3 // 5)
     room = width - width_of(right)
-    return padded(clipped(left, room - bool(right)), room) + right
+    gap = 1 if right else 0
+    return padded(clipped(left, room - gap), room) + right
 
 
 def cut(line: Line, offsets: Iterable[int]) -> Iterator[Line]:
     """The parts of a line between the given character offsets."""
-    spans, position = line[::-1], 0
+    spans = line[::-1]
+    position = 0
     for offset in offsets:
         part = []
         while spans and position < offset:
@@ -73,16 +79,21 @@ def cut(line: Line, offsets: Iterable[int]) -> Iterator[Line]:
 
 
 def wrapped(line: Line, width: int, *, words: bool = True) -> list[Line]:
-    text, width = text_of(line), max(width, 2)
+    """The line broken into lines of at most `width` cells, between words if `words` is set."""
+    text = text_of(line)
+    width = max(width, 2)
     if cell_len(text) <= width:
         return [line]
-    offsets, position, used = [], 0, 0
+    offsets = []
+    position = 0
+    used = 0
     for unit in re.findall(_UNIT, text) if words else [text]:
         for piece in [unit] if cell_len(unit.rstrip(" ")) <= width else chop_cells(unit, width):
             if used and used + cell_len(piece.rstrip(" ")) > width:
                 offsets.append(position)
                 used = 0
-            position, used = position + len(piece), used + cell_len(piece)
+            position = position + len(piece)
+            used = used + cell_len(piece)
     return list(cut(line, offsets))
 
 

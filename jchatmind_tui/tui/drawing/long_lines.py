@@ -13,7 +13,7 @@ CHANGED = "changed"
 WORD = re.compile(r"[A-Za-z0-9_]+|\s+|.")
 _AROUND_A_CHANGE = 30
 # Leaving out less than this would save no room.
-_FEWEST_LEFT_OUT = 40
+_MIN_LEFT_OUT = 40
 
 
 def shortened_context(text: str) -> Line:
@@ -42,7 +42,7 @@ def _shortened(text: str, *, is_first: bool, is_last: bool) -> Line:
     head = 0 if is_first else _AROUND_A_CHANGE
     tail = 0 if is_last else _AROUND_A_CHANGE
     left_out = len(text) - head - tail
-    if left_out < _FEWEST_LEFT_OUT:
+    if left_out < _MIN_LEFT_OUT:
         return [Span(text)]
     return [Span(text[:head]), _gap(left_out), Span(text[len(text) - tail :])]
 

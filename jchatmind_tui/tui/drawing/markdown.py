@@ -10,13 +10,14 @@ from jchatmind_tui.tui.drawing.lines import Line
 from jchatmind_tui.tui.drawing.prose import Prose
 
 _OPENING_FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,})\s*(\S*)")
-_LONGEST_PROSE = 80
-_LONGEST_UNCUT = 4000
+_MAX_PROSE_LINES = 80
+_MAX_LAZY_CHARS = 4000
 
 
 class _Fence:
     def __init__(self, opening: re.Match[str]) -> None:
-        self._margin, self._marker = len(opening[1]), opening[2]
+        self._margin = len(opening[1])
+        self._marker = opening[2]
         self._code = Code(opening[3])
         self._blocks: list[Block] = []
 
@@ -45,6 +46,8 @@ class _Fence:
 
 
 class MarkdownStream:
+    """An incremental splitter that turns streamed Markdown into blocks."""
+
     def __init__(self) -> None:
         self._partial = ""
         self._prose: list[str] = []
@@ -52,20 +55,21 @@ class MarkdownStream:
         self._needs_gap = True
 
     def feed(self, text: str) -> list[Block]:
-        """The blocks that this text finishes."""
+        """Add text, and return the blocks that it completes."""
         *lines, rest = (self._partial + text).split("\n")
         *runs, self._partial = runs_of(rest)
         whole = [run for line in lines for run in runs_of(line.removesuffix("\r"))]
         return [block for line in whole + runs for block in self._take(line)]
 
     def tail(self) -> list[Block]:
-        """What is still open, as it looks for now."""
+        """Temporary blocks for the text that is not complete yet."""
         if self._fence:
             return [] if self._fence.may_close(self._partial) else [self._fence.preview(self._partial)]
         opening = self._partial.lstrip().startswith(("``", "~~~"))
         return self._drawn(self._prose if opening else [*self._prose, self._partial])
 
     def finish(self) -> list[Block]:
+        """End the stream, and return the remaining blocks."""
         blocks = self.feed("\n") if self._partial else []
         if self._fence:
             self._fence.close()
@@ -84,17 +88,19 @@ class MarkdownStream:
         blocks = []
         if self._prose and line[:1].strip() and (not self._prose[-1].strip() or self._prose[0].startswith(" ")):
             blocks = self._flush()
-        elif len(self._prose) >= _LONGEST_PROSE and (line[:1].strip() or len(self._prose) >= 3 * _LONGEST_PROSE):
+        elif len(self._prose) >= _MAX_PROSE_LINES and (line[:1].strip() or len(self._prose) >= 3 * _MAX_PROSE_LINES):
             header = self._prose[:2] if line.startswith("|") and re.fullmatch(r"[ :|-]+", self._prose[1]) else []
             blocks = self._flush()
-            self._prose, self._needs_gap = header, False
+            self._prose = header
+            self._needs_gap = False
         if self._prose or line.strip():
             self._prose.append(line)
         return blocks
 
     def _flush(self) -> list[Block]:
         blocks = self._drawn(self._prose)
-        self._prose, self._needs_gap = [], True
+        self._prose = []
+        self._needs_gap = True
         return blocks
 
     def _drawn(self, lines: list[str]) -> list[Block]:
@@ -108,12 +114,12 @@ class MarkdownStream:
 
 
 def markdown(text: str) -> list[Block]:
-    """Each paragraph has a blank line before it, the first too."""
+    """Blocks for a complete Markdown text. Each paragraph, also the first, has a blank line before it."""
     stream = MarkdownStream()
     return stream.feed(text) + stream.finish()
 
 
-class _Uncut(Block):
+class _LazyMarkdown(Block):
     def __init__(self, text: str) -> None:
         self._text = text
 
@@ -122,11 +128,12 @@ class _Uncut(Block):
 
 
 def whole_reply(text: str) -> list[Block]:
-    """A short one is not even cut up until it comes into view, which is most of what resuming would cost."""
-    return [_Uncut(text)] if 0 < len(text.strip()) <= _LONGEST_UNCUT else markdown(text)
+    """Blocks for a finished reply. A short reply is parsed only when it comes into view, to make resuming fast."""
+    return [_LazyMarkdown(text)] if 0 < len(text.strip()) <= _MAX_LAZY_CHARS else markdown(text)
 
 
 @cache
 def load_ahead() -> None:
-    """Drawing these for the first time would stall the screen. Python's lexer is by far the slowest to load."""
+    """Load the Markdown parser and lexers early, so that their first use does not stall the screen."""
+    # Python's lexer is by far the slowest to load.
     rehearse(markdown("Prose\n```python\n1\n```\n```unknown\n1\n```"))

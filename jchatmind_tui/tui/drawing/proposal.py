@@ -23,6 +23,7 @@ _STEPS = {"pending": ("○", "muted", ""), "in_progress": ("▶", "accent", "bol
 
 
 def step_line(step: PlanItem) -> Line:
+    """One step of a plan, with a mark for its status."""
     mark, colour, roles = _STEPS[step.status]
     return [Span(f"{mark} ", colour), Span(step.step, roles)]
 
@@ -32,6 +33,7 @@ def warnings(question: Question) -> list[Block]:
 
 
 def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
+    """The title and the body that show an approval question."""
     match question.proposal, review.files:
         case BudgetExtension(), _:
             return [Span(tr("Budget reached"), "bold")], warning(describe_question(question)[1])

@@ -17,6 +17,7 @@ _TASKS = {"[ ] ": "☐ ", "[x] ": "☑ "}
 
 @cache
 def parser() -> "MarkdownIt":
+    """The shared Markdown parser, loaded on first use."""
     from markdown_it import MarkdownIt
 
     # Without `reference`, whose definitions would vanish from one block and be unknown to the next.
@@ -24,8 +25,11 @@ def parser() -> "MarkdownIt":
 
 
 class Prose(Block):
+    """A block of Markdown text, such as a paragraph, a list or a table."""
+
     def __init__(self, source: str, margin: int = 0) -> None:
-        self._source, self._margin = source, margin
+        self._source = source
+        self._margin = margin
 
     def draw(self, width: int) -> list[Line]:
         from markdown_it.tree import SyntaxTreeNode
@@ -70,8 +74,11 @@ def _list(node: "Node", width: int) -> list[Line]:
     for number, item in enumerate(node.children, first):
         mark = f"{number:>{digits}}. " if node.type == "ordered_list" else "• "
         body = _children(item, width - len(mark))
-        if body[0] and (box := _TASKS.get(body[0][0].text[:4])):
-            mark, body[0][0] = box, body[0][0]._replace(text=body[0][0].text[4:])
+        if body[0]:
+            span = body[0][0]
+            if checkbox := _TASKS.get(span.text[:4]):
+                mark = checkbox
+                body[0][0] = span._replace(text=span.text[4:])
         lines += hanging([Span(mark, "accent")], body)
     return lines
 
@@ -98,7 +105,8 @@ def _spans(node: "Node", roles: str) -> Iterator[Span]:
         inner = f"{roles} {_INLINE_ROLES.get(node.type, '')}".strip()
         spans = [span for child in node.children for span in _spans(child, inner)]
         yield from spans
-        if (address := node.attrs.get("href") or node.attrs.get("src")) and address != text_of(spans):
+        address = node.attrs.get("href") or node.attrs.get("src")
+        if address and address != text_of(spans):
             yield Span(f" ({address})", "muted")
 
 
@@ -124,7 +132,7 @@ def _table(node: "Node", width: int) -> list[Line]:
 
 
 def _fitted(natural: list[int], room: int) -> list[int]:
-    """Narrow columns keep their width, and the wide ones share what is left."""
+    """Column widths that fit `room`. Narrow columns keep their width, and wide ones share the rest."""
     widths = list(natural)
     for rank, column in enumerate(sorted(range(len(natural)), key=natural.__getitem__)):
         widths[column] = max(2, min(natural[column], room // (len(natural) - rank)))

@@ -17,10 +17,21 @@ from jchatmind_tui.tui.drawing.lines import Span
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import FileReview
 
-_SAID = ("text", "thinking", "content", "output", "summary", "reasoning_content", "reasoning", "tool_calls", "function")
+_TEXT_FIELDS = (
+    "text",
+    "thinking",
+    "content",
+    "output",
+    "summary",
+    "reasoning_content",
+    "reasoning",
+    "tool_calls",
+    "function",
+)
 
 
 def indented(text: str) -> str:
+    """JSON text with indentation. Text that is not JSON is returned unchanged."""
     try:
         return json.dumps(json.loads(text), indent=2, ensure_ascii=False).encode(errors="replace").decode()
     except (ValueError, RecursionError):
@@ -32,12 +43,12 @@ def as_json(text: str) -> list[Block]:
 
 
 def as_messages(body: str) -> list[Block]:
+    """Blocks that show a request body as its settings, tool names and messages."""
     try:
         fields = dict(json.loads(body))
         system = fields.pop("system", None) or fields.pop("instructions", None)
-        messages = [{"role": "system", "content": system}] * bool(system) + fields.pop(
-            "messages", fields.pop("input", [])
-        )
+        messages = [{"role": "system", "content": system}] if system else []
+        messages = messages + fields.pop("messages", fields.pop("input", []))
         tools = [(tool.get("function") or tool)["name"] for tool in fields.pop("tools", [])]
         blocks = plain(
             "  ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in fields.items()), "muted"
@@ -51,6 +62,7 @@ def as_messages(body: str) -> list[Block]:
 
 
 def since(previous: str, body: str) -> list[Block]:
+    """Blocks that show how a request body differs from the previous one."""
     if previous == body:
         return plain(tr("It is the same, byte for byte."), "muted")
     old, new = (FileState(f"{indented(text)}\n".encode(), 0) for text in (previous, body))
@@ -60,7 +72,7 @@ def since(previous: str, body: str) -> list[Block]:
 
 
 def as_curl(request: RequestSent, body: bytes) -> str:
-    """Everything is quoted for the shell but the variable that stands for the key."""
+    """The request as a curl command. Everything is shell-quoted except the API key's variable."""
 
     def header(name: str, value: str) -> str:
         literal, *variable = re.split(r"(\$[A-Za-z_]\w*)\Z", value)
@@ -80,4 +92,4 @@ def _words(part: Any) -> Iterator[str]:
     elif isinstance(part, dict) and "name" in part:
         yield f"→ {part['name']} {part.get('arguments') or json.dumps(part.get('input'), ensure_ascii=False)}"
     elif isinstance(part, dict):
-        yield from (word for name in _SAID for word in _words(part.get(name)))
+        yield from (word for name in _TEXT_FIELDS for word in _words(part.get(name)))
