@@ -18,15 +18,17 @@ from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.workspace.review import Review
 
 _FRAME_ROWS = 2
-_TALLEST_SHARE = 0.55
+_MAX_HEIGHT_SHARE = 0.55
 
 
 class ApprovalPane(LineView):
+    """The pane that shows the action waiting for approval."""
+
     class Opened(Message):
-        pass
+        """Posted when a question appears."""
 
     class Closed(Message):
-        pass
+        """Posted when the question is answered or cancelled."""
 
     def __init__(self, keymap: Keymap) -> None:
         super().__init__(id="approval")
@@ -41,12 +43,14 @@ class ApprovalPane(LineView):
         return self._answer is not None and not self._answer.done()
 
     async def ask(self, question: Question) -> Answer:
-        """An approval is of what the marks in the full review leave."""
+        """Show a question and wait for the answer. An approval covers only the hunks accepted in the review."""
         changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
         review = await asyncio.to_thread(Review, changes)
         title, blocks = await asyncio.to_thread(presented, question, review)
         await asyncio.to_thread(rehearse, blocks)
-        self.question, self.review, self.display = question, review, True
+        self.question = question
+        self.review = review
+        self.display = True
         self._show(title, blocks)
         self._answer = asyncio.get_running_loop().create_future()
         self.post_message(self.Opened())
@@ -72,11 +76,11 @@ class ApprovalPane(LineView):
             self._answer.set_result(answer)
 
     def fit(self) -> None:
-        """As tall as its content, up to a share of the screen."""
-        tallest = max(1, int(self.app.size.height * _TALLEST_SHARE) - _FRAME_ROWS)
+        """Set the pane's height to that of its content, up to a share of the screen."""
+        max_rows = max(1, int(self.app.size.height * _MAX_HEIGHT_SHARE) - _FRAME_ROWS)
         width = max(2, (self.size.width or self.app.size.width // 2) - 1)
-        rows = sum(len(block.strips(width, self.palette)) for block in islice(self.blocks, tallest))
-        self.styles.height = min(rows, tallest) + _FRAME_ROWS
+        rows = sum(len(block.strips(width, self.palette)) for block in islice(self.blocks, max_rows))
+        self.styles.height = min(rows, max_rows) + _FRAME_ROWS
 
     def on_resize(self) -> None:
         self.fit()
@@ -86,8 +90,9 @@ class ApprovalPane(LineView):
         keys: Line = []
         for name, colour in (("approve", "success"), ("reject", "error"), ("review", "accent")):
             keys += [Span(self._keymap.short(name), f"bold {colour}"), Span(f" {tr(name)}  ")]
-        more = [Span(f"{self._keymap.short('down')} {tr('more below')}", "warning")] * self.has_more_below
-        self.border_subtitle = self._content(keys + more).rstrip()
+        if self.has_more_below:
+            keys.append(Span(f"{self._keymap.short('down')} {tr('more below')}", "warning"))
+        self.border_subtitle = self._content(keys).rstrip()
 
     def _show(self, title: Line, blocks: list[Block]) -> None:
         self.border_title = self._content(title)

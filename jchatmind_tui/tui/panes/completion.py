@@ -22,36 +22,43 @@ _OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])@(?:"(?P<quoted>[^"]{0,200})|(?P
 
 
 class Suggestion(NamedTuple):
+    """One completion for the text before the cursor."""
+
     replaces: int
-    """How many characters before the cursor."""
+    """The number of characters before the cursor that the completion replaces."""
     text: str
     label: str
     detail: str = ""
 
 
 def commands_for(text: str, skills: "Skills | None") -> list[Suggestion]:
+    """Suggestions for a partly typed slash command or skill."""
     if not re.fullmatch(r"/[\w:-]*", text):
         return []
     known = {action.name: tr(action.help) for action in OFFERED}
     for name, skill in skills.by_name.items() if skills else ():
-        known[SKILL_PREFIX * (name in known) + name] = skill.description if skill.folder else tr(skill.description)
+        command = SKILL_PREFIX + name if name in known else name
+        known[command] = skill.description if skill.folder else tr(skill.description)
     found = [name for name in known if name.startswith((text[1:], SKILL_PREFIX + text[1:]))]
     found.sort(key=lambda name: name != text[1:])
     return [Suggestion(len(text), f"/{name} ", f"/{name}", known[name]) for name in found]
 
 
 def is_mentioning(line: str) -> bool:
+    """Whether `line` ends in an unfinished `@` file mention."""
     return bool(_OPEN_MENTION.search(line[-210:]))
 
 
 class FileCompleter:
+    """Suggests project files for an `@` mention, by fuzzy match."""
+
     def __init__(self) -> None:
         self.boundary: Boundary | None = None
         self._names: list[str] = []
         self._listed_at = float("-inf")
 
     def suggestions(self, line: str) -> list[Suggestion]:
-        """For the mention that `line` ends in. It may walk the project, so call it in a thread."""
+        """Files for the mention that ends `line`. This may walk the project, so call it in a thread."""
         if not (match := _OPEN_MENTION.search(line[-210:])):
             return []
         typed = (match["quoted"] or match["bare"] or "").casefold()
@@ -70,7 +77,8 @@ class FileCompleter:
         from jchatmind_tui.workspace.listing import is_folder, walk
 
         if self.boundary and time.monotonic() - self._listed_at > _FRESH_SECONDS:
-            root, tops = f"{self.boundary.root}/", (self.boundary.root, *self.boundary.added)
+            root = f"{self.boundary.root}/"
+            tops = (self.boundary.root, *self.boundary.added)
             entries = (entry for top in tops for entry in walk(self.boundary, top) if not is_folder(entry))
             self._names = [entry.path.removeprefix(root) for entry in islice(entries, _MAX_FILES)]
             self._listed_at = time.monotonic()

@@ -19,14 +19,19 @@ if TYPE_CHECKING:
     from jchatmind_tui.knowledge.skills import Skills
 
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
-_LARGE_LINES, _LARGE_CHARACTERS = 12, 1500
+_LARGE_LINES = 12
+_LARGE_CHARACTERS = 1500
 
 # Without the Kitty protocol, Alt+Enter arrives as these bytes, which Textual takes for plain Enter.
 ANSI_SEQUENCES_KEYS["\x1b\r"] = (Keys.ControlJ,)  # type: ignore[index]
 
 
 class Composer(TextArea):
+    """The message input, with history, completion and folded pastes."""
+
     class Submitted(Message):
+        """Posted when the user sends the text."""
+
         def __init__(self, text: str) -> None:
             super().__init__()
             self.text = text
@@ -36,17 +41,19 @@ class Composer(TextArea):
             compact=True, highlight_cursor_line=False, placeholder=tr("Ask for a change; @ for files, / for commands")
         )
         self.cursor_blink = self.match_cursor_bracket = False
-        self.completer, self._tray = FileCompleter(), tray
+        self.completer = FileCompleter()
+        self._tray = tray
         self.skills: Skills | None = None
         self.sent: list[str] = []
-        """Latest first."""
-        self._recalled, self._set_aside = -1, ""
+        """The messages sent earlier, latest first."""
+        self._recalled = -1
+        self._set_aside = ""
         self._pastes: dict[str, str] = {}
         self._settled_text = ""
 
     @property
     def whole_text(self) -> str:
-        """With large pastes unfolded."""
+        """The composer's text, with large pastes unfolded."""
         labels = "|".join(map(re.escape, self._pastes))
         return re.sub(labels, lambda label: self._pastes[label[0]], self.text) if labels else self.text
 
@@ -61,7 +68,8 @@ class Composer(TextArea):
 
     def on_key(self, event: events.Key) -> None:
         # Not bindings: those run later, after keys that were typed later.
-        key, suggestion = event.key, self._tray.chosen
+        key = event.key
+        suggestion = self._tray.chosen
         if suggestion and key in ("up", "down"):
             self._tray.move(-1 if key == "up" else 1)
         elif suggestion and key in ("tab", "enter") and self._complete(suggestion):
@@ -81,7 +89,7 @@ class Composer(TextArea):
         elif key == "down" and self.navigator.is_last_wrapped_line(self.cursor_location):
             self._recall(-1)
         else:
-            # What is on offer was made for the text as it stood.
+            # The suggestions were made for the text before this key.
             self._tray.is_current = False
             return
         event.prevent_default().stop()
@@ -109,7 +117,7 @@ class Composer(TextArea):
             self._tray.offer(found)
 
     def _complete(self, suggestion: Suggestion) -> bool:
-        """False if the text is complete already, so that Enter sends it."""
+        """Insert a suggestion. Returns False if it is stale or already typed, so that Enter sends the text."""
         row, column = self.cursor_location
         is_current = self._tray.is_current
         self._tray.offer([])
@@ -128,16 +136,19 @@ class Composer(TextArea):
             self.post_message(self.Submitted(text))
 
     def _delete_left(self) -> None:
-        """A folded paste goes whole: half of its label would stand for nothing."""
+        """Delete one character, or the whole label of a folded paste."""
         row, column = self.cursor_location
-        if self.selection.is_empty and (label := next(filter(self._before_cursor.endswith, self._pastes), "")):
+        label = next(filter(self._before_cursor.endswith, self._pastes), "")
+        if self.selection.is_empty and label:
             self.delete((row, column - len(label)), (row, column))
         else:
             self.action_delete_left()
 
     def _recall(self, step: int) -> None:
-        if -1 <= (index := self._recalled + step) < len(self.sent):
-            self._set_aside = self.text if self._recalled < 0 else self._set_aside
+        index = self._recalled + step
+        if -1 <= index < len(self.sent):
+            if self._recalled < 0:
+                self._set_aside = self.text
             self._recalled = index
             self.set_text(self._folded(self.sent[index]) if index >= 0 else self._set_aside)
 

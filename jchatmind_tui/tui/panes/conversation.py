@@ -34,10 +34,11 @@ from jchatmind_tui.tui.lineview import LineView, Place
 
 
 class _OpenReply:
-    """A reply's stretch of a list of blocks, which grows as its text arrives."""
+    """The blocks of a reply that is still streaming, as a growing slice of the pane's blocks."""
 
     def __init__(self, blocks: list[Block]) -> None:
-        self._blocks, self._stream = blocks, MarkdownStream()
+        self._blocks = blocks
+        self._stream = MarkdownStream()
         self._start = self._settled = self._end = len(blocks)
         self.pieces: list[str] = []
         self._drawn = 0
@@ -49,11 +50,12 @@ class _OpenReply:
         finished += self._stream.finish() if final else []
         tail = [] if final else self._stream.tail()
         self._blocks[self._settled : self._end] = finished + tail
-        self._drawn, self._settled = len(self.pieces), self._settled + len(finished)
+        self._drawn = len(self.pieces)
+        self._settled = self._settled + len(finished)
         self._end = self._settled + len(tail)
 
     def close(self, text: str) -> None:
-        """The stored text has the last word: what streamed may have been thought, or discarded."""
+        """Finish with the stored text, which wins: the streamed text may have been reasoning, or discarded."""
         if "".join(self.pieces).strip() != text.strip():
             self._blocks[self._start : self._end] = whole_reply(text)
         else:
@@ -61,6 +63,8 @@ class _OpenReply:
 
 
 class ConversationPane(LineView):
+    """The pane that shows the user's messages, the model's replies and their results."""
+
     FOLLOWS_END = True
 
     def __init__(self, welcome: list[Block]) -> None:
@@ -74,6 +78,7 @@ class ConversationPane(LineView):
         self.show(self.blocks)
 
     def greet(self, welcome: list[Block]) -> None:
+        """Replace the welcome text."""
         if self._welcoming:
             self.blocks[: len(self._welcome)] = welcome
             self.changed()
@@ -86,18 +91,19 @@ class ConversationPane(LineView):
         self.draw_frame()
 
     def _begin(self) -> None:
-        self.blocks, self._welcoming = list(self._welcome), True
+        self.blocks = list(self._welcome)
+        self._welcoming = True
         self._reply: _OpenReply | None = None
         self._failure: RequestFailed | None = None
         self._users_call = ""
         self._attachment: ToolCall | None = None
         self._starts: dict[int, int] = {}
         """Where each message and each reply begins, by the id of its entry."""
-        self._unheard: int | None = None
+        self._first_unanswered: int | None = None
 
     def observe(self, item: Entry | Signal) -> None:
         event = item.event if isinstance(item, Entry) else item
-        # Of a delegate's work, only what touches the user belongs here. The rest is in the trace.
+        # Only a subagent's file changes and approvals belong here. The rest is in the trace.
         if agent_of(item) == MAIN_AGENT or isinstance(event, FilesChanged | ApprovalAnswered):
             self._show(item, event)
 
@@ -108,14 +114,18 @@ class ConversationPane(LineView):
                 self.changed()
             case RequestSent(purpose=purpose) if isinstance(item, Entry):
                 self._starts[item.id] = len(self.blocks)
-                self._reply, self._failure = _OpenReply(self.blocks) if purpose == "step" else None, None
+                self._reply = _OpenReply(self.blocks) if purpose == "step" else None
+                self._failure = None
             case ReplyReceived(state=state, message=message) if self._reply:
                 self._reply.close("" if state == "discarded" else message.text)
                 self.changed(at_once=bool(self._reply.pieces))
-                self._reply, self._unheard = None, self._unheard if state == "discarded" else None
+                self._reply = None
+                if state != "discarded":
+                    self._first_unanswered = None
             case UserSpoke(text=text) if isinstance(item, Entry):
                 self._leave_welcome()
-                self._starts[item.id], self._unheard = len(self.blocks), self._unheard or item.id
+                self._starts[item.id] = len(self.blocks)
+                self._first_unanswered = self._first_unanswered or item.id
                 self._add(asides.said(text))
             case CallAdded(call=call, by="user") if label_of(call).kind == "read":
                 self._attachment = call
@@ -123,8 +133,8 @@ class ConversationPane(LineView):
                 self._leave_welcome()
                 self._users_call = call.id
                 self._add(asides.said(label_of(call).subject, mark="!"))
-            case MessagesWithdrawn() if self._unheard:
-                self._cut_back(self._unheard)
+            case MessagesWithdrawn() if self._first_unanswered:
+                self._cut_back(self._first_unanswered)
             case Rewound(to=position):
                 self._cut_back(position)
                 self.remark("Rewound to here.")
@@ -132,6 +142,7 @@ class ConversationPane(LineView):
                 self._add(self._aside(event))
 
     def remark(self, text: str) -> None:
+        """Add a notice from the app."""
         self._add(asides.remark(text))
 
     def draw_frame(self) -> None:
@@ -157,10 +168,11 @@ class ConversationPane(LineView):
             case RequestFailed(kind="local"):
                 return asides.failed(event)
             case RequestFailed():
-                # It is news here only if no retry or repair gets past it.
+                # Show the failure only if no retry or repair recovers from it.
                 self._failure = event
             case TurnEnded(outcome="failed") if self._failure and self._failure.kind != "bad_call":
-                failure, self._failure = self._failure, None
+                failure = self._failure
+                self._failure = None
                 return asides.failed(failure, "Your message is saved; /retry sends it again.")
             case TurnEnded(outcome="interrupted"):
                 return asides.interrupted()
@@ -172,12 +184,13 @@ class ConversationPane(LineView):
 
     def _leave_welcome(self) -> None:
         if self._welcoming:
-            self.blocks, self._welcoming = [], False
+            self.blocks = []
+            self._welcoming = False
 
     def _cut_back(self, position: int) -> None:
         del self.blocks[self._starts.get(position, len(self.blocks)) :]
         self._starts = {entry: start for entry, start in self._starts.items() if entry < position}
-        self._unheard = None
+        self._first_unanswered = None
 
     def _add(self, blocks: list[Block]) -> None:
         if blocks:

@@ -14,6 +14,8 @@ _SCREEN_ROWS_PER_STEP = 6
 
 
 class PlanPane(LineView):
+    """The pane that shows the steps of the model's plan."""
+
     ALLOW_SELECT = False
 
     def __init__(self) -> None:
@@ -31,8 +33,9 @@ class PlanPane(LineView):
             self.fit()
 
     def fit(self) -> None:
-        """A long plan shows the steps around the current one."""
-        steps, room = self._plan.steps, max(1, self.app.size.height // _SCREEN_ROWS_PER_STEP)
+        """Resize and redraw the pane. A long plan shows only the steps around the current one."""
+        steps = self._plan.steps
+        room = max(1, self.app.size.height // _SCREEN_ROWS_PER_STEP)
         current = next((index for index, step in enumerate(steps) if step.status != "completed"), len(steps))
         shown = steps[max(0, min(current - room // 2, len(steps) - room)) :][:room]
         done = sum(step.status == "completed" for step in steps)

@@ -16,6 +16,8 @@ _BAR_CELLS = 16
 
 @dataclass(eq=False)
 class Status(Block):
+    """The content of the status line: activity, key hints and a note on the right."""
+
     hints: Sequence[tuple[str, str]] = ()
     busy_since: float | None = None
     progress: Progress | None = None
@@ -23,7 +25,8 @@ class Status(Block):
     aside: str = ""
 
     def draw(self, width: int) -> list[Line]:
-        left, right = self._activity(), [Span(printable(self.aside), "muted")]
+        left = self._activity()
+        right = [Span(printable(self.aside), "muted")]
         for key, label in () if self.flash else self.hints:
             hint = [Span(key), Span(f" {label}   ", "muted")]
             if width_of(left + hint) < width - min(width_of(right), width // 3):
@@ -48,6 +51,8 @@ class Status(Block):
 
 
 class StatusLine(LineView):
+    """The widget at the bottom of the screen that shows a `Status`."""
+
     ALLOW_SELECT = False
 
     def __init__(self) -> None:
@@ -55,6 +60,7 @@ class StatusLine(LineView):
         super().__init__([self.status], id="status")
 
     def update(self, **values: object) -> None:
+        """Set fields of the `Status`, and redraw."""
         vars(self.status).update(values)
         self.status.forget()
         self.changed()

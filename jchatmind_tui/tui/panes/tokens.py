@@ -23,12 +23,18 @@ from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace_rows import rough_tokens
 
 PARTS = {"system": "thought", "tools": "warning", "talk": "accent", "results": "success"}
-_LABEL = 9
+_LABEL_WIDTH = 9
 _SPARKS = "▁▂▃▄▅▆▇█"
+
+
+def _marked(figure: str, *, is_estimate: bool) -> str:
+    return f"~{figure}" if is_estimate else figure
 
 
 @dataclass(eq=False)
 class Meter(Block):
+    """Token counts, speed and cost, collected from events and drawn as a block."""
+
     window: int | None = None
     latest: Usage = field(default_factory=Usage)
     sizes: tuple[int, ...] = (0, 0, 0, 0)
@@ -39,7 +45,7 @@ class Meter(Block):
     streamed_bytes: int = 0
 
     def observe(self, event: Event | Signal, *, is_delegated: bool = False) -> None:
-        """A delegate's tokens count toward the totals, but its context is its own."""
+        """Update the counts from an event. A subagent's tokens count toward the totals, but not the context."""
         match event:
             case ReplyReceived(usage=Usage() as usage):
                 self._count(event, usage, fills_context=event.purpose != "summary" and not is_delegated)
@@ -61,49 +67,56 @@ class Meter(Block):
 
     @property
     def context(self) -> int:
+        """The tokens in the context now, including the reply that is streaming."""
         return self.latest.input_tokens + self.latest.output_tokens + rough_tokens(self.streamed_bytes)
 
     @property
     def context_figure(self) -> str:
-        used = "~" * (self.latest.estimated or self.streamed_bytes > 0) + abbreviated(self.context)
+        """The context's size as text, with the window's size if it is known."""
+        used = _marked(abbreviated(self.context), is_estimate=self.latest.estimated or self.streamed_bytes > 0)
         return f"{used} / {abbreviated(self.window)}" if self.window else used
 
     def draw(self, width: int) -> list[Line]:
         total = self.total or Usage()
         hits = total.cached_tokens / total.input_tokens if total.input_tokens else 0
-        output = "~" * (total.estimated or self.streamed_bytes > 0)
-        output += abbreviated(total.output_tokens + rough_tokens(self.streamed_bytes))
+        input_figure = _marked(abbreviated(total.input_tokens), is_estimate=total.estimated)
+        output_tokens = total.output_tokens + rough_tokens(self.streamed_bytes)
+        output_figure = _marked(abbreviated(output_tokens), is_estimate=total.estimated or self.streamed_bytes > 0)
         speed = f"{abbreviated(self.tokens_per_second)} tok/s" if self.tokens_per_second else ""
         cost, turn_cost = (tr(dollars(usage.cost_usd)) if usage else "–" for usage in (self.total, self.turn))
 
         def row(label: str, figure: Line, aside: str) -> Line:
-            return spread([*padded([Span(label, "muted")], _LABEL), *figure], [Span(aside, "muted")], width)
+            return spread([*padded([Span(label, "muted")], _LABEL_WIDTH), *figure], [Span(aside, "muted")], width)
 
         return [
             row(tr("context"), [Span(self.context_figure)], self._fullness()),
             self._bar(width),
             self._legend(width),
-            row(tr("input"), [Span("~" * total.estimated + abbreviated(total.input_tokens))], tr(f"{hits:.0%} cached")),
-            row(tr("output"), [Span(output)], speed),
-            row(tr("requests"), [Span(self._sparkline(width - _LABEL - 5), "accent")], str(len(self.requests))),
+            row(tr("input"), [Span(input_figure)], tr(f"{hits:.0%} cached")),
+            row(tr("output"), [Span(output_figure)], speed),
+            row(tr("requests"), [Span(self._sparkline(width - _LABEL_WIDTH - 5), "accent")], str(len(self.requests))),
             row(
                 tr("cost"),
-                [Span("~" * (total.estimated and total.cost_usd is not None) + cost)],
+                [Span(_marked(cost, is_estimate=total.estimated and total.cost_usd is not None))],
                 tr(f"turn {turn_cost}"),
             ),
         ]
 
     def _count(self, reply: ReplyReceived, usage: Usage, *, fills_context: bool) -> None:
-        self.latest, self.streamed_bytes = usage if fills_context else self.latest, 0
-        self.total, self.turn = (total_usage([sum_, usage]) if sum_ else usage for sum_ in (self.total, self.turn))
+        if fills_context:
+            self.latest = usage
+        self.streamed_bytes = 0
+        self.total = total_usage([self.total, usage]) if self.total else usage
+        self.turn = total_usage([self.turn, usage]) if self.turn else usage
         self.requests.append(usage.input_tokens + usage.output_tokens)
         writing = reply.seconds - reply.first_token_seconds
         # A reply that came all at once has no writing time apart from the whole.
-        if usage.output_tokens > 1 and (seconds := writing if writing > 0.05 else reply.seconds):
+        seconds = writing if writing > 0.05 else reply.seconds
+        if usage.output_tokens > 1 and seconds:
             self.tokens_per_second = usage.output_tokens / seconds
 
     def _parts(self) -> list[int]:
-        """The provider counts only the whole, so it is shared out by bytes. The reply is talk."""
+        """Context tokens for each of `PARTS`: the provider's total, split by bytes. The reply counts as "talk"."""
         parts = [round(self.latest.input_tokens * size / (sum(self.sizes) or 1)) for size in self.sizes]
         parts[2] += self.context - sum(parts)
         return parts
@@ -115,7 +128,7 @@ class Meter(Block):
         whole = max(self.window or 0, self.context, 1)
         bar: Line = []
         for colour, tokens, end in zip(PARTS.values(), self._parts(), accumulate(self._parts()), strict=True):
-            cells = max(round(end * width / whole) - width_of(bar), tokens > 0)
+            cells = max(round(end * width / whole) - width_of(bar), 1 if tokens > 0 else 0)
             bar.append(Span("━" * min(cells, width - width_of(bar)), colour))
         return [*bar, Span("─" * (width - width_of(bar)), "border")]
 
@@ -123,7 +136,7 @@ class Meter(Block):
         for with_figures in (True, False):
             legend: Line = []
             for (name, colour), tokens in zip(PARTS.items(), self._parts(), strict=True):
-                figure = f" {abbreviated(tokens)}" * with_figures
+                figure = f" {abbreviated(tokens)}" if with_figures else ""
                 legend += [Span(tr(name), colour), Span(f"{figure}  ", "muted")]
             if width_of(legend) - 2 <= width:
                 break
@@ -135,6 +148,8 @@ class Meter(Block):
 
 
 class TokenPane(LineView):
+    """The pane that shows a `Meter`."""
+
     ALLOW_SELECT = False
     FRAME_SECONDS = 0.5
 

@@ -18,6 +18,8 @@ FILTERS = ("all", "errors", "calls", "requests", "thoughts", "repairs")
 
 
 class TracePane(LineView, can_focus=True):
+    """The pane that lists the trace rows, with a cursor, filters and folding."""
+
     ALLOW_SELECT = False
     FOLLOWS_END = True
     FRAME_SECONDS = 0.25
@@ -31,17 +33,21 @@ class TracePane(LineView, can_focus=True):
     ]
 
     class Chosen(Message):
+        """Posted when the user opens a row."""
+
         def __init__(self, row: Row) -> None:
             super().__init__()
             self.row = row
 
     class Moved(Message):
+        """Posted when the cursor moves to a row."""
+
         def __init__(self, position: int) -> None:
             super().__init__()
             self.position = position
 
     class Narrowed(Message):
-        pass
+        """Posted when the filter or the search changes."""
 
     def __init__(self) -> None:
         super().__init__(id="trace")
@@ -50,10 +56,13 @@ class TracePane(LineView, can_focus=True):
         self._is_stale = False
         self._folded: set[int] = set()
         self._cursor: Row | None = None
-        self.kind, self.words = "all", ""
+        self.kind = "all"
+        self.words = ""
 
     def clear(self) -> None:
-        self._log_rows, self._folded, self._cursor = TraceRows(), set(), None
+        self._log_rows = TraceRows()
+        self._folded = set()
+        self._cursor = None
         self.narrow("all", "")
 
     def observe(self, item: Entry | Signal) -> None:
@@ -61,14 +70,17 @@ class TracePane(LineView, can_focus=True):
         self.changed()
 
     def tick(self) -> bool:
-        """Move the clocks of the open requests, if there are any."""
-        for request in (requests := self._log_rows.open_requests):
+        """Redraw the elapsed time of open requests. Returns whether there are any."""
+        requests = self._log_rows.open_requests
+        for request in requests:
             request.forget()
             self.changed()
         return bool(requests)
 
     def narrow(self, kind: str | None = None, words: str | None = None) -> None:
-        self.kind, self.words = kind or self.kind, self.words if words is None else words
+        """Filter the rows by kind and by search text. None keeps the current value."""
+        self.kind = kind or self.kind
+        self.words = self.words if words is None else words
         self.post_message(self.Narrowed())
         self._rearrange()
 
@@ -100,7 +112,8 @@ class TracePane(LineView, can_focus=True):
         if not self._shown:
             return
         index = max(0, min(len(self._shown) - 1, self._cursor_index() + rows))
-        self._cursor, first_shown = self._shown[index], self.places[0].block if self.places else 0
+        self._cursor = self._shown[index]
+        first_shown = self.places[0].block if self.places else 0
         is_last = index == len(self._shown) - 1
         self.top = None if is_last else Place(min(index, max(first_shown, index - self.size.height + 1)), 0)
         self.draw_frame()
@@ -116,30 +129,34 @@ class TracePane(LineView, can_focus=True):
         self.action_step(0)
 
     def leave(self) -> None:
+        """Remove the cursor and follow the end again."""
         self._cursor = None
         self.action_jump(to_end=True)
 
     def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) and offset.y < len(self.places):
+        offset = event.get_content_offset(self)
+        if offset and offset.y < len(self.places):
             self._cursor = row = self._shown[self.places[offset.y].block]
             self.draw_frame()
             self.post_message(self.Chosen(row) if event.chain == 2 else self.Moved(row.position))
 
     def _cursor_index(self) -> int:
-        """If its row has gone out of sight, the nearest before it."""
+        """The index of the cursor's row or, if that row is hidden, of the nearest row before it."""
         if self._cursor in self._shown:
             return self._shown.index(self._cursor)
         before = (i for i, row in enumerate(self._shown) if not self._cursor or row.position <= self._cursor.position)
         return max(before, default=0)
 
     def _rearrange(self) -> None:
-        self._is_stale, self.top = True, None
+        self._is_stale = True
+        self.top = None
         self.draw_frame()
         if self.has_focus:
             self.action_step(0)
 
     def _select_rows(self) -> None:
-        rows, words = self._log_rows.rows, self.words.casefold()
+        rows = self._log_rows.rows
+        words = self.words.casefold()
         if self.kind != "all":
             rows = [row for row in rows if (row.is_error if self.kind == "errors" else self.kind == row.KIND)]
         if words:
@@ -151,4 +168,5 @@ class TracePane(LineView, can_focus=True):
             if isinstance(row, MessageRow) and row.folded_rows != hidden[row.turn]:
                 row.folded_rows = hidden[row.turn]
                 row.forget()
-        self.blocks, self._is_stale = list(self._shown), False
+        self.blocks = list(self._shown)
+        self._is_stale = False

@@ -35,7 +35,7 @@ R = TypeVar("R", bound=Row)
 
 
 class TraceRows:
-    """The main agent's rows, with each delegate's under the call that started it."""
+    """The main agent's rows, with each subagent's under the call that started it."""
 
     def __init__(self) -> None:
         self._agents = {MAIN_AGENT: _AgentRows(is_nested=False)}
@@ -45,8 +45,8 @@ class TraceRows:
     def rows(self) -> list[Row]:
         rows: list[Row] = []
         for row in self._agents[MAIN_AGENT].rows:
-            delegate = self._agents.get(row.call.id) if isinstance(row, CallRow) else None
-            rows += [row, *delegate.rows] if delegate else [row]
+            subagent = self._agents.get(row.call.id) if isinstance(row, CallRow) else None
+            rows += [row, *subagent.rows] if subagent else [row]
         return rows
 
     @property
@@ -54,20 +54,21 @@ class TraceRows:
         return [agent.request for agent in self._agents.values() if agent.request and agent.request.is_open]
 
     def observe(self, item: Entry | Signal) -> bool:
-        """Whether there may be other rows now, and not only new text in the old ones."""
+        """Update the rows from an entry or signal. Returns whether rows may have been added or removed."""
         name = agent_of(item)
         if name not in self._agents:
             self._agents[name] = _AgentRows(is_nested=True)
         # A command runs alone, so its output belongs to whichever agent started a call last.
         agent = self._latest if isinstance(item, CommandOutput) else self._agents[name]
-        self._latest = agent if isinstance(item, Entry) and isinstance(item.event, CallStarted) else self._latest
+        if isinstance(item, Entry) and isinstance(item.event, CallStarted):
+            self._latest = agent
         count = len(agent.rows)
         agent.observe(item)
         return isinstance(item, Entry) or count != len(agent.rows)
 
 
 class _AgentRows:
-    """Those of the open request are provisional until its reply comes."""
+    """One agent's trace rows. Rows of the open request are provisional until its reply comes."""
 
     def __init__(self, *, is_nested: bool) -> None:
         self._is_nested = is_nested
@@ -79,7 +80,8 @@ class _AgentRows:
         self._calls: dict[str, CallRow] = {}
 
     def observe(self, item: Entry | Signal) -> None:
-        self._latest = item if isinstance(item, Entry) else self._latest
+        if isinstance(item, Entry):
+            self._latest = item
         request = self.request
         match item.event if isinstance(item, Entry) else item:
             case Delta() as delta if request:
@@ -91,10 +93,10 @@ class _AgentRows:
                 if request and isinstance(remark, Noticed) and remark.in_trace_only:
                     request.repairs.append(remark)
             case RequestSent() as sent if isinstance(item, Entry):
-                again = request.attempt if request and request.failure and request.turn == item.turn else 0
-                self.request = self._add(
-                    RequestRow(item, sent, request, request.number + 1 if request else 1, again + 1)
-                )
+                failed_attempts = request.attempt if request and request.failure and request.turn == item.turn else 0
+                number = request.number + 1 if request else 1
+                row = RequestRow(entry=item, sent=sent, previous=request, number=number, attempt=failed_attempts + 1)
+                self.request = self._add(row)
             case ReplyReceived() as reply if request:
                 self._settle(request, reply)
             case RequestFailed() as failure if request and failure.kind != "local":
@@ -132,14 +134,15 @@ class _AgentRows:
                 self._call(result.call_id).result = result
 
     def _call(self, call_id: str) -> CallRow:
-        """A file that is replayed may speak of a call that it never made."""
+        """The row of a call, marked for redrawing. A replayed file may name an unknown call, which gets a dummy row."""
         row = self._calls.get(call_id) or CallRow(ToolCall("", ""))
         row.forget()
         return row
 
     def _add(self, row: R) -> R:
         if self._latest:
-            row.turn, row.position = self._latest.turn, self._latest.id
+            row.turn = self._latest.turn
+            row.position = self._latest.id
         row.is_nested = self._is_nested
         self.rows.append(row)
         return row
@@ -148,13 +151,13 @@ class _AgentRows:
         request.streamed_bytes += len(delta.text.encode(errors="replace"))
         last = self._provisional[-1] if self._provisional else None
         if delta.channel == "reasoning":
-            thought = last if isinstance(last, ThoughtRow) else self._provide(ThoughtRow())
+            thought = last if isinstance(last, ThoughtRow) else self._add_provisional(ThoughtRow())
             thought.pieces.append(delta.text)
             thought.forget()
         elif delta.tool and not (isinstance(last, CallRow) and last.call.name == delta.tool):
-            self._provide(CallRow(ToolCall(delta.tool, ""), "being written"))
+            self._add_provisional(CallRow(ToolCall(delta.tool, ""), "being written"))
 
-    def _provide(self, row: R) -> R:
+    def _add_provisional(self, row: R) -> R:
         self._provisional.append(row)
         return self._add(row)
 
@@ -162,7 +165,8 @@ class _AgentRows:
         request.reply = reply
         while self._provisional:
             self.rows.remove(self._provisional.pop())
-        if (thought := reply.message.thought).strip():
+        thought = reply.message.thought
+        if thought.strip():
             self._add(ThoughtRow([thought], is_open=False))
         for call in reply.message.calls if reply.purpose == "step" and reply.state != "discarded" else ():
             self._calls[call.id] = self._add(CallRow(call))

@@ -29,7 +29,7 @@ from jchatmind_tui.tui.language import tr
 
 _BYTES_PER_TOKEN = 4
 _LIVE_LINES = 5
-_LONGEST_SUMMARY = 22
+_MAX_SUMMARY_CHARS = 22
 _OUTCOMES: dict[CallOutcome, Span] = {
     "ok": Span("✓", "success"),
     "failed": Span("✗", "error"),
@@ -40,11 +40,12 @@ _OUTCOMES: dict[CallOutcome, Span] = {
 
 
 def duration(seconds: float) -> str:
+    """A time as short text, such as `40 ms` or `1.5 s`."""
     return f"{seconds * 1000:.0f} ms" if seconds < 0.1 else f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
 
 
 def rough_tokens(byte_count: int) -> int:
-    """For a figure that moves while a reply streams. The real count replaces it."""
+    """Estimated tokens in a reply that is still streaming. The real count replaces the estimate."""
     return byte_count // _BYTES_PER_TOKEN
 
 
@@ -58,15 +59,17 @@ def _timing(seconds: float, width: int, colour: str) -> Line:
 
 
 class Row(Block):
+    """The base of all trace rows."""
+
     KIND: ClassVar[str] = ""
     turn = 0
     position = 0
-    """The id of the entry that made it."""
+    """The id of the entry that made this row."""
     is_nested = False
 
     @property
     def text(self) -> str:
-        """All of it, for reading and searching."""
+        """The row's full text, for reading and searching."""
         raise NotImplementedError
 
     @property
@@ -74,19 +77,23 @@ class Row(Block):
         return False
 
     def sides(self, width: int) -> tuple[Line, Line]:
+        """The left and right parts of the row's first line."""
         raise NotImplementedError
 
     def below(self) -> list[Line]:
+        """Extra lines under the row's first line."""
         return []
 
     def draw(self, width: int) -> list[Line]:
         left, right = ([Span(printable(text), roles) for text, roles in side] for side in self.sides(width))
-        rail = [Span("   │", "border")] * self.is_nested
+        rail = [Span("   │", "border")] if self.is_nested else []
         return [spread(rail + left, right, width), *(clipped(rail + line, width) for line in self.below())]
 
 
 @dataclass(eq=False)
 class MessageRow(Row):
+    """A trace row for a user's message."""
+
     event: UserSpoke
     folded_rows: int = 0
 
@@ -95,12 +102,14 @@ class MessageRow(Row):
         return self.event.text
 
     def sides(self, width: int) -> tuple[Line, Line]:
-        hidden = [Span(tr(f"{self.folded_rows} rows"), "muted")] * bool(self.folded_rows)
+        hidden = [Span(tr(f"{self.folded_rows} rows"), "muted")] if self.folded_rows else []
         return [Span(" ▸ " if hidden else " › ", "bold accent"), Span(one_line(self.text, 200), "bold")], hidden
 
 
 @dataclass(eq=False)
 class RemarkRow(Row):
+    """A trace row for a notice, a nudge, a compaction or loaded instructions."""
+
     KIND = "repairs"
     event: ModelNudged | Noticed | ContextCompacted | Briefed
 
@@ -121,6 +130,8 @@ class RemarkRow(Row):
 
 @dataclass(eq=False)
 class RequestRow(Row):
+    """A trace row for one model request, with its reply or failure."""
+
     KIND = "requests"
     entry: Entry
     sent: RequestSent
@@ -163,14 +174,19 @@ class RequestRow(Row):
         if self.is_open:
             state = f"→ ~{abbreviated(rough_tokens(self.streamed_bytes))}" if self.streamed_bytes else tr("waiting")
             return left, [Span(state, "accent"), *_timing(max(0, time.time() - self.entry.time), width, "accent")]
-        if not (self.reply and (usage := self.reply.usage)):
+        if not self.reply or not self.reply.usage:
             return left, [Span(tr(self.reply.state if self.reply else "interrupted"), "muted")]
-        sent, received = ("~" * usage.estimated + abbreviated(n) for n in (usage.input_tokens, usage.output_tokens))
+        usage = self.reply.usage
+        prefix = "~" if usage.estimated else ""
+        sent = prefix + abbreviated(usage.input_tokens)
+        received = prefix + abbreviated(usage.output_tokens)
         return left, [Span(f"{sent} → {received}"), *_timing(self.reply.seconds, width, "accent")]
 
 
 @dataclass(eq=False)
 class ThoughtRow(Row):
+    """A trace row for the model's reasoning."""
+
     KIND = "thoughts"
     pieces: list[str] = field(default_factory=list)
     is_open: bool = True
@@ -180,15 +196,18 @@ class ThoughtRow(Row):
         return "".join(self.pieces)
 
     def sides(self, width: int) -> tuple[Line, Line]:
-        """While it streams, its end."""
+        """The start of the reasoning, or its latest words while it streams."""
         text = " ".join("".join(self.pieces[-200:])[-400:].split()) if self.is_open else one_line(self.text, 200)
-        while self.is_open and width_of([Span(text)]) > max(1, width - 5 - 4 * self.is_nested):
+        indent = 4 if self.is_nested else 0
+        while self.is_open and width_of([Span(text)]) > max(1, width - 5 - indent):
             text = "…" + text[max(2, len(text) - width) :]
         return [Span("   ∴ ", "thought"), Span(text, "italic thought")], []
 
 
 @dataclass(eq=False)
 class CallRow(Row):
+    """A trace row for one tool call, with its state and result."""
+
     KIND = "calls"
     call: ToolCall
     state: str = "queued"
@@ -215,7 +234,7 @@ class CallRow(Row):
         right = [Span(tr(self.state), "warning" if waiting else "muted")]
         if result := self.result:
             mark = _OUTCOMES[result.outcome]
-            summary = result.summary if len(result.summary) <= _LONGEST_SUMMARY else result.outcome
+            summary = result.summary if len(result.summary) <= _MAX_SUMMARY_CHARS else result.outcome
             right = [Span(tr(summary), "error" if result.outcome == "failed" else "muted")]
             right += _timing(result.seconds, width, "muted")
         name = [Span("   "), mark, Span(f" {tr(self.label) or one_line(self.call.name, 40)} ")]

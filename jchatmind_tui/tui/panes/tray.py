@@ -9,11 +9,14 @@ from jchatmind_tui.tui.panes.completion import MAX_SHOWN, Suggestion
 
 
 class Tray(LineView):
+    """The rows above the composer that show suggestions or queued messages."""
+
     ALLOW_SELECT = False
 
     def __init__(self, withdraw_key: str) -> None:
         super().__init__(id="tray")
-        self.display, self.is_current = False, True
+        self.display = False
+        self.is_current = True
         self._withdraw_key = withdraw_key
         self._suggestions: list[Suggestion] = []
         self._queue: list[str] = []
@@ -21,12 +24,15 @@ class Tray(LineView):
 
     @property
     def chosen(self) -> Suggestion | None:
+        """The highlighted suggestion, if there is one."""
         return self._suggestions[self._index] if self._suggestions else None
 
     def offer(self, suggestions: list[Suggestion]) -> None:
+        """Show these suggestions. An empty list closes them."""
         self.is_current = True
         if suggestions != self._suggestions:
-            self._suggestions, self._index = suggestions, 0
+            self._suggestions = suggestions
+            self._index = 0
             self._redraw()
 
     def move(self, step: int) -> None:
@@ -45,7 +51,7 @@ class Tray(LineView):
         blocks: list[Block] = [
             Clipped(
                 [*padded([Span(f" {s.label}", "accent")], column), Span(s.detail, "muted")],
-                fill="on selection" * (s is self.chosen),
+                fill="on selection" if s is self.chosen else "",
             )
             for s in shown
         ]
@@ -53,5 +59,6 @@ class Tray(LineView):
         blocks = blocks or [
             Clipped([Span(" ↳ ", "warning"), Span(one_line(text, 200))], aside) for text in self._queue[-3:]
         ]
-        self.display, self.styles.height = bool(blocks), len(blocks)
+        self.display = bool(blocks)
+        self.styles.height = len(blocks)
         self.show(blocks)
