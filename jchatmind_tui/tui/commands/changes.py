@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 async def diff(app: "ChatApp", _: str) -> None:
+    """Show everything that this conversation changed."""
     log = app.runtime.log
     if not (changes := Timeline(log.entries).net_changes()):
         raise SetupError(tr("This conversation has changed no file."))
@@ -38,10 +39,12 @@ async def redo(app: "ChatApp", _: str) -> None:
 
 
 async def revert(app: "ChatApp", _: str) -> None:
+    """Undo the file changes of the last command."""
     await _restore(app, tr("Revert the last command"), _timeline(app).commands)
 
 
 async def rewind(app: "ChatApp", _: str) -> None:
+    """Go back to an earlier message, for the files, the conversation or both."""
     if not (said := await pick_message(app, tr("Rewind"))):
         return
     records = [record._replace(tries=0) for record in _timeline(app).since(said.position)]
@@ -57,19 +60,26 @@ async def rewind(app: "ChatApp", _: str) -> None:
 
 
 async def permissions(app: "ChatApp", _: str) -> None:
-    kept = app.runtime.policy.permissions
-    while rules := dict.fromkeys(kept.saved, "") | dict.fromkeys(kept.given, tr("settings or --allow")):
+    """List the permission rules, and remove the ones that the user picks."""
+    policy = app.runtime.policy
+    kept = policy.permissions
+    while True:
+        rules = dict.fromkeys(kept.saved, "") | dict.fromkeys(kept.given, tr("settings or --allow"))
+        if not rules:
+            break
         text = tr("These pass without asking in this project. Enter removes one; one from the settings, for this run.")
-        if (
-            picked := await app.ask(Chooser(tr("Permissions"), text, [Option(*rule) for rule in rules.items()]))
-        ) is None:
+        picked = await app.ask(Chooser(tr("Permissions"), text, [Option(*rule) for rule in rules.items()]))
+        if picked is None:
             return
         kept.remove([*rules][picked])
     raise SetupError(tr("There are no standing rules. To give one, open the full review and press a."))
 
 
 async def pick_message(app: "ChatApp", title: str) -> UserInput | None:
-    if not (messages := [said for said in reversed(app.idle_runtime.agent.history.said) if said.is_message]):
+    """Let the user choose one of their earlier messages. None if the user cancels."""
+    agent = app.idle_runtime.agent
+    messages = [said for said in reversed(agent.history.said) if said.is_message]
+    if not messages:
         raise SetupError(tr("Nothing has been said yet."))
     options = [Option(one_line(said.text, 68), haystack=said.text) for said in messages]
     picked = await app.ask(Chooser(title, tr("From just before which message?"), options))
@@ -77,11 +87,12 @@ async def pick_message(app: "ChatApp", title: str) -> UserInput | None:
 
 
 def _timeline(app: "ChatApp") -> Timeline:
-    return Timeline(app.idle_runtime.log.entries)
+    log = app.idle_runtime.log
+    return Timeline(log.entries)
 
 
 async def _restore(app: "ChatApp", title: str, candidates: Sequence[Sequence[Record]], by: Direction = "undo") -> bool:
-    """Preview the taking back of the first candidate, and do it if the user agrees. Returns whether it was done."""
+    """Preview undoing the first candidate, and undo it if the user agrees. Returns whether it was undone."""
     restoration = await app.idle_session.plan_undo(candidates, by)
     if restoration is None:
         return False

@@ -17,27 +17,36 @@ _MAX_REPLIES = 20
 
 
 async def history(app: "ChatApp", _: str) -> None:
+    """Search the sent messages, and put the chosen one in the composer."""
     sent = app.main.composer.sent
     options = [Option(one_line(text, 68), haystack=text) for text in sent]
-    if (picked := await app.ask(Chooser(tr("History"), "", options, searches=True))) is not None:
+    picked = await app.ask(Chooser(tr("History"), "", options, searches=True))
+    if picked is not None:
         app.main.composer.put_back([sent[picked]])
 
 
 def editor(app: "ChatApp", _: str) -> None:
-    app.main.composer.set_text(edit(app, app.main.composer.whole_text, "message.md").removesuffix("\n"))
+    """Edit the draft message in the user's editor."""
+    composer = app.main.composer
+    composer.set_text(edit(app, composer.whole_text, "message.md").removesuffix("\n"))
 
 
 def expand(app: "ChatApp", _: str) -> None:
-    app.main.composer.set_text(app.main.composer.whole_text)
+    """Replace the labels of large pastes with their text."""
+    composer = app.main.composer
+    composer.set_text(composer.whole_text)
 
 
 def withdraw(app: "ChatApp", _: str) -> None:
+    """Move the queued messages back to the composer."""
     app.main.composer.put_back(app.session.take_undelivered())
     app.main.update_status()
 
 
 async def copy(app: "ChatApp", _: str) -> None:
-    replies = (entry.event for entry in app.runtime.agent.log.entries if isinstance(entry.event, ReplyReceived))
+    """Copy a recent reply, or one of its code blocks, to the clipboard."""
+    agent = app.runtime.agent
+    replies = (entry.event for entry in agent.log.entries if isinstance(entry.event, ReplyReceived))
     texts = [r.message.text for r in replies if r.message.text and r.purpose == "step" and r.state != "discarded"]
     sources: list[tuple[str, str]] = []
     for text in reversed(texts[-_MAX_REPLIES:]):
@@ -46,5 +55,6 @@ async def copy(app: "ChatApp", _: str) -> None:
     if not sources:
         raise SetupError(tr("There is no reply to copy yet."))
     options = [Option(one_line(text, 56), kind, text) for text, kind in sources]
-    if (picked := await app.ask(Chooser(tr("Copy"), "", options)) if len(sources) > 1 else 0) is not None:
+    picked = await app.ask(Chooser(tr("Copy"), "", options)) if len(sources) > 1 else 0
+    if picked is not None:
         await app.copy(sources[picked][0])

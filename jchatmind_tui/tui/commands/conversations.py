@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 async def resume(app: "ChatApp", wanted: str) -> None:
+    """Open the conversation named by `wanted`, or let the user choose one."""
     current = app.idle_runtime.log.id
     picked = (
         catalogue.find(app.database, app.launch.root, wanted)
@@ -32,6 +33,7 @@ async def new(app: "ChatApp", _: str) -> None:
 
 
 async def fork(app: "ChatApp", _: str) -> None:
+    """Open a new conversation that branches off just before a chosen message."""
     if not (said := await pick_message(app, tr("Fork"))):
         return
     await _open(app, ConversationChoice(id=app.idle_session.fork(said.position)))
@@ -43,7 +45,9 @@ async def rename(app: "ChatApp", title: str) -> None:
     if not log.entries:
         raise SetupError(tr("Nothing has been said yet."))
     old = catalogue.find(app.database, app.launch.root, log.id).title
-    if title := title or await app.ask(ask_for_text(tr("Rename"), tr("Title"), old)) or "":
+    if not title:
+        title = await app.ask(ask_for_text(tr("Rename"), tr("Title"), old)) or ""
+    if title:
         catalogue.rename(app.database, log.id, one_line(log.redactor.clean(title), 80))
         app.main.flash(tr("Renamed."))
 

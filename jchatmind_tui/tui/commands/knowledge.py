@@ -1,4 +1,4 @@
-"""What the assistant remembers, and the servers that lend it tools."""
+"""What the assistant remembers, and the MCP servers that provide tools."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -20,12 +20,14 @@ if TYPE_CHECKING:
 
 
 async def memory(app: "ChatApp", _: str) -> None:
+    """List the saved memories, and let the user edit or forget them."""
     project_context = app.runtime.project_context
     if not project_context.memory.all():
         raise SetupError(tr("Nothing is remembered yet. Ask the assistant to remember something."))
     while memos := project_context.memory.all():
         options = [Option(f"{memo.key}: {memo.value}", tr(memo.scope)) for memo in memos]
-        if (picked := await app.ask(Chooser(tr("Memory"), tr("Enter edits or forgets one."), options))) is None:
+        picked = await app.ask(Chooser(tr("Memory"), tr("Enter edits or forgets one."), options))
+        if picked is None:
             return
         if changed := await _revised(app, memos[picked]):
             project_context.memory.keep(changed)
@@ -34,13 +36,15 @@ async def memory(app: "ChatApp", _: str) -> None:
 
 
 async def mcp(app: "ChatApp", _: str) -> None:
+    """List the MCP servers, and let the user inspect or restart one."""
     servers = app.runtime.extensions.servers
     if not servers.states:
         raise SetupError(tr("There is no MCP server. Add one to .mcp.json, or to mcp_servers in your settings."))
     states = servers.states
     options = await asyncio.to_thread(lambda: [Option(state.name, _summary(state)) for state in states])
     text = tr("Their tools go with every request. Enter shows one server.")
-    if (picked := await app.ask(Chooser(tr("MCP servers"), text, options))) is None:
+    picked = await app.ask(Chooser(tr("MCP servers"), text, options))
+    if picked is None:
         return
     if await app.ask(_ServerPage(states[picked].name, _details(states[picked]))):
         app.main.flash(tr("Restarting."))
@@ -53,9 +57,11 @@ class _ServerPage(Confirmation):
 
 async def _revised(app: "ChatApp", memo: Memo) -> Memo | None:
     async def accept(entered: list[str]) -> Memo:
-        value = app.runtime.log.redactor.clean(entered[0])
+        log = app.runtime.log
+        project_context = app.runtime.project_context
+        value = log.redactor.clean(entered[0])
         try:
-            return await asyncio.to_thread(app.runtime.project_context.memory.checked_memo, memo.scope, memo.key, value)
+            return await asyncio.to_thread(project_context.memory.checked_memo, memo.scope, memo.key, value)
         except ToolError as error:
             raise SetupError(str(error)) from error
 
@@ -66,8 +72,11 @@ async def _revised(app: "ChatApp", memo: Memo) -> Memo | None:
 
 
 def _summary(state: ServerState) -> str:
-    tokens = tr(f"~{abbreviated(sum(map(_tokens, state.tools)))} tokens")
-    return " · ".join([tr(state.state), *[tr(counted(len(state.tools), "tool")), tokens] * (state.state == "ready")])
+    parts = [tr(state.state)]
+    if state.state == "ready":
+        tokens = sum(map(_tokens, state.tools))
+        parts += [tr(counted(len(state.tools), "tool")), tr(f"~{abbreviated(tokens)} tokens")]
+    return " · ".join(parts)
 
 
 def _details(state: ServerState) -> list[Block]:

@@ -18,14 +18,17 @@ def approve(app: "ChatApp", _: str) -> None:
 
 def reject(app: "ChatApp", reason: str) -> None:
     if _is_pending(app):
-        app.main.approval.answer(Answer("rejected", reason or app.main.approval.review.reasons))
+        pane = app.main.approval
+        pane.answer(Answer("rejected", reason or pane.review.reasons))
 
 
 async def review(app: "ChatApp", _: str) -> None:
+    """Open the pending action in the full review, and pass on the answer."""
     from jchatmind_tui.tui.review import ReviewScreen
 
     pane = app.main.approval
-    if not (_is_pending(app) and (question := pane.question)):
+    question = pane.question
+    if not _is_pending(app) or not question:
         return
 
     def is_still_asked() -> bool:
@@ -45,23 +48,27 @@ async def review(app: "ChatApp", _: str) -> None:
 
 
 def stop(app: "ChatApp", _: str) -> None:
+    """Close what is open, or else interrupt the turn."""
     if not app.main.close_what_is_open():
         app.session.interrupt()
 
 
 def retry(app: "ChatApp", _: str) -> None:
-    if not app.idle_runtime.agent.history.items:
+    agent = app.idle_runtime.agent
+    if not agent.history.items:
         raise SetupError(tr("There is nothing to retry."))
     app.session.retry()
 
 
 def mode(app: "ChatApp", name: str) -> None:
+    """Switch to the named approval mode, or to the next one."""
     new_mode = chosen(get_args(Mode), app.runtime.policy.mode, name)
     app.session.set_mode(new_mode)
     app.main.show_mode(new_mode)
 
 
 async def model(app: "ChatApp", typed: str) -> None:
+    """Switch to the typed model, or let the user choose one."""
     from jchatmind_tui.tui.model_picker import pick_model
 
     if settings := await pick_model(app, app.launch, app.idle_runtime.settings, typed):
@@ -69,6 +76,7 @@ async def model(app: "ChatApp", typed: str) -> None:
 
 
 async def context(app: "ChatApp", _: str) -> None:
+    """Show what fills the context, and compact it if the user asks."""
     from jchatmind_tui.tui.context_screen import ContextScreen
 
     if await app.ask(ContextScreen(app.idle_runtime.context)):
@@ -76,7 +84,8 @@ async def context(app: "ChatApp", _: str) -> None:
 
 
 def compact(app: "ChatApp", focus: str) -> None:
-    if not app.idle_runtime.agent.history.items:
+    agent = app.idle_runtime.agent
+    if not agent.history.items:
         raise SetupError(tr("There is nothing to compact yet."))
     app.session.compact(focus)
 

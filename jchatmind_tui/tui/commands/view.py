@@ -1,4 +1,4 @@
-"""Looking around. These work in a replay too."""
+"""Commands that change only the view. They work in a replay too."""
 
 from textual.actions import SkipAction
 
@@ -16,29 +16,37 @@ from jchatmind_tui.tui.theme import load_palette, theme_names
 
 
 def trace(app: BaseApp, _: str) -> None:
+    """Move the focus to the trace, or back to the composer."""
     app.main.toggle_trace()
 
 
 def fold(app: BaseApp, _: str) -> None:
+    """Fold or unfold all turns in the trace."""
     app.main.trace.fold_all()
 
 
 def filter(app: BaseApp, kind: str) -> None:
+    """Show only the named kind of trace row, or switch to the next kind."""
     app.main.trace.narrow(kind=chosen([*FILTERS], app.main.trace.kind, kind))
 
 
 async def find(app: BaseApp, words: str) -> None:
-    if words := words or await app.ask(ask_for_text(tr("Search the trace"), tr("Rows that hold:"))) or "":
+    """Show only the trace rows that contain `words`."""
+    if not words:
+        words = await app.ask(ask_for_text(tr("Search the trace"), tr("Rows that hold:"))) or ""
+    if words:
         app.main.show_trace()
     app.main.trace.narrow(words=words)
 
 
 def zoom(app: BaseApp, _: str) -> None:
+    """Maximise the trace, or restore its size."""
     app.main.toggle_class("-zoomed")
     app.main.show_trace()
 
 
 def hide(app: BaseApp, pane: str) -> None:
+    """Hide or show the side panes, or the named pane."""
     app.main.focus_composer()
     app.main.toggle_class(f"-no-{chosen(['side', 'trace', 'tokens'], 'side', pane or 'side')}")
 
@@ -52,14 +60,16 @@ def down(app: BaseApp, _: str) -> None:
 
 
 async def theme(app: BaseApp, name: str) -> None:
-    names, before = theme_names(), app.palette.name
+    """Switch to the named theme, or let the user choose one with a live preview."""
+    names = theme_names()
+    before = app.palette.name
     problems = {other: _problem_with(other) for other in names}
 
     def preview(index: int) -> None:
         app.use_theme(before if problems[names[index]] else names[index])
 
     if not name:
-        options = [Option(other, tr("has a mistake") * bool(problem)) for other, problem in problems.items()]
+        options = [Option(other, tr("has a mistake") if problem else "") for other, problem in problems.items()]
         chooser = Chooser(tr("Theme"), "", options, first=names.index(before), preview=preview)
         picked = await app.ask(chooser.add_class("-aside"))
         name = "" if picked is None else names[picked]
@@ -71,9 +81,11 @@ async def theme(app: BaseApp, name: str) -> None:
 
 
 async def palette(app: BaseApp, _: str) -> None:
+    """Let the user search the actions and run one."""
     actions = [action for action in OFFERED if action in app.ACTIONS]
     options = [Option(f"/{a.name:<12}{app.keymap.label(a.name):<9}", tr(a.help), a.help) for a in actions]
-    if (picked := await app.ask(Chooser(tr("Actions"), "", options))) is not None:
+    picked = await app.ask(Chooser(tr("Actions"), "", options))
+    if picked is not None:
         app.call_later(app.action_run, actions[picked].name)
 
 
