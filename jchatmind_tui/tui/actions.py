@@ -8,10 +8,12 @@ from jchatmind_tui.core.errors import SetupError
 
 
 class Action(NamedTuple):
+    """A named command, with its default key and help text."""
+
     group: str
     """The module in `commands/` whose function of this name carries it out."""
     name: str
-    """Typed as `/name`."""
+    """The action's name, typed as `/name`."""
     key: str
     help: str
 
@@ -66,6 +68,8 @@ _MAPPABLE = re.compile(r"f\d{1,2}|(?!ctrl\+[chijmu]$)(ctrl|alt)\+(shift\+)?[a-z0
 
 
 class Keymap:
+    """The key of each action: the defaults, with the user's validated changes."""
+
     def __init__(self, remapped: Mapping[str, str]) -> None:
         chosen = {name: key.lower().replace(" ", "") for name, key in remapped.items()}
         self.keys = {action.name: action.key for action in ACTIONS} | chosen
@@ -74,11 +78,14 @@ class Keymap:
                 raise SetupError(f"keys: there is no action {name!r}. Choose from: {', '.join(BY_NAME)}.")
             if key != BY_NAME[name].key and not _MAPPABLE.fullmatch(key):
                 raise SetupError(f"keys: {key!r} cannot be given to {name}. Use a key like f10, ctrl+b or alt+y.")
-            if other := next((other for other, taken in self.keys.items() if taken == key and other != name), None):
+            other = next((other for other, taken in self.keys.items() if taken == key and other != name), None)
+            if other:
                 raise SetupError(f"keys: {key} is given to both {name} and {other}. Move one of them.")
 
     def label(self, name: str) -> str:
+        """The action's key as shown to the user, such as `Ctrl+Y`."""
         return _KEY_NAMES.get(self.keys[name], self.keys[name].title())
 
     def short(self, name: str) -> str:
+        """The action's key in short form, such as `^Y`."""
         return self.label(name).replace("Ctrl+", "^")

@@ -45,10 +45,12 @@ class ChatApp(BaseApp):
 
     def __init__(self, launch: Launch, choice: ConversationChoice, prompt: str = "") -> None:
         super().__init__(launch)
-        self._choice, self._first_prompt = choice, prompt
+        self._choice = choice
+        self._first_prompt = prompt
         self._warnings: list[str] = []
         self.database = open_database(self._warnings.append)
-        self._keys, self.unsaved_draft = Redactor([self.settings.api_key]), ""
+        self._redactor = Redactor([self.settings.api_key])
+        self.unsaved_draft = ""
         self._drafts = Drafts(self.database, launch.root)
         self.session = Session(on_change=self._show_activity, on_error=self._show_error)
         self._last_answer_key = self._last_ctrl_c = float("-inf")
@@ -101,18 +103,20 @@ class ChatApp(BaseApp):
         self.database.close()
 
     async def open_conversation(self, choice: ConversationChoice) -> None:
-        """The one that is open stays so if the other cannot be opened."""
+        """Switch to the chosen conversation. If it cannot be opened, the current one stays open."""
         runtimes = await asyncio.to_thread(import_module, "jchatmind_tui.runtime.runtime")
         runtime = await runtimes.Runtime.open(
             self.launch, choice, self.main.approval.ask, self.session.runtime, attaches_files=True
         )
         if self.session.runtime:
-            previous, self.session = self.session, Session(on_change=self._show_activity, on_error=self._show_error)
+            previous = self.session
+            self.session = Session(on_change=self._show_activity, on_error=self._show_error)
             await previous.aclose()
             self.main.clear()
         self.main.conversation.contents = runtime.log.contents
-        self.main.composer.completer.boundary = runtime.boundary
-        self.main.composer.skills = runtime.project_context.skills
+        composer = self.main.composer
+        composer.completer.boundary = runtime.boundary
+        composer.skills = runtime.project_context.skills
         self.main.show_loaded(runtime.loaded)
         if runtime.log.entries:
             await asyncio.to_thread(load_ahead)
@@ -129,13 +133,15 @@ class ChatApp(BaseApp):
         answers = self.keymap.keys["approve"], self.keymap.keys["reject"]
         if isinstance(event, events.Key) and event.key in answers and not event.is_forwarded:
             # A held key answers once: each repeat restarts the wait.
-            previous, self._last_answer_key = self._last_answer_key, event.time
+            previous = self._last_answer_key
+            self._last_answer_key = event.time
             if event.time - previous < QUIET_SECONDS:
                 self.main.flash(tr("Too quick after the last answer. Let go, then press again."))
                 return
         await super().on_event(event)
 
     def action_copy_or_leave(self) -> None:
+        """Handle Ctrl+C: copy the selection, or else clear and interrupt. A second press quits."""
         if selected := self.screen.get_selected_text() or self.main.composer.selected_text:
             self.screen.clear_selection()
             self.run_worker(self.copy(selected))
@@ -151,10 +157,11 @@ class ChatApp(BaseApp):
 
     def on_composer_submitted(self, event: Composer.Submitted) -> None:
         self.main.conversation.action_jump(to_end=True)
-        if (command := parse_command(event.text)) and command[0] in BY_NAME:
+        command = parse_command(event.text)
+        if command and command[0] in BY_NAME:
             self.action_run(*command)
             return
-        if command and not (self.session.runtime and self.runtime.project_context.skills.called_by(event.text)):
+        if command and not (self.session.runtime and self._calls_a_skill(event.text)):
             self.main.composer.put_back([event.text])
             unknown = tr(f"There is no command /{command[0]}. Type / to list them.")
             self.main.flash(unknown if self.session.runtime else tr(_NOT_READY))
@@ -207,6 +214,10 @@ class ChatApp(BaseApp):
         except SetupError as error:
             self.exit(error, return_code=2)
 
+    def _calls_a_skill(self, text: str) -> bool:
+        project_context = self.runtime.project_context
+        return bool(project_context.skills.called_by(text))
+
     def _run_for_user(self, typed: str) -> None:
         if self.session.is_busy or not self.session.runtime:
             self.main.composer.put_back([typed])
@@ -214,10 +225,11 @@ class ChatApp(BaseApp):
             self.idle_session.run_command(typed[1:].strip())
 
     def _remember(self, text: str, *, sent: bool = True) -> bool:
-        keys = self.session.runtime.log.redactor if self.session.runtime else self._keys
+        runtime = self.session.runtime
+        redactor = runtime.log.redactor if runtime else self._redactor
         # If the store is failing, the turn will say so.
         with contextlib.suppress(SetupError):
-            self._drafts.remember(keys.clean(text), sent=sent)
+            self._drafts.remember(redactor.clean(text), sent=sent)
             self.main.composer.sent = self._drafts.sent()
             return True
         return False
@@ -226,7 +238,8 @@ class ChatApp(BaseApp):
         if runtime := self.session.runtime:
             self.main.model_name = runtime.model_name
             self.main.show_mode(runtime.policy.mode)
-            self.main.tokens.set_window(runtime.context.window.size)
+            window = runtime.context.window
+            self.main.tokens.set_window(window.size)
         if not self.session.is_busy:
             self.main.composer.put_back(self.session.take_undelivered())
         self.main.show_activity(busy=self.session.is_busy, queue=self.session.inbox)
@@ -236,6 +249,7 @@ class ChatApp(BaseApp):
 
 
 def run_app(launch: Launch, choice: ConversationChoice, prompt: str) -> int:
+    """Run the live app and return its exit code. A draft that could not be saved is printed."""
     app = ChatApp(launch, choice, prompt)
     try:
         app.run_to_the_end()

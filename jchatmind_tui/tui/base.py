@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 
 class BaseApp(App[Exception]):
+    """The base of the live app and the replay: settings, keymap, theme and main screen."""
+
     CSS_PATH = "app.tcss"
     TITLE = "jchatmind"
     ENABLE_COMMAND_PALETTE = False
@@ -40,7 +42,8 @@ class BaseApp(App[Exception]):
         # Textual takes NO_COLOR out of the environment, and would answer it with shades of grey.
         self._is_colourless = bool(launch.environment.get("NO_COLOR"))
         super().__init__(TolerantDriver, ansi_color=self._is_colourless or None)
-        self.launch, self.settings = launch, launch.settings()
+        self.launch = launch
+        self.settings = launch.settings()
         speak(self.settings.language, launch.environment)
         self.keymap = Keymap(self.settings.keys)
         for action in self.ACTIONS:
@@ -55,7 +58,7 @@ class BaseApp(App[Exception]):
         raise NotImplementedError
 
     def run_to_the_end(self) -> None:
-        """Whatever error ended it is raised once the terminal is restored."""
+        """Run the app. If an error ended it, raise that error after the terminal is restored."""
         tune_the_interpreter()
         if error := self.run():
             raise error
@@ -72,18 +75,20 @@ class BaseApp(App[Exception]):
                 view.draw_frame()
 
     async def ask(self, dialog: "Dialog[T]") -> T | None:
+        """Show a dialog and wait for its result. None if the user closes it."""
         answered: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
         self.push_screen(dialog, lambda result: None if answered.done() else answered.set_result(result))
         return await answered
 
     def action_run(self, name: str, argument: str = "") -> None:
-        """A command that waits, as for a dialog, goes on in the background."""
+        """Run the named command. An async command continues in the background."""
         if self.screen is not self.main and name not in ("approve", "reject", "review", "stop", "up", "down", "quit"):
             return
         command = getattr(import_module(f"jchatmind_tui.tui.commands.{BY_NAME[name].group}"), name)
         with self.showing_errors():
-            if inspect.isawaitable(waiting := command(self, argument)):
-                self.run_worker(self._finish(waiting))
+            result = command(self, argument)
+            if inspect.isawaitable(result):
+                self.run_worker(self._finish(result))
 
     async def copy(self, text: str) -> None:
         """Put text on the clipboard, and say so."""
@@ -92,6 +97,7 @@ class BaseApp(App[Exception]):
 
     @contextlib.contextmanager
     def showing_errors(self) -> Iterator[None]:
+        """Catch a `SetupError` and show its message in the conversation."""
         try:
             yield
         except SetupError as error:
@@ -108,11 +114,11 @@ class BaseApp(App[Exception]):
         self.run_worker(self._finish(show()))
 
     def _handle_exception(self, error: Exception) -> None:
-        """Textual's own report shows the values of variables, and so keys."""
+        """Skip Textual's crash report, which prints local variables and so could show API keys."""
         if self.is_headless:
             super()._handle_exception(error)
         else:
-            self._return_value = self._return_value or getattr(error, "error", error)  # A worker's comes wrapped.
+            self._return_value = self._return_value or getattr(error, "error", error)  # Workers wrap errors.
             self._close_messages_no_wait()
 
     async def _finish(self, waiting: Awaitable[object]) -> None:
@@ -121,7 +127,8 @@ class BaseApp(App[Exception]):
 
 
 def tune_the_interpreter() -> None:
-    # What is loaded by now lives for good; sparing the collector it, and running that less often, halves its stalls.
+    """Set garbage collection and thread switching to keep the screen responsive."""
+    # Objects loaded so far are never freed. Skipping them, and collecting less often, halves the collector's pauses.
     gc.freeze()
     gc.set_threshold(20_000, 5, 400)
     gc.enable()

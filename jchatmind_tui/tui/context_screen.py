@@ -22,20 +22,22 @@ from jchatmind_tui.tui.language import tr
 
 class _Part(NamedTuple):
     position: int | None
-    """None for what cannot be pinned or dropped."""
+    """The position in the history, or None for a part that cannot be pinned or dropped."""
     label: str
     tokens: int
 
 
 class ContextScreen(Dialog[bool]):
-    """Gives True if the user asks to compact."""
+    """A dialog to pin or drop parts of the context. Its result is True if the user asks to compact."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("p", "pin"), Binding("d", "drop"), Binding("c", "dismiss(True)")]
 
     def __init__(self, context: ContextManager) -> None:
         super().__init__(tr("Context"), tr("p pin · d drop · c compact · Esc close"))
-        self._sent, self._parts = context, list[_Part]()
-        self._total, self._list = Label(), OptionList(compact=True)
+        self._context_manager = context
+        self._parts = list[_Part]()
+        self._total = Label()
+        self._list = OptionList(compact=True)
 
     def compose(self) -> ComposeResult:
         yield self.framed(Vertical(self._total, self._list))
@@ -52,35 +54,40 @@ class ContextScreen(Dialog[bool]):
     async def _edit(self, action: Literal["pin", "drop"]) -> None:
         position = self._parts[self._list.highlighted or 0].position
         if position is not None and (position or action == "drop"):
-            unpins = action == "pin" and position in self._sent.history.pinned
-            self._sent.log.record(ContextEdited(position, "unpin" if unpins else action))
+            context = self._context_manager
+            unpins = action == "pin" and position in context.history.pinned
+            context.log.record(ContextEdited(position, "unpin" if unpins else action))
             await self._fill()
 
     async def _fill(self) -> None:
-        self._parts, at = await asyncio.to_thread(self._measured), self._list.highlighted or 0
-        total, size = abbreviated(sum(part.tokens for part in self._parts)), self._sent.window.size
+        self._parts = await asyncio.to_thread(self._measured)
+        highlighted = self._list.highlighted or 0
+        context = self._context_manager
+        total = abbreviated(sum(part.tokens for part in self._parts))
+        size = context.window.size
         figure = f"~{total} / {abbreviated(size)}" if size else f"~{total}"
         self._total.update(as_content(tr(f"{figure} tokens. What you pin outlasts compaction.")))
         self._list.set_options(
             as_content(
-                f"{abbreviated(part.tokens):>6} {'◆' if part.position in self._sent.history.pinned else ' '} ",
+                f"{abbreviated(part.tokens):>6} {'◆' if part.position in context.history.pinned else ' '} ",
                 "$accent",
             )
-            + as_content(part.label, "$text-muted" * (part.position is None))
+            + as_content(part.label, "$text-muted" if part.position is None else "")
             for part in self._parts
         )
-        self._list.highlighted = min(at, len(self._parts) - 1)
+        self._list.highlighted = min(highlighted, len(self._parts) - 1)
 
     def _measured(self) -> list[_Part]:
-        prompt = self._sent.prompt()
+        context = self._context_manager
+        prompt = context.prompt()
         parts = [
             _Part(None, tr("system prompt"), count_tokens(prompt.system)),
             _Part(None, tr("tool schemas"), count_tokens(schema_text(prompt.tools))),
         ]
-        for position, items in groupby(self._sent.history.items, key=lambda item: item.position):
+        for position, items in groupby(context.history.items, key=lambda item: item.position):
             messages = [item.message for item in items]
             parts.append(_Part(position, _label(messages[0]), sum(map(message_tokens, messages))))
-        scale = self._sent.window.measure(prompt) / prompt_tokens(prompt)
+        scale = context.window.measure(prompt) / prompt_tokens(prompt)
         return [part._replace(tokens=round(part.tokens * scale)) for part in parts]
 
 

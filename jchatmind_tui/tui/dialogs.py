@@ -23,24 +23,28 @@ from jchatmind_tui.tui.lineview import LineView
 
 T = TypeVar("T")
 _LONG_LIST = 6
-_ROW, _LEAST_LABEL = 67, 22
+_ROW_WIDTH = 67
+_MIN_LABEL_WIDTH = 22
 _MAX_ROWS = 500
 
 
 class Dialog(ModalScreen[T | None]):
-    """Esc closes any of them, with None."""
+    """The base of all dialogs. Esc closes a dialog with the result None."""
 
     def __init__(self, title: str, keys: str) -> None:
         super().__init__()
-        self._title, self._keys = title, keys
+        self._title = title
+        self._keys = keys
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
-        """Keys that were on their way as it closed must not close what lay under it."""
+        """Close this dialog only if it is on top, so that a late key cannot close the screen under it."""
         return super().dismiss(result) if self.app.screen is self else AwaitComplete()
 
     def framed(self, widget: Widget) -> Widget:
+        """Give `widget` the dialog's border, title and key hints."""
         widget.add_class("dialog")
-        widget.border_title, widget.border_subtitle = as_content(self._title), as_content(self._keys)
+        widget.border_title = as_content(self._title)
+        widget.border_subtitle = as_content(self._keys)
         return widget
 
     def retitle(self, title: str) -> None:
@@ -48,10 +52,12 @@ class Dialog(ModalScreen[T | None]):
 
 
 class Page(LineView, can_focus=True):
-    pass
+    """A scrolling view of blocks that can take the focus."""
 
 
 class TextViewer(Dialog[bool]):
+    """A dialog that shows text to read."""
+
     DEFAULT_CLASSES = "-reader"
     KEYS = "↑↓ PgUp PgDn scroll · Esc close"
 
@@ -64,6 +70,8 @@ class TextViewer(Dialog[bool]):
 
 
 class Confirmation(TextViewer):
+    """A dialog that shows a preview. Its result is True if the user presses Enter."""
+
     KEYS = "Enter do it · ↑↓ scroll · Esc cancel"
 
     def key_enter(self) -> None:
@@ -71,14 +79,16 @@ class Confirmation(TextViewer):
 
 
 class Option(NamedTuple):
+    """One row of a `Chooser`."""
+
     label: str
     detail: str = ""
     haystack: str = ""
-    """More text by which typing finds it."""
+    """Extra text that is searched but not shown."""
 
 
 class Chooser(Dialog[int]):
-    """Gives the index of the option. Typing narrows a long list, or one that `searches`."""
+    """A list dialog whose result is the chosen index. Typing filters it if it is long or `searches` is set."""
 
     def __init__(
         self,
@@ -94,7 +104,10 @@ class Chooser(Dialog[int]):
         super().__init__(
             title, tr("type to search · Enter choose · Esc" if self._searches else "↑↓ move · Enter choose · Esc")
         )
-        self._options, self._first, self._preview, self._typed = options, first, preview, ""
+        self._options = options
+        self._first = first
+        self._preview = preview
+        self._typed = ""
         self._haystacks = [" ".join(option).casefold() for option in options]
         self._list = OptionList(compact=True)
         self._frame = self.framed(Vertical(*([Label(as_content(text))] if text else []), self._list))
@@ -122,13 +135,15 @@ class Chooser(Dialog[int]):
         self.dismiss(int(event.option_id or 0))
 
     def _search(self, typed: str) -> None:
-        self._typed, words = typed, typed.casefold().split()
+        self._typed = typed
+        words = typed.casefold().split()
         self.retitle(f"{self._title}  {typed}".strip())
         found = [index for index, haystack in enumerate(self._haystacks) if all(word in haystack for word in words)]
         found.sort(key=lambda index: typed.casefold() not in self._options[index].label.casefold())
         detail = max((cell_len(option.detail) for option in self._options), default=0)
         column = min(
-            max(_ROW - detail, _LEAST_LABEL), max((cell_len(option.label) for option in self._options), default=0)
+            max(_ROW_WIDTH - detail, _MIN_LABEL_WIDTH),
+            max((cell_len(option.label) for option in self._options), default=0),
         )
         self._list.set_options(
             ListOption(_row(self._options[index], column), id=str(index)) for index in found[:_MAX_ROWS]
@@ -146,6 +161,8 @@ def _row(option: Option, column: int) -> Content:
 
 
 class Field(NamedTuple):
+    """One text input of a `Form`."""
+
     label: str
     value: str = ""
     example: str = ""
@@ -153,11 +170,12 @@ class Field(NamedTuple):
 
 
 class Form(Dialog[T]):
-    """Gives what `accept` makes of the values. If that raises `SetupError`, the form shows it and stays."""
+    """A dialog of text inputs whose result comes from `accept`. A `SetupError` is shown and the form stays open."""
 
     def __init__(self, title: str, fields: Sequence[Field], accept: Callable[[list[str]], Awaitable[T]]) -> None:
         super().__init__(title, tr("Enter next · Esc back"))
-        self._fields, self._accept = fields, accept
+        self._fields = fields
+        self._accept = accept
         self._inputs = [Input(f.value, f.example, password=f.secret, compact=True) for f in fields]
         self._remark = Label(classes="field")
 
@@ -182,6 +200,8 @@ class Form(Dialog[T]):
 
 
 def ask_for_text(title: str, label: str, value: str = "") -> Form[str]:
+    """A form with one field, whose result is the entered text."""
+
     async def take(entered: list[str]) -> str:
         return entered[0]
 

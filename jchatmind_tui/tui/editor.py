@@ -12,11 +12,11 @@ from textual.app import App
 from jchatmind_tui.core.decoding import decode
 from jchatmind_tui.core.errors import SetupError
 
-_TAKE_A_LINE = ("vi", "vim", "nvim", "nano", "emacs", "micro", "kak")
+_EDITORS_WITH_LINE_ARGUMENT = ("vi", "vim", "nvim", "nano", "emacs", "micro", "kak")
 
 
 def edit(app: App[Any], text: str, name: str, line: int = 1) -> str:
-    """The text as it was saved. The copy has the file's name, so that the editor knows its language."""
+    """Open `text` in the user's editor and return what was saved. `name` tells the editor the file's language."""
     setting = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="jchatmind-") as folder:
         copy = Path(folder, PurePath(name).name)
@@ -32,10 +32,12 @@ def edit(app: App[Any], text: str, name: str, line: int = 1) -> str:
 
 
 def _run(setting: str, path: Path, line: int) -> str:
-    """What went wrong, if anything. An exception would leave the app suspended."""
+    """Run the editor and return an error message, or "". An exception would leave the app suspended."""
     try:
         words = shlex.split(setting)
-        status = subprocess.call([*words, *[f"+{line}"] * (PurePath(words[0]).name in _TAKE_A_LINE), str(path)])
+        if PurePath(words[0]).name in _EDITORS_WITH_LINE_ARGUMENT:
+            words.append(f"+{line}")
+        status = subprocess.call([*words, str(path)])
     except (OSError, ValueError, IndexError):
         return "could not be started"
     return f"ended with status {status}" if status else ""

@@ -20,10 +20,11 @@ from jchatmind_tui.tui.drawing.lines import Span, padded
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.trace_rows import CallRow, RequestRow, Row, duration
 
-_LABEL = 10
+_LABEL_WIDTH = 10
 
 
 async def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
+    """The dialog that shows a trace row in full."""
     if isinstance(row, RequestRow):
         return RequestInspector(row, transcript)
     if isinstance(row, CallRow):
@@ -32,6 +33,8 @@ async def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
 
 
 class RequestInspector(Dialog[bool]):
+    """A dialog that shows one model request: overview, messages, JSON and changes since the previous one."""
+
     DEFAULT_CLASSES = "-reader"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,tab", "turn(1)"),
@@ -41,7 +44,8 @@ class RequestInspector(Dialog[bool]):
 
     def __init__(self, row: RequestRow, transcript: Transcript) -> None:
         super().__init__(tr(f"Request {row.number}"), tr("←→ view · ↑↓ scroll · c copy as curl · Esc close"))
-        self._row, self._body = row, transcript.body(row.entry.id)
+        self._row = row
+        self._body = transcript.body(row.entry.id)
         text = self._body.decode(errors="replace")
         self._views: dict[str, Callable[[], list[Block]]] = {
             tr("Overview"): lambda: _overview(row, len(self._body)),
@@ -51,7 +55,8 @@ class RequestInspector(Dialog[bool]):
         if previous := row.previous:
             earlier = transcript.body(previous.entry.id).decode(errors="replace")
             self._views[tr("Since the last")] = lambda: request.since(earlier, text)
-        self._current, self._page = 0, Page()
+        self._current = 0
+        self._page = Page()
 
     def compose(self) -> ComposeResult:
         yield self.framed(self._page)
@@ -60,6 +65,7 @@ class RequestInspector(Dialog[bool]):
         self.action_turn(0)
 
     def action_turn(self, step: int) -> None:
+        """Switch to the next or the previous tab."""
         self._current = (self._current + step) % len(self._views)
         current = [*self._views][self._current]
         tabs = [Span(f" {name} ", "bold accent on selection" if name == current else "muted") for name in self._views]
@@ -74,9 +80,9 @@ def _overview(row: RequestRow, size: int) -> list[Block]:
     facts = {tr("model"): row.sent.model, tr("to"): row.sent.url, tr("size"): tr(f"{size:,} bytes")}
     if row.attempt > 1:
         facts[tr("attempt")] = str(row.attempt)
-    said: list[Block] = []
+    response: list[Block] = []
     if reply := row.reply:
-        first = tr(f"first token after {duration(reply.first_token_seconds)}") * bool(reply.first_token_seconds)
+        first = tr(f"first token after {duration(reply.first_token_seconds)}") if reply.first_token_seconds else ""
         facts |= {
             tr("time"): f"{duration(reply.seconds)}  {first}",
             tr("ended"): reply.finish_reason or tr(reply.state),
@@ -85,11 +91,16 @@ def _overview(row: RequestRow, size: int) -> list[Block]:
             counts = tr(
                 f"{usage.input_tokens:,} in, of which {usage.cached_tokens:,} cached; {usage.output_tokens:,} out"
             )
-            facts |= {tr("tokens"): "~" * usage.estimated + counts, tr("cost"): tr(dollars(usage.cost_usd))}
+            facts |= {
+                tr("tokens"): f"~{counts}" if usage.estimated else counts,
+                tr("cost"): tr(dollars(usage.cost_usd)),
+            }
         message = reply.message
-        said += plain(message.reasoning.text, "italic thought") if message.reasoning.text and not reply.written else []
-        said += plain(text) if (text := reply.written or message.text) else []
-        said += [block for call in message.calls for block in plain(f"→ {call.name} {call.arguments}", "accent")]
+        if message.reasoning.text and not reply.written:
+            response += plain(message.reasoning.text, "italic thought")
+        if text := reply.written or message.text:
+            response += plain(text)
+        response += [block for call in message.calls for block in plain(f"→ {call.name} {call.arguments}", "accent")]
     failure = plain(tr(describe_failure(row.failure)), "error") if row.failure else []
     repairs = [
         block for notice in row.repairs for block in plain(tr(describe_notice(notice)), mark=Span("↻ ", "warning"))
@@ -98,7 +109,7 @@ def _overview(row: RequestRow, size: int) -> list[Block]:
         _facts(facts)
         + section(tr("Failure"), failure)
         + section(tr("Retries and repairs"), repairs)
-        + section(tr("Response"), said)
+        + section(tr("Response"), response)
     )
 
 
@@ -119,4 +130,4 @@ def _call(row: CallRow, transcript: Transcript) -> list[Block]:
 
 
 def _facts(facts: dict[str, str]) -> list[Block]:
-    return [Words([Span(value)], padded([Span(name, "muted")], _LABEL)) for name, value in facts.items()]
+    return [Words([Span(value)], padded([Span(name, "muted")], _LABEL_WIDTH)) for name, value in facts.items()]

@@ -10,20 +10,22 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-_LONGEST_TRANSLATED = 2000
+_MAX_TRANSLATED_CHARS = 2000
 _exact: dict[str, str] = {}
 _patterns: list[tuple[re.Pattern[str], str]] = []
 
 
 def catalogue(language: str) -> dict[str, str]:
+    """The translations for a language, keyed by their English text."""
     return tomllib.loads(Path(__file__).with_name("locales").joinpath(f"{language}.toml").read_text("utf-8"))
 
 
 def speak(setting: str, environment: Mapping[str, str]) -> None:
+    """Set the language of `tr`. The setting "auto" follows the locale."""
     locale = next(filter(None, map(environment.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
     _exact.clear()
     _exact.update(catalogue("zh") if (locale if setting == "auto" else setting).startswith("zh") else {})
-    # The longer a key, the more it says, so the earlier it is tried.
+    # Longer keys are more specific, so they are tried first.
     keys = sorted((key for key in _exact if "{}" in key), key=len, reverse=True)
     _patterns[:] = [(re.compile(re.escape(key).replace(r"\{\}", "(.*?)"), re.DOTALL), _exact[key]) for key in keys]
     tr.cache_clear()
@@ -31,8 +33,8 @@ def speak(setting: str, environment: Mapping[str, str]) -> None:
 
 @lru_cache(1024)
 def tr(text: str) -> str:
-    """Never give it text from a user, a model or a file by itself. What has no translation stays as it is."""
-    if text in _exact or len(text) > _LONGEST_TRANSLATED:
+    """Translate the app's own text, or return it unchanged. Never pass bare text from a user, model or file."""
+    if text in _exact or len(text) > _MAX_TRANSLATED_CHARS:
         return _exact.get(text, text)
     for pattern, translation in _patterns:
         if match := pattern.fullmatch(text):

@@ -30,6 +30,8 @@ _WHEEL_LINES = 3
 
 
 class Place(NamedTuple):
+    """A scroll position: a block's index, and a line within that block."""
+
     block: int
     line: int
 
@@ -39,6 +41,8 @@ class _Themed(Protocol):
 
 
 class LineView(Widget):
+    """A scrolling widget that draws only the blocks in view."""
+
     DEFAULT_CSS = "LineView { height: 1fr; padding-left: 1; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "lines(-1)"),
@@ -54,13 +58,15 @@ class LineView(Widget):
         super().__init__(id=id)
         self.blocks = blocks or []
         self.top: Place | None = None if self.FOLLOWS_END else Place(0, 0)
-        """None while the view follows the end."""
+        """The first place in view, or None while the view follows the end."""
         self.places: list[Place] = []
         self._rows: list[tuple[Strip, str]] = []
         self._framed_rows = self._rows
         self._frame: asyncio.TimerHandle | None = None
         self._next_frame_at = 0.0
-        self._width, self._painting, self._is_held = 1, False, False
+        self._width = 1
+        self._painting = False
+        self._is_held = False
 
     @property
     def palette(self) -> Palette:
@@ -77,7 +83,7 @@ class LineView(Widget):
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """One frame, at the end."""
+        """Hold back drawing inside the `with` block, then draw one frame."""
         self._is_held = True
         try:
             yield
@@ -89,7 +95,8 @@ class LineView(Widget):
         """Work out what is in view, and repaint the rows that differ."""
         if self._frame:
             self._frame.cancel()
-        began, self._frame = time.monotonic(), None
+        began = time.monotonic()
+        self._frame = None
         width, height = self.size
         if width < 2 or not height:
             return
@@ -100,26 +107,32 @@ class LineView(Widget):
         self._rows = rows
         if differing:
             self.refresh(Region(0, differing[0], width, differing[-1] - differing[0] + 1))
-        # A frame that was slow to make earns the keyboard a longer turn.
+        # Wait longer after a slow frame, to leave time for keyboard input.
         self._next_frame_at = began + max(self.FRAME_SECONDS, 10 * (time.monotonic() - began))
 
     def show(self, blocks: list[Block]) -> None:
-        self.blocks, self.top = blocks, None if self.FOLLOWS_END else Place(0, 0)
+        """Replace the blocks and reset the scroll position."""
+        self.blocks = blocks
+        self.top = None if self.FOLLOWS_END else Place(0, 0)
         self.draw_frame()
 
     def strip_at(self, place: Place) -> Strip:
         return self._strips(place.block)[place.line]
 
     def action_lines(self, count: int) -> None:
+        """Scroll down by `count` lines, or up if it is negative."""
         if self.places:
             start = self.places[0]
-            *_, self.top = start, *islice(self._onward(start) if count > 0 else self._back(start), 1, abs(count) + 1)
+            places = self._onward(start) if count > 0 else self._back(start)
+            passed = list(islice(places, 1, abs(count) + 1))
+            self.top = passed[-1] if passed else start
             self.draw_frame()
 
     def turn_page(self, direction: int) -> None:
         self.action_lines(direction * max(1, self.size.height - 2))
 
     def action_jump(self, to_end: bool) -> None:
+        """Scroll to the end or to the start."""
         self.top = None if to_end else Place(0, 0)
         self.draw_frame()
 
@@ -145,10 +158,15 @@ class LineView(Widget):
             yield from (Place(block, line) for line in range(last, -1, -1))
 
     def _places_in_view(self, height: int) -> list[Place]:
-        if self.top is not None and len(places := list(islice(self._onward(self.top), height + 1))) > height:
-            return places[:height]
+        if self.top is not None:
+            places = list(islice(self._onward(self.top), height + 1))
+            if len(places) > height:
+                return places[:height]
         places = list(islice(self._back(self._last_place()), height))[::-1] if self.blocks else []
-        self.top = None if self.FOLLOWS_END else places[0] if places else Place(0, 0)
+        if self.FOLLOWS_END:
+            self.top = None
+        else:
+            self.top = places[0] if places else Place(0, 0)
         return places
 
     def _scroll_bar(self) -> list[str]:
@@ -174,7 +192,7 @@ class LineView(Widget):
             self.draw_frame()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """Textual frames a row anew whenever it moves, which was most of a stream's cost. Here it keeps its frame."""
+        """Render with a cache of bordered rows. Adding borders again to moved rows was most of a stream's cost."""
         if crop != self.outer_size.region or self.text_selection:
             return self._painted(crop)
         keys: list[object] = [*range(crop.height)]
@@ -185,12 +203,14 @@ class LineView(Widget):
             some = list(run)
             region = Region(0, len(lines), crop.width, len(some))
             lines += map(self._framed.__getitem__, some) if is_known else self._painted(region)
-        # The rows are held so that their ids stay their own.
-        self._framed, self._framed_rows = dict(zip(keys, lines, strict=True)), self._rows
+        # Keep the rows alive, so that Python cannot reuse their ids.
+        self._framed = dict(zip(keys, lines, strict=True))
+        self._framed_rows = self._rows
         return lines
 
     def _set_dirty(self, *regions: Region) -> None:
-        self._framed = self._framed if regions else {}
+        if not regions:
+            self._framed = {}
         super()._set_dirty(*regions)
 
     def _painted(self, crop: Region) -> list[Strip]:
@@ -204,18 +224,22 @@ class LineView(Widget):
         width = self.size.width
         if y >= len(self._rows):
             return Strip.blank(width, self.palette[""])
-        (strip, bar), number = self._rows[y], self.places[y].block * _LINES_PER_BLOCK + self.places[y].line
+        strip, bar = self._rows[y]
+        number = self.places[y].block * _LINES_PER_BLOCK + self.places[y].line
         if not self._painting:
-            # The mouse is asking. Offsets are dear to add, and nothing else needs them.
+            # This call is for the mouse. Offsets are slow to add, and nothing else needs them.
             return strip.apply_offsets(0, number)
-        if (selection := self.text_selection) and (span := selection.get_span(number)):
+        selection = self.text_selection
+        span = selection.get_span(number) if selection else None
+        if span:
             strip = self._selected(strip, *span)
         if strip.cell_length != width - 1:
             strip = strip.adjust_cell_length(max(0, width - 1), self.palette[""])
         return Strip([*strip, Segment(bar, self.palette["border"])], width)
 
     def _selected(self, strip: Strip, start: int, end: int) -> Strip:
-        left, right = cell_len(strip.text[:start]), strip.cell_length if end < 0 else cell_len(strip.text[:end])
+        left = cell_len(strip.text[:start])
+        right = strip.cell_length if end < 0 else cell_len(strip.text[:end])
         marked = Segment.apply_style(strip.crop(left, right), post_style=self.palette.highlight)
         return Strip([*strip.crop(0, left), *marked, *strip.crop(right, strip.cell_length)])
 
@@ -223,7 +247,8 @@ class LineView(Widget):
         start = Place(*divmod(selection.start.y, _LINES_PER_BLOCK)) if selection.start else Place(0, 0)
         lines = []
         for place in self._onward(start):
-            if (span := selection.get_span(place.block * _LINES_PER_BLOCK + place.line)) is None:
+            span = selection.get_span(place.block * _LINES_PER_BLOCK + place.line)
+            if span is None:
                 break
             lines.append(self.strip_at(place).text[span[0] : None if span[1] < 0 else span[1]].rstrip())
         return "\n".join(lines), "\n"

@@ -18,7 +18,8 @@ from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.dialogs import Chooser, Field, Form, Option
 from jchatmind_tui.tui.language import tr
 
-_LOCAL, _OTHER = "local", "other"
+_LOCAL = "local"
+_OTHER = "other"
 
 
 def _key_field(example: str = "") -> Field:
@@ -32,25 +33,27 @@ def _providers(settings: Settings) -> dict[str, Option]:
 
 
 async def first_run(app: BaseApp, launch: Launch) -> bool:
-    """Saves the choice in the user's settings. False if the user would rather leave."""
+    """Ask for a model and save the choice in the user's settings. Returns False if the user cancels."""
     options = {_OTHER: Option(tr("Any server"), tr("an OpenAI-compatible endpoint, and its key"))} | _providers(
         launch.settings()
     )
     text = tr(
         "Which model should do the work? Your choice is remembered. So small a model as SmolLM3 suits small edits."
     )
-    while (picked := await app.ask(Chooser(tr("Welcome"), text, [*options.values()]))) is not None:
+    while True:
+        picked = await app.ask(Chooser(tr("Welcome"), text, [*options.values()]))
+        if picked is None:
+            return False
         try:
             if values := await _set_up(app, launch, [*options][picked]):
                 save_user_settings(values)
                 return True
         except SetupError as error:
             text = tr(str(error))
-    return False
 
 
 async def pick_model(app: BaseApp, launch: Launch, current: Settings, typed: str) -> Settings | None:
-    """What `/model typed` asks for. With nothing typed, the user picks from the server's list."""
+    """The settings that `/model` asks for. With nothing typed, the user picks from the server's list."""
     settings = launch.switched(current, typed) if typed else current
     while True:
         if not await _has_key(app, settings):
@@ -58,15 +61,20 @@ async def pick_model(app: BaseApp, launch: Launch, current: Settings, typed: str
         if typed or (settings.local and settings is not current):
             return settings
         try:
-            names, problem = [] if settings.local else sorted(await listed_models(settings)), ""
+            names = [] if settings.local else sorted(await listed_models(settings))
+            problem = ""
         except SetupError as error:
-            names, problem = [], f"{tr(str(error))} {tr('/model NAME still works.')}"
-        options = [Option(name, tr("in use") * (settings is current and name == current.model)) for name in names]
+            names = []
+            problem = f"{tr(str(error))} {tr('/model NAME still works.')}"
+        options = [
+            Option(name, tr("in use") if settings is current and name == current.model else "") for name in names
+        ]
         picked = await app.ask(Chooser(tr("Model"), problem, [*options, Option(tr("Another provider…"))]))
         if picked is None or picked < len(names):
             return None if picked is None else replace(settings, model=names[picked])
         providers = _providers(current)
-        if (picked := await app.ask(Chooser(tr("Provider"), "", [*providers.values()]))) is None:
+        picked = await app.ask(Chooser(tr("Provider"), "", [*providers.values()]))
+        if picked is None:
             return None
         settings = launch.switched(current, [*providers][picked])
 
@@ -75,7 +83,8 @@ async def _has_key(app: BaseApp, settings: Settings) -> bool:
     try:
         return settings.local or bool(endpoint_from(settings))
     except MissingKeyError as missing:
-        provider, base_url = missing.provider, missing.base_url
+        provider = missing.provider
+        base_url = missing.base_url
 
     async def keep(entered: list[str]) -> bool:
         endpoint_from(replace(settings, api_key=entered[0]))
@@ -102,12 +111,15 @@ async def _set_up(app: BaseApp, launch: Launch, name: str) -> Json | None:
     ]
 
     async def try_out(entered: list[str]) -> Json:
-        base_url, model, key = clean_base_url(entered[0], preset.path if preset else ""), *entered[1:]
+        entered_url, model, key = entered
+        base_url = clean_base_url(entered_url, preset.path if preset else "")
         values: Json = {"provider": name} if preset else {}
-        values |= {"base_url": base_url} if not preset or entered[0] != address else {}
+        if not preset or entered_url != address:
+            values["base_url"] = base_url
         settings = await with_a_model(replace(launch.settings(), **values, model=model, api_key=key))
         async with aclosing(check(settings)) as findings:
-            if (finding := await anext(findings)).state == "failed":
+            finding = await anext(findings)
+            if finding.state == "failed":
                 raise SetupError(finding.detail)
         if key:
             save_key(base_url, key)

@@ -16,10 +16,12 @@ from jchatmind_tui.tui.actions import ACTIONS
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.language import tr
 
-_WORTH_A_STOP = UserSpoke | ReplyReceived | RequestFailed | CallFinished
+_STOP_EVENTS = UserSpoke | ReplyReceived | RequestFailed | CallFinished
 
 
 class ReplayApp(BaseApp):
+    """A read-only app that steps through a stored conversation."""
+
     ACTIONS = tuple(action for action in ACTIONS if action.group == "view")
     IS_LIVE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -34,7 +36,7 @@ class ReplayApp(BaseApp):
     def __init__(self, launch: Launch, transcript: Transcript) -> None:
         super().__init__(launch)
         self._transcript = transcript
-        stops = [count for count, entry in enumerate(transcript.entries, 1) if isinstance(entry.event, _WORTH_A_STOP)]
+        stops = [count for count, entry in enumerate(transcript.entries, 1) if isinstance(entry.event, _STOP_EVENTS)]
         self._stops = [*stops[:-1], len(transcript.entries)]
         self._step = self._shown = 0
 
@@ -50,7 +52,8 @@ class ReplayApp(BaseApp):
         if self.screen is not self.main:
             return
         self._step = max(0, min(self._step + steps, len(self._stops) - 1))
-        if (stop := self._stops[self._step]) < self._shown:
+        stop = self._stops[self._step]
+        if stop < self._shown:
             self.main.clear()
             self._shown = 0
         for entry in self._transcript.entries[self._shown : stop]:
@@ -64,6 +67,7 @@ class ReplayApp(BaseApp):
 
 
 def run_replay(launch: Launch, source: str) -> None:
+    """Replay `source`, which is a JSONL file or a stored conversation."""
     with ExitStack() as cleanup:
         if os.path.isfile(source):
             transcript = from_jsonl(Path(source))

@@ -59,7 +59,7 @@ class _HunkBar(Block):
 
 
 class _Layout:
-    """The blocks that show a review, with a bar above each hunk. Making one is slow, so do it in a thread."""
+    """The blocks that show a review, with a bar above each hunk. Slow to build, so use a thread."""
 
     def __init__(self, question: Question, review: Review) -> None:
         hunks = review.hunks
@@ -126,11 +126,13 @@ class ReviewScreen(Dialog[Answer]):
         self._show(0)
 
     def action_mark(self, accepted: bool, reason: str = "") -> None:
+        """Accept or reject the current hunk, or the whole proposal if it changes no file."""
         if not self._review.files:
             self.dismiss(Answer("approved" if accepted else "rejected", reason))
             return
         hunk = self._current_bar.hunk
-        hunk.accepted, hunk.reason = accepted, reason
+        hunk.accepted = accepted
+        hunk.reason = reason
         self.action_move(1)
 
     def action_move(self, step: int) -> None:
@@ -140,7 +142,8 @@ class ReviewScreen(Dialog[Answer]):
     async def action_edit(self) -> None:
         if not self._review.files:
             return
-        file, hunk = self._current_bar.file, self._current_bar.hunk
+        file = self._current_bar.file
+        hunk = self._current_bar.hunk
         try:
             if not file.is_editable:
                 raise SetupError("Only text that is being written can be edited.")
@@ -160,8 +163,10 @@ class ReviewScreen(Dialog[Answer]):
         self.app.push_screen(ask_for_text(tr("Reject"), tr("Why? The model is told.")), reject)
 
     def action_always(self) -> None:
+        """Approve, and save a rule that allows such actions from now on."""
         if self._review.files:
-            rules = rules_for_write(self._current_bar.file.change.name)
+            file = self._current_bar.file
+            rules = rules_for_write(file.change.name)
         else:
             rules = rules_for(self._question.proposal)
 
@@ -178,7 +183,8 @@ class ReviewScreen(Dialog[Answer]):
 
     def _show(self, index: int) -> None:
         """Draw the page, with the hunk nearest to `index` as the current one."""
-        page, bars = self._page, self._content.bars
+        page = self._page
+        bars = self._content.bars
         page.blocks = self._content.blocks
         if bars:
             self._current = max(0, min(index, len(bars) - 1))
@@ -188,7 +194,8 @@ class ReviewScreen(Dialog[Answer]):
                     self._content.redraw(bar)
             accepted = sum(bar.hunk.accepted for bar in bars)
             self.retitle(tr(self._problem or f"Review · {accepted} of {len(bars)} will be applied"))
-            position, places = self._content.blocks.index(self._current_bar), page.places
+            position = self._content.blocks.index(self._current_bar)
+            places = page.places
             is_in_upper_half = places and places[0].block <= position <= (places[0].block + places[-1].block) // 2
             if not is_in_upper_half:
                 page.top = Place(max(0, position - 2) if self._current else 0, 0)

@@ -49,16 +49,23 @@ HINTS = {
 
 
 class MainScreen(Screen[None]):
+    """The screen that holds the conversation, the side panes, the composer and the status line."""
+
     HORIZONTAL_BREAKPOINTS: ClassVar = [(0, "-narrow"), (NARROW_BELOW, "-wide")]  # type: ignore[misc]
     AUTO_FOCUS = ""
 
     def __init__(self, root: Path, keymap: Keymap, *, is_live: bool) -> None:
         super().__init__(id="main", classes="" if is_live else "-replaying")
-        self._keymap, self._is_live = keymap, is_live
+        self._keymap = keymap
+        self._is_live = is_live
         self._folder = "~" / root.relative_to(Path.home()) if root.is_relative_to(Path.home()) else root
         self.conversation = ConversationPane(welcome(str(self._folder), keymap, {}) if is_live else [])
-        self.trace, self.tokens, self.plan, self.status = TracePane(), TokenPane(), PlanPane(), StatusLine()
-        self.approval, self._tray = ApprovalPane(keymap), Tray(keymap.label("withdraw"))
+        self.trace = TracePane()
+        self.tokens = TokenPane()
+        self.plan = PlanPane()
+        self.status = StatusLine()
+        self.approval = ApprovalPane(keymap)
+        self._tray = Tray(keymap.label("withdraw"))
         self.composer = Composer(self._tray)
         self._input = Horizontal(Static("›", id="prompt"), self.composer, id="input")
         self.model_name = ""
@@ -82,27 +89,30 @@ class MainScreen(Screen[None]):
             pane.clear()
 
     def observe(self, item: Entry | Signal) -> None:
+        """Show one log entry or live signal in the panes."""
         if isinstance(item, Progress):
             self.status.update(progress=item if item.label else None)
             return
-        self._hand_out(item)
+        self._send_to_panes(item)
         if isinstance(item, Entry):
-            self._keep_time()
+            self._start_clock()
 
     async def catch_up(self, entries: Sequence[Entry]) -> None:
-        """With pauses for the keyboard. What is appended during one is taken too."""
+        """Show stored entries, pausing for keyboard input. Entries appended during a pause are shown too."""
         with self.conversation.held(), self.trace.held(), self.tokens.held():
             for count, entry in enumerate(entries, 1):
-                self._hand_out(entry)
+                self._send_to_panes(entry)
                 if count % _ENTRIES_AT_ONCE == 0:
                     await asyncio.sleep(0)
 
     def show_activity(self, *, busy: bool, queue: list[str]) -> None:
+        """Show whether a turn is running, and the queued messages."""
         self._busy_since = (self._busy_since or time.monotonic()) if busy else None
         self._queue = queue
-        self._keep_time()
+        self._start_clock()
 
     def show_loaded(self, loaded: dict[str, list[str]]) -> None:
+        """List what was loaded, such as instructions and skills, in the welcome text."""
         self.conversation.greet(welcome(str(self._folder), self._keymap, loaded))
 
     def show_mode(self, mode: Mode) -> None:
@@ -110,6 +120,7 @@ class MainScreen(Screen[None]):
         self._input.set_classes(f"-{mode}")
 
     def flash(self, text: str) -> None:
+        """Show a message in the status line for a moment."""
         if self._flash:
             self._flash.stop()
         self.status.update(flash=text)
@@ -131,7 +142,7 @@ class MainScreen(Screen[None]):
         self._follow_focus()
 
     def close_what_is_open(self) -> bool:
-        """False if all that it did, if anything, was to leave the trace."""
+        """Close the dialog, the suggestions or the trace search. If none is open, leave the trace and return False."""
         if self.app.screen is not self:
             self.app.screen.dismiss()
         elif self._tray.chosen:
@@ -157,7 +168,7 @@ class MainScreen(Screen[None]):
         self.conversation.reveal(event.position)
 
     def on_trace_pane_narrowed(self) -> None:
-        self._entitle(self.size.width)
+        self._update_titles(self.size.width)
 
     def on_key(self, event: events.Key) -> None:
         if self._is_live and self.focused is not self.composer and event.is_printable and event.key != "space":
@@ -165,16 +176,23 @@ class MainScreen(Screen[None]):
             self.composer.insert(event.character or "")
 
     def on_resize(self, event: events.Resize) -> None:
-        self._entitle(event.size.width)
+        self._update_titles(event.size.width)
         self.approval.fit()
         self.plan.fit()
         self.update_status()
 
     def update_status(self) -> None:
-        pending, busy = self.approval.is_pending, self._busy_since is not None
-        state = "pending" if pending else "busy" if busy else "idle" if self._is_live else "replay"
+        pending = self.approval.is_pending
+        busy = self._busy_since is not None
+        if pending:
+            state = "pending"
+        elif busy:
+            state = "busy"
+        else:
+            state = "idle" if self._is_live else "replay"
+        meter = self.tokens.meter
         hints = HINTS["trace" if self.focused is self.trace else state]
-        folded = self._is_live and self.size.width < NARROW_BELOW and self.tokens.meter.context
+        folded = self._is_live and self.size.width < NARROW_BELOW and meter.context
         # The message that starts a turn is in the queue for an instant, and should not flicker there.
         self._tray.show_queue(self._queue if time.monotonic() - (self._busy_since or 0) > 0.3 else [])
         self.status.update(
@@ -182,10 +200,10 @@ class MainScreen(Screen[None]):
                 (self._keymap.short(key) if key in self._keymap.keys else key, tr(text)) for key, text in hints.items()
             ],
             busy_since=None if pending else self._busy_since,
-            aside=f"{self.tokens.meter.context_figure} tokens" if folded else self.model_name,
+            aside=f"{meter.context_figure} tokens" if folded else self.model_name,
         )
 
-    def _hand_out(self, item: Entry | Signal) -> None:
+    def _send_to_panes(self, item: Entry | Signal) -> None:
         self.conversation.observe(item)
         self.trace.observe(item)
         self.tokens.observe(item.event if isinstance(item, Entry) else item, is_delegated=agent_of(item) != MAIN_AGENT)
@@ -204,20 +222,22 @@ class MainScreen(Screen[None]):
             self.trace.leave()
         self.update_status()
 
-    def _entitle(self, width: int) -> None:
+    def _update_titles(self, width: int) -> None:
         def title(shown: str, other: str) -> Content:
-            tab = f"  {self._keymap.short('trace')} {other}" * (width < NARROW_BELOW)
+            tab = f"  {self._keymap.short('trace')} {other}" if width < NARROW_BELOW else ""
             return as_content(shown) + as_content(tab, "$text-muted not bold")
 
-        narrowing = [tr(self.trace.kind)] * (self.trace.kind != "all") + [f"“{self.trace.words}”"] * bool(
-            self.trace.words
-        )
+        filters = []
+        if self.trace.kind != "all":
+            filters.append(tr(self.trace.kind))
+        if self.trace.words:
+            filters.append(f"“{self.trace.words}”")
         self.conversation.border_title = title(tr("Conversation"), tr("Trace"))
-        self.trace.border_title = title(" · ".join([tr("Trace"), *narrowing]), tr("Conversation"))
+        self.trace.border_title = title(" · ".join([tr("Trace"), *filters]), tr("Conversation"))
         self.tokens.border_title = tr("Tokens")
 
-    def _keep_time(self) -> None:
-        """A timer runs only while something moves, so that an idle app costs nothing."""
+    def _start_clock(self) -> None:
+        """Update the status line and start its timer. The timer stops when idle, to use no CPU."""
         self.update_status()
         if self._clock is None and self._is_live:
             self._clock = self.set_timer(0.5, self._tick)
@@ -225,6 +245,6 @@ class MainScreen(Screen[None]):
     def _tick(self) -> None:
         self._clock = None
         if self.trace.tick() or (self._busy_since is not None and not self.approval.is_pending):
-            self._keep_time()
+            self._start_clock()
         else:
             self.update_status()

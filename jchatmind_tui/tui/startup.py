@@ -12,6 +12,7 @@ from jchatmind_tui.tui.language import tr
 
 
 async def ask_trust(app: BaseApp, question: TrustQuestion) -> None:
+    """Ask whether to trust the project's own settings, and record a yes."""
     lead = tr(f"{question.root} has settings of its own, in {', '.join(question.files)}. They would:")
     text = "\n".join([lead, "", *(f"• {tr(effect)}" for effect in question.effects)])
     # "Ignore" comes first, so that an Enter typed ahead trusts nothing.
@@ -21,6 +22,7 @@ async def ask_trust(app: BaseApp, question: TrustQuestion) -> None:
 
 
 async def pick_conversation(app: BaseApp, database: Database, title: str) -> ConversationInfo | None:
+    """Let the user choose one of this project's conversations. None if the user cancels."""
     found = listings(database, app.launch.root)
     said = await asyncio.to_thread(spoken_text, database, app.launch.root)
     options = [

@@ -15,7 +15,7 @@ vars(linux_driver)["getincrementaldecoder"] = lambda name: partial(codecs.getinc
 
 
 class _Output:
-    """An error would end Textual's writing thread, and the app would then wait for that thread for ever."""
+    """Output that ignores errors. An error would end Textual's writer thread, and the app would hang."""
 
     def __init__(self, file: IO[str]) -> None:
         self._file = file
@@ -32,6 +32,8 @@ class _Output:
 
 
 class TolerantDriver(linux_driver.LinuxDriver):
+    """A Linux terminal driver that exits cleanly when the terminal closes."""
+
     def start_application_mode(self) -> None:
         assert sys.__stderr__
         self._file = cast(Any, _Output(sys.__stderr__))

@@ -60,11 +60,12 @@ class Palette:
     """Styles by role: `palette["bold accent on surface"]`."""
 
     def __init__(self, name: str, file: _ThemeFile) -> None:
-        self.name, self._dark = name, file.dark
+        self.name = name
+        self._dark = file.dark
         self._colours: dict[str, str] = msgspec.structs.asdict(file.colors) | msgspec.structs.asdict(file.code)
         self._styles: dict[str, Style] = {}
         self.highlight = self._parsed("on selection")
-        """Laid over what is selected."""
+        """The style added to selected text."""
 
     def __getitem__(self, roles: str) -> Style:
         if (style := self._styles.get(roles)) is None:
@@ -72,6 +73,7 @@ class Palette:
         return style
 
     def for_textual(self) -> Theme:
+        """The Textual theme with this palette's colours."""
         is_ansi = not self._colours["background"].startswith("#")
         colours = {role: _for_textual(colour) for role, colour in self._colours.items()}
         variables = {
@@ -109,7 +111,7 @@ def _for_textual(colour: str) -> str:
 
 
 def _files() -> dict[str, Path]:
-    """The user's own come last, and so win."""
+    """Theme files by name. The user's files come last, so they override the built-in ones."""
     return {
         path.stem: path for folder in (_FOLDER, config_folder() / "themes") for path in sorted(folder.glob("*.toml"))
     }
@@ -120,6 +122,7 @@ def theme_names() -> list[str]:
 
 
 def load_palette(name: str) -> Palette:
+    """The palette of the named theme. Raises `SetupError` if the theme is missing or invalid."""
     if not (path := _files().get(name)):
         raise SetupError(f"There is no theme {name!r}. Choose from: {', '.join(theme_names())}.")
     return _palette(path, read_text(path))
@@ -127,7 +130,7 @@ def load_palette(name: str) -> Palette:
 
 @lru_cache(32)
 def _palette(path: Path, text: str) -> Palette:
-    """The same object for as long as the file is the same, since drawn blocks are kept by palette."""
+    """Parse a theme file. An unchanged file gives the same object, because drawn blocks are cached by palette."""
     file = validated(read_toml(path), _ThemeFile, path)
     for table in ("colors", "code"):
         for role, colour in msgspec.structs.asdict(getattr(file, table)).items():
