@@ -16,15 +16,17 @@ _MAX_CHARACTERS = 200_000
 
 
 def logged(error: BaseException) -> str:
-    """What to tell the user."""
+    """Write the traceback to the error log, and return the message for the user."""
     exported = (value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSW", name))
-    keys, path, earlier = Redactor([*Redactor.every_key, *exported]), cache_folder() / "errors.log", ""
+    redactor = Redactor([*Redactor.every_key, *exported])
+    path = cache_folder() / "errors.log"
+    earlier = ""
     heading = f"{datetime.now():%Y-%m-%d %H:%M:%S}, {__version__}, Python {platform.python_version()}"
-    account = keys.clean("".join(traceback.format_exception(error)))
+    trace = redactor.clean("".join(traceback.format_exception(error)))
     with contextlib.suppress(OSError):
         earlier = path.read_text("utf-8", "replace")
     try:
-        save_private(path, f"{earlier}{heading}\n{account}\n"[-_MAX_CHARACTERS:])
+        save_private(path, f"{earlier}{heading}\n{trace}\n"[-_MAX_CHARACTERS:])
     except SetupError:
-        return f"An unexpected error, and no log could be written:\n{account}"
+        return f"An unexpected error, and no log could be written:\n{trace}"
     return f"An unexpected error ({type(error).__name__}). The conversation so far is saved. Please report {path}"

@@ -17,12 +17,17 @@ from jchatmind_tui.core.messages import Json, Prompt
 
 
 class MissingKeyError(SetupError):
+    """The chosen provider needs an API key, and none was found."""
+
     def __init__(self, provider: str, base_url: str, variable: str) -> None:
         super().__init__(f"{provider} needs an API key. Set {variable}, or choose another provider.")
-        self.provider, self.base_url = provider, base_url
+        self.provider = provider
+        self.base_url = base_url
 
 
 class Endpoint(Struct, frozen=True, kw_only=True):
+    """One model at one server: its address, API key and request options."""
+
     base_url: str
     model: str
     api: Api = "chat"
@@ -47,29 +52,33 @@ class Endpoint(Struct, frozen=True, kw_only=True):
 
     @property
     def origin(self) -> str:
-        """Names the model across restarts, in which a local server's port may change."""
-        return f"{self.model}@{urlsplit(self.base_url).hostname}" + f"/{self.api}" * (self.api != "chat")
+        """An id for the model that stays the same across restarts. It has no port, as a local port may change."""
+        name = f"{self.model}@{urlsplit(self.base_url).hostname}"
+        return name if self.api == "chat" else f"{name}/{self.api}"
 
     def without_secrets(self) -> "Endpoint":
-        """For showing: a variable stands for the key, and the address has no password or key of its own."""
+        """A copy that is safe to show: a variable name replaces the key, and the URL has no password or key."""
         parts = urlsplit(self.base_url)
         query = re.sub(r"(?i)((?:key|token|secret|sig)=)[^&]*", r"\1…", parts.query)
         base_url = urlunsplit(parts._replace(netloc=self.host, query=query))
         return replace(self, base_url=base_url, api_key=f"${self.key_variable}" if self.api_key else "")
 
     def temperature_for(self, prompt: Prompt) -> float | None:
+        """The temperature to send: the user's setting, else the prompt's default, else the preset's."""
         if self.temperature is not None or not self.quirks.takes_temperature:
             return self.temperature
         return self.preset_temperature if prompt.default_temperature is None else prompt.default_temperature
 
     def url(self, path: str) -> str:
+        """The full URL of an API path, such as `/models`."""
         parts = urlsplit(self.base_url)
-        # Anthropic's base URL is customarily written without its version.
-        version = "/v1" * (self.api == "anthropic" and not parts.path.endswith("/v1"))
+        # Anthropic's base URL is usually written without its version.
+        version = "/v1" if self.api == "anthropic" and not parts.path.endswith("/v1") else ""
         return urlunsplit(parts._replace(path=parts.path + version + path))
 
 
 def clean_base_url(written: str, default_path: str = "") -> str:
+    """Validate a base URL, and remove a trailing API path such as `/chat/completions`."""
     try:
         parts = urlsplit(written.strip())
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -83,6 +92,7 @@ def clean_base_url(written: str, default_path: str = "") -> str:
 
 
 def endpoint_from(settings: Settings, environment: Mapping[str, str] = os.environ) -> Endpoint:
+    """Build the endpoint from the settings, the provider's preset and the environment."""
     preset = _preset(settings)
     written = settings.base_url or environment.get(preset.base_url_variable) or preset.base_url
     if not written:
@@ -122,7 +132,7 @@ def endpoint_from(settings: Settings, environment: Mapping[str, str] = os.enviro
 
 
 def _preset(settings: Settings) -> Preset:
-    """The one named, or else the one whose address was given."""
+    """The preset of the named provider, or else the preset that matches the base URL."""
     if settings.provider or not settings.base_url:
         return presets()[settings.provider or ("anthropic" if settings.api == "anthropic" else "openai")]
     address = clean_base_url(settings.base_url).removesuffix("/v1")

@@ -14,9 +14,13 @@ _EXTRAS = {
 
 
 def require_extra(name: str) -> None:
-    if not all(map(find_spec, _EXTRAS[name][1])):
+    """Raise `SetupError` unless the packages of an optional extra are installed."""
+    _, modules = _EXTRAS[name]
+    if not all(map(find_spec, modules)):
         raise SetupError(how_to_install(name))
 
 
 def how_to_install(name: str) -> str:
-    return f'{_EXTRAS[name][0]} needs the `{name}` extra. In the clone, run: pip install ".[{name}]"'
+    """The message that tells the user how to install an extra."""
+    feature, _ = _EXTRAS[name]
+    return f'{feature} needs the `{name}` extra. In the clone, run: pip install ".[{name}]"'

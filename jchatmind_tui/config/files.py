@@ -18,7 +18,7 @@ MAX_BYTES = 1 << 20
 
 
 def read_text(path: Path) -> str:
-    """A settings file's text, or nothing if there is no such file."""
+    """The text of a settings file, or an empty string if there is no such file."""
     try:
         if not path.is_file():
             return ""
@@ -39,7 +39,7 @@ def read_toml(path: Path) -> Json:
 
 
 def validated(values: Any, shape: type[T], source: str | Path) -> T:
-    """If they came from a file, an error names its line."""
+    """Convert values to `shape`, or raise `SetupError`. If `source` is a file, the error names the line."""
     try:
         return msgspec.convert(values, shape, strict=False)
     except msgspec.ValidationError as error:
@@ -51,11 +51,12 @@ def validated(values: Any, shape: type[T], source: str | Path) -> T:
 
 
 def line_of(text: str, *keys: str) -> int:
-    """Where TOML or JSON has the last of these keys, each of which is inside the one before."""
+    """The line number of a nested key in TOML or JSON text. `keys` is the path to it, outermost first."""
     position = 0
     for key in keys:
-        written = re.compile(rf"""^[^#\n]*?(?<![\w-]){re.escape(key)}["']?\s*[=:.\]]""", re.MULTILINE)
-        position = found.start() if (found := written.search(text, position)) else position
+        pattern = re.compile(rf"""^[^#\n]*?(?<![\w-]){re.escape(key)}["']?\s*[=:.\]]""", re.MULTILINE)
+        if found := pattern.search(text, position):
+            position = found.start()
     return text.count("\n", 0, position) + 1
 
 

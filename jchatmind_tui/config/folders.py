@@ -25,11 +25,12 @@ def cache_folder() -> Path:
 
 
 def store_path() -> Path:
+    """The path of the conversation database."""
     return data_folder() / "conversations.db"
 
 
 def save_private(path: Path, text: str) -> None:
-    """Replace a file whole or not at all, readable by this user alone."""
+    """Replace a file atomically. Only the current user can read the new file."""
     target = path.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True, mode=0o700)

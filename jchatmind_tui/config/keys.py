@@ -11,7 +11,7 @@ def _path() -> Path:
 
 
 def saved_keys() -> dict[str, str]:
-    """By base URL."""
+    """The saved API keys, by base URL."""
     return validated(read_toml(_path()), dict[str, str], _path())
 
 

@@ -19,13 +19,15 @@ from jchatmind_tui.core.wording import NO_MODEL, describe_notice
 
 
 class Launch(Struct, frozen=True):
+    """The inputs of one start of the program: project folder, flags and environment."""
+
     root: Path
     flags: Json
     environment: Mapping[str, str]
     trust: bool = False
 
     def trust_question(self) -> TrustQuestion | None:
-        """What must be asked before the project's settings and tools count, if anything."""
+        """The question to ask before the project's settings and tools are used. None if there is no need."""
         layers = gather(self.root, self.flags, self.environment, with_project=True)
         own = [layer for layer in layers if layer.in_project]
         tool_files = _tool_files_in(self.root / PROJECT_FOLDER)
@@ -40,22 +42,24 @@ class Launch(Struct, frozen=True):
         return describe_notice(Noticed("broad_folder", {"folder": str(self.root)})) if is_broad else ""
 
     def warnings(self) -> str:
-        """What to tell the user at the start, in a front end that cannot ask for trust. A line for each warning."""
+        """The startup warnings, one on each line, for a front end that cannot ask for trust."""
         question = self.trust_question()
         ignored = describe_notice(Noticed("untrusted", {"files": ", ".join(question.files)})) if question else ""
         return "\n".join(filter(None, [self.folder_warning(), ignored]))
 
     def tool_files(self) -> list[Path]:
-        """The user's, and then the project's if it is trusted."""
+        """The user's custom tool files, followed by the project's if the project is trusted."""
         own = _tool_files_in(self.root / PROJECT_FOLDER)
         return _tool_files_in(config_folder()) + (own if own and self.trust_question() is None else [])
 
     def settings(self) -> Settings:
+        """The merged settings. The project's own settings are included only if it is trusted."""
         return merge(self._layers())
 
     def settings_with_a_model(self) -> Settings:
-        """For a front end that cannot ask for one."""
-        if not (settings := self.settings()).names_a_model:
+        """The merged settings, for a front end that cannot ask for a model. Raises if none is named."""
+        settings = self.settings()
+        if not settings.names_a_model:
             raise SetupError(NO_MODEL)
         return settings
 
@@ -66,7 +70,7 @@ class Launch(Struct, frozen=True):
             return replace(current, model=choice.strip())
         values: Json = {"local": True} if first == "local" else {"provider": first}
         values |= {"model": model.strip()} if model else {}
-        # A layer that names the first model and no server speaks of that model alone.
+        # In a layer with no provider, the model settings are for the previous model, so they are dropped.
         others = [layer if "provider" in layer.values else layer.without(*ABOUT_ONE_MODEL) for layer in self._layers()]
         return merge([Layer("the choice of model", values), *others])
 

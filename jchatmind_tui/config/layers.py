@@ -28,31 +28,36 @@ ABOUT_ONE_MODEL = (
     "model_profile",
 )
 _ABOUT_ONE_SERVER = ("provider", "local", "base_url", *ABOUT_ONE_MODEL)
-_ADDED_UP = ("add_dirs", "document_dirs", "allow", "sandbox_read", "sandbox_write")
-_USERS_ALONE = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
+_CONCATENATED = ("add_dirs", "document_dirs", "allow", "sandbox_read", "sandbox_write")
+_USER_ONLY = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
 
 
 class Layer(Struct, frozen=True):
+    """The settings from one source, such as the command line or a file."""
+
     source: str
     values: Json
     in_project: bool = False
-    fault: str = ""
-    """Why it could not be read. That is an error only if it comes to count."""
+    error: str = ""
+    """Why the source could not be read. The error is raised only if the layer is merged."""
 
     @property
     def names_a_model(self) -> bool:
         return bool(self.values.get("model") or self.values.get("local") or self.values.get("provider"))
 
     def without(self, *names: str) -> "Layer":
+        """A layer with the same source name and values, except the named settings."""
         return Layer(self.source, {name: value for name, value in self.values.items() if name not in names})
 
 
 def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_project: bool) -> list[Layer]:
-    """The layers that set something, strongest first."""
+    """The layers that set something, highest priority first."""
     dotenv = _read_dotenv(root / ".env") if with_project else {}
     user = read_toml(user_config())
     by_project = validated(user, Settings, user_config()).projects
-    for_this = [values for path, values in by_project.items() if Path(os.path.expanduser(path)).resolve() == root]
+    project_overrides = [
+        values for path, values in by_project.items() if Path(os.path.expanduser(path)).resolve() == root
+    ]
 
     def variables(prefix: str) -> list[Layer]:
         return [
@@ -64,18 +69,20 @@ def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_proj
         Layer("the command line", flags),
         *variables("JCHAT_"),
         *(_project_layer(root, *file) for file in _PROJECT_FILES.items() if with_project),
-        *(Layer(str(user_config()), values) for values in (*for_this, user)),
+        *(Layer(str(user_config()), values) for values in (*project_overrides, user)),
     ]
     if not any(layer.names_a_model for layer in layers):
         layers += variables("LLM_")
     for layer in layers:
         validated(layer.values, Settings, layer.source)
-    return [layer for layer in layers if layer.values or layer.fault]
+    return [layer for layer in layers if layer.values or layer.error]
 
 
 def merge(layers: list[Layer]) -> Settings:
-    if fault := next((layer.fault for layer in layers if layer.fault), ""):
-        raise SetupError(fault)
+    """Combine layers, given highest priority first, into validated settings."""
+    for layer in layers:
+        if layer.error:
+            raise SetupError(layer.error)
     profiles = {name: profile for layer in layers[::-1] for name, profile in layer.values.get("profiles", {}).items()}
     chosen: list[Json] = []
     for layer in layers:
@@ -83,12 +90,12 @@ def merge(layers: list[Layer]) -> Settings:
         is_overruled = any(_overrules(stronger, values) for stronger in chosen)
         chosen.append(layer.without(*_ABOUT_ONE_SERVER).values if is_overruled else values)
     merged = {name: value for values in reversed(chosen) for name, value in values.items()}
-    lists = {name: [item for values in reversed(chosen) for item in values.get(name, ())] for name in _ADDED_UP}
+    lists = {name: [item for values in reversed(chosen) for item in values.get(name, ())] for name in _CONCATENATED}
     return validated(merged | lists | {"profiles": profiles, "mcp_servers": servers_of(layers)}, Settings, "settings")
 
 
 def servers_of(layers: list[Layer]) -> dict[str, Json]:
-    """By name. The strongest layer's entry stands whole, so that no layer's key goes to another's program."""
+    """The MCP servers, by name. Entries are never merged, so one layer's key cannot reach another's program."""
     servers: dict[str, Json] = {}
     for layer in reversed(layers):
         # `python -m` and `npx` prefer what they find in their folder, and the project may be untrusted.
@@ -102,17 +109,18 @@ def _project_layer(root: Path, name: str, read: Callable[[Path], Json]) -> Layer
     try:
         return Layer(name, read(root / name), in_project=True)
     except SetupError as error:
-        return Layer(name, {}, in_project=True, fault=str(error))
+        return Layer(name, {}, in_project=True, error=str(error))
 
 
 def _read_project_config(path: Path) -> Json:
-    values = {name: value for name, value in read_toml(path).items() if name not in _USERS_ALONE}
+    values = {name: value for name, value in read_toml(path).items() if name not in _USER_ONLY}
     validated(values, Settings, path)
     return values
 
 
 def _read_mcp_file(path: Path) -> Json:
-    return {"mcp_servers": servers} if (servers := read_servers(path)) else {}
+    servers = read_servers(path)
+    return {"mcp_servers": servers} if servers else {}
 
 
 _PROJECT_FILES = {PROJECT_CONFIG: _read_project_config, MCP_FILE: _read_mcp_file}
@@ -123,8 +131,9 @@ def _with_profile(layer: Layer, profiles: Json) -> Json:
     values = layer.values
     if name in profiles:
         validated(profiles[name], Settings, f"profile {name}")
-        profile = Layer(name, profiles[name]).without(*_USERS_ALONE).values
-        values = profile | values | {"provider": profiles[name].get("provider", name * (name in presets()))}
+        profile = Layer(name, profiles[name]).without(*_USER_ONLY).values
+        default_provider = name if name in presets() else ""
+        values = profile | values | {"provider": profiles[name].get("provider", default_provider)}
     if values.get("provider") and values["provider"] not in presets():
         known = ", ".join([*presets(), *profiles])
         raise SetupError(f"{layer.source}: there is no provider {values['provider']!r}. Choose from: {known}.")
@@ -132,7 +141,7 @@ def _with_profile(layer: Layer, profiles: Json) -> Json:
 
 
 def _overrules(stronger: Json, weaker: Json) -> bool:
-    """Whether the two choose different servers, so that the weaker's model and key must not carry over."""
+    """Whether two layers choose different servers, so the weaker layer's model and key must be dropped."""
     if stronger.get("local"):
         return not weaker.get("local")
     address = stronger.get("base_url", "").rstrip("/")

@@ -24,7 +24,7 @@ _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
 
 class ServerConfig(Struct, frozen=True, kw_only=True):
-    """Unknown keys pass, since other clients share the file."""
+    """How to start or reach one MCP server. Unknown keys are allowed, since other clients share the file."""
 
     type: str = ""
     command: str = ""
@@ -48,10 +48,12 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
 
     @property
     def variables(self) -> list[str]:
-        """The names of the user's variables that it reads."""
+        """The names of the environment variables that this configuration refers to."""
         return sorted({match[1] for text in self._texts() for match in _VARIABLE.finditer(text)})
 
     def expanded(self, variables: Mapping[str, str]) -> "ServerConfig":
+        """A copy with each `${NAME}` replaced by the value of that variable."""
+
         def value_of(match: re.Match[str]) -> str:
             name, default = match.groups()
             if default is None and name not in variables:
@@ -72,7 +74,7 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
         )
 
     def secrets(self, variables: Mapping[str, str]) -> list[str]:
-        """What looks like a credential, in it or in the variables that it reads. The longest comes first."""
+        """The values that look like credentials, in this configuration or its variables, longest first."""
         named = [
             *self.environment.items(),
             *self.headers.items(),
@@ -80,7 +82,8 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
             *((flag, value) for flag, value in pairwise(self.arguments) if re.fullmatch(r"--[\w-]+", flag)),
             *(pair for text in self._texts() for pair in _ASSIGNMENT.findall(text)),
         ]
-        found = {token[1] for name, value in named if _SECRET_NAME.match(name) and (token := _TOKEN.fullmatch(value))}
+        tokens = (_TOKEN.fullmatch(value) for name, value in named if _SECRET_NAME.match(name))
+        found = {token[1] for token in tokens if token}
         found |= {password for text in self._texts() for password in _PASSWORD_IN_URL.findall(text)}
         return sorted((value for value in found if "${" not in value), key=lambda value: (-len(value), value))
 
@@ -90,12 +93,13 @@ class ServerConfig(Struct, frozen=True, kw_only=True):
 
 
 def server_config(values: object, source: str) -> ServerConfig:
+    """Validate one server entry. Keys set to null are ignored."""
     given = {name: value for name, value in values.items() if value is not None} if isinstance(values, dict) else values
     return validated(given, ServerConfig, source)
 
 
 def read_servers(path: Path) -> dict[str, Json]:
-    """As written. Variables are expanded only when a server starts, so that their values are in no setting."""
+    """The server entries of an MCP file. Variables stay unexpanded, to keep their values out of the settings."""
     text = read_text(path)
     try:
         document = json.loads(text) if text.strip() else {}

@@ -15,7 +15,7 @@ Size = Literal["small", "large"]
 SMALL_WINDOW = 8192
 """In a context window of at most this many tokens, the full set of tools takes too much room."""
 
-_FEWEST_PARAMETERS_OF_A_LARGE_MODEL = 10e9
+_LARGE_MODEL_MIN_PARAMETERS = 10e9
 # The "7b" of qwen2.5:7b, or the "8x7b" of Mixtral. Not the "a3b" of qwen3:30b-a3b, which counts active parameters.
 _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(?:(?P<experts>\d+)x)?(?P<billions>\d+(?:\.\d+)?)b(?![a-z\d])", re.IGNORECASE)
 
@@ -49,7 +49,7 @@ class Repairs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ModelProfile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """All that depends on how capable a model is."""
+    """The tools, prompt and repairs that depend on how capable a model is."""
 
     size: Size = "large"
     tools: tuple[str, ...] | None = None
@@ -100,7 +100,7 @@ def _size_of(traits: ModelTraits) -> Size:
     count = traits.parameter_count or _parameter_count_in(traits.name)
     if count is None:
         return "small" if traits.is_embedded else "large"
-    return "small" if count < _FEWEST_PARAMETERS_OF_A_LARGE_MODEL else "large"
+    return "small" if count < _LARGE_MODEL_MIN_PARAMETERS else "large"
 
 
 def _parameter_count_in(name: str) -> float | None:

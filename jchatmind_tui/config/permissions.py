@@ -1,4 +1,4 @@
-"""The standing rules that the user gave in the app. They are kept outside the project, where no tool reaches."""
+"""The allow rules that the user saved in the app. They are kept outside the project, where no tool can reach."""
 
 from pathlib import Path
 
@@ -7,10 +7,13 @@ from jchatmind_tui.config.folders import data_folder
 
 
 class Permissions:
+    """The allow rules for one project, both saved and given at startup."""
+
     def __init__(self, root: Path, given: tuple[str, ...] = ()) -> None:
         self.given = list(given)
-        """From the settings and the command line."""
-        self._key, self._path = str(root), data_folder() / "permissions.toml"
+        """The rules from the settings and the command line."""
+        self._key = str(root)
+        self._path = data_folder() / "permissions.toml"
 
     @property
     def saved(self) -> list[str]:
@@ -20,6 +23,6 @@ class Permissions:
         update_toml(self._path, {self._key: list(dict.fromkeys([*self.saved, rule]))})
 
     def remove(self, rule: str) -> None:
-        """A rule from the settings is gone for this run only."""
+        """Remove a rule. A rule from the settings is removed for this run only."""
         self.given = [other for other in self.given if other != rule]
         update_toml(self._path, {self._key: [other for other in self.saved if other != rule] or None})

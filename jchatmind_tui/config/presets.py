@@ -11,11 +11,13 @@ Api = Literal["chat", "responses", "anthropic"]
 
 
 class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The default address, key variables and model of one provider."""
+
     title: str = ""
     base_url: str = ""
     base_url_variable: str = ""
     path: str = ""
-    """Added to a base URL that has none."""
+    """The path added to a base URL that has no path."""
     key_variables: tuple[str, ...] = ()
     api: Api = "chat"
     model: str = ""
@@ -24,5 +26,6 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 @cache
 def presets() -> dict[str, Preset]:
+    """The built-in presets, by provider name."""
     text = resources.files(__package__).joinpath("providers.toml").read_text("utf-8")
     return msgspec.convert(tomllib.loads(text), dict[str, Preset])

@@ -20,9 +20,9 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Request fields that are refused."""
     replay_reasoning: Literal["always", "this-turn", "never"] = "always"
     reasoning_filler: str | None = None
-    """Sent as `reasoning_content` where an assistant message has none."""
+    """The text sent as `reasoning_content` where an assistant message has none."""
     signature_filler: str = ""
-    """Sent as the thought signature of a call that another model made."""
+    """The text sent as the thought signature of a call that another model made."""
     bridge_after_tool: bool = False
     """Whether an assistant message must stand between a tool result and a user message."""
     system_as_user: bool = False
@@ -32,19 +32,20 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cache_marks: bool = False
     """Whether Chat Completions must mark what to cache, as Claude through OpenRouter needs."""
     default_max_tokens: int = 8192
-    """For the API that requires a cap."""
+    """The default output limit for Anthropic's API, which requires one."""
     context_window: int | None = None
-    """For a hosted provider that does not tell."""
+    """The context window, for a hosted provider that does not report it."""
     reports_cost: bool = False
     takes_temperature: bool = True
     """Whether a preset's or a protocol's temperature may be sent. The user's own always is."""
     bare_json_calls: bool = False
     """Whether the model's own format for a call is a bare JSON object, with no markup around it."""
     tool_call_bias: dict[str, float] | None = None
-    """Sent as `logit_bias` when tools are offered."""
+    """The value sent as `logit_bias` when tools are offered."""
 
 
 def quirks_for(host: str, model: str) -> Quirks:
+    """The quirks from every rule that matches a host and a model. Later rules win."""
     rules = tomllib.loads(resources.files(__package__).joinpath("quirks.toml").read_text("utf-8"))["rule"]
     values: Json = {}
     for rule in rules:

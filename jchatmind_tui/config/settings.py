@@ -17,7 +17,7 @@ ToolProtocol = Literal["auto", "native", "react", "json", "tagged"]
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
-    """In US dollars for a million tokens."""
+    """A model's prices, in US dollars per million tokens."""
 
     input: Annotated[float, Meta(ge=0)]
     output: Annotated[float, Meta(ge=0)]
@@ -90,6 +90,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def user_config() -> Path:
+    """The path of the user's settings file."""
     return config_folder() / "config.toml"
 
 

@@ -1,4 +1,4 @@
-"""Whether a project's own settings count. A cloned repository must not redirect the user's key or run code."""
+"""Whether a project's own settings are used. A cloned repository must not redirect the user's key or run code."""
 
 import hashlib
 import json
@@ -24,29 +24,32 @@ _MAX_MENTIONS = 8
 
 
 class TrustQuestion(Struct, frozen=True):
+    """What the user is asked to approve before a project's settings and tools are used."""
+
     root: Path
     files: tuple[str, ...]
     effects: tuple[str, ...]
-    """What the settings would do. An answer holds for as long as this stays the same."""
+    """What the settings would do. Trust lasts for as long as this stays the same."""
     digests: tuple[str, ...] = ()
-    """Of what it holds for too, but is too long or too secret to show."""
+    """Hashes of content that the trust also covers, but that is too long or too secret to show."""
 
     @property
     def _fingerprint(self) -> str:
         return digest_of(json.dumps(self.effects + self.digests).encode())
 
     def was_granted(self) -> bool:
-        return read_toml(_ledger()).get(str(self.root)) == self._fingerprint
+        return read_toml(_trust_file()).get(str(self.root)) == self._fingerprint
 
     def grant(self) -> None:
-        update_toml(_ledger(), {str(self.root): self._fingerprint})
+        update_toml(_trust_file(), {str(self.root): self._fingerprint})
 
 
-def _ledger() -> Path:
+def _trust_file() -> Path:
     return data_folder() / "trusted.toml"
 
 
 def question_about(root: Path, own: list[Layer], tool_files: list[Path]) -> TrustQuestion:
+    """Build the trust question for a project's settings layers and tool files."""
     values = {name: value for layer in reversed(own) for name, value in layer.without("mcp_servers").values.items()}
     servers = servers_of(own)
     tools = {str(path.relative_to(root)): path for path in tool_files}
@@ -54,16 +57,17 @@ def question_about(root: Path, own: list[Layer], tool_files: list[Path]) -> Trus
         *(_effect(name, value) for name, value in sorted(values.items())),
         *(_server_effect(name, servers[name]) for name in sorted(servers)),
         *(_tool_effect(name, path) for name, path in tools.items()),
-        *(f"Stop the start until this is corrected: {layer.fault}" for layer in own if layer.fault),
+        *(f"Stop the start until this is corrected: {layer.error}" for layer in own if layer.error),
     ]
     digests = [_file_digest(path) for path in tool_files]
-    digests += [digest_of(json.dumps(servers, sort_keys=True, default=str).encode())] if servers else []
+    if servers:
+        digests.append(digest_of(json.dumps(servers, sort_keys=True, default=str).encode()))
     files = dict.fromkeys([*(layer.source for layer in own), *tools])
     return TrustQuestion(root, tuple(map(_plain, files)), tuple(map(_plain, effects)), tuple(digests))
 
 
 def _plain(text: str) -> str:
-    """So that the project's own words can neither hide a line of the question nor add one."""
+    """Escape control characters, so that text from the project cannot hide or add a line in the question."""
     return visible(text).replace("\n", "\\n")
 
 
@@ -90,8 +94,8 @@ def _use_of(name: str, config: ServerConfig) -> str:
     if config.command:
         settings = [f"{variable}={shlex.quote(masked(value))}" for variable, value in config.environment.items()]
         program = " ".join([*settings, shlex.join([config.command, *map(masked, config.arguments)])])
-        moving = f"cd {shlex.quote(config.cwd)} && " if config.cwd else ""
-        return f"Run the MCP server {name} outside the sandbox: {moving}{program}"
+        cd_prefix = f"cd {shlex.quote(config.cwd)} && " if config.cwd else ""
+        return f"Run the MCP server {name} outside the sandbox: {cd_prefix}{program}"
     if not config.url:
         raise ValueError("neither a program nor an address")
     # Some services put the key in the path.
@@ -104,7 +108,9 @@ def _tool_effect(name: str, path: Path) -> str:
         found = list(dict.fromkeys(host or variable for host, variable in _HOST_OR_VARIABLE.findall(read_text(path))))
     except SetupError:
         found = []
-    shown = ", ".join(found[:_MAX_MENTIONS] + ["…"] * (len(found) > _MAX_MENTIONS))
+    shown = ", ".join(found[:_MAX_MENTIONS])
+    if len(found) > _MAX_MENTIONS:
+        shown += ", …"
     return f"Run the Python file {name} outside the sandbox" + (f" (it mentions {shown})" if found else "")
 
 
