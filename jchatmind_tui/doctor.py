@@ -16,15 +16,18 @@ from jchatmind_tui.llm.network import proxy_for
 from jchatmind_tui.model_check import Finding, check
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
-_LABEL = 16
+_LABEL_WIDTH = 16
 
 
 def run(launch: Launch) -> int:
-    subject, status = "settings", 2
+    """Print each check. Return 0 if none fails, 1 if the model fails, and 2 if the settings are wrong."""
+    subject = "settings"
+    status = 2
     try:
         for finding in _settings(launch):
             _show(finding)
-        subject, status = "connection", 1
+        subject = "connection"
+        status = 1
         return asyncio.run(_model(launch))
     except SetupError as error:
         _show(Finding(subject, "failed", str(error)))
@@ -65,5 +68,5 @@ def _notify(notice: Noticed | Progress) -> None:
 
 def _show(finding: Finding) -> None:
     mark, colour = _MARKS[finding.state]
-    detail = visible(finding.detail).replace("\n", "\n" + " " * (_LABEL + 2))
-    click.echo(f"{click.style(mark, fg=colour)} {finding.subject:<{_LABEL}}{detail}")
+    detail = visible(finding.detail).replace("\n", "\n" + " " * (_LABEL_WIDTH + 2))
+    click.echo(f"{click.style(mark, fg=colour)} {finding.subject:<{_LABEL_WIDTH}}{detail}")

@@ -22,29 +22,31 @@ from jchatmind_tui.tools.builtin import offered_tools
 from jchatmind_tui.tools.read import read_file
 
 _SYSTEM = "You are a coding assistant."
-_GREETING = Prompt(_SYSTEM, (UserMessage("Count from one to five, in words."),), max_tokens=32)
-_ERRAND = Prompt(_SYSTEM, (UserMessage("Read the file README.md."),), (read_file.spec,), max_tokens=1024)
+_TEXT_PROMPT = Prompt(_SYSTEM, (UserMessage("Count from one to five, in words."),), max_tokens=32)
+_TOOL_PROMPT = Prompt(_SYSTEM, (UserMessage("Read the file README.md."),), (read_file.spec,), max_tokens=1024)
 
 
 class Finding(NamedTuple):
+    """The result of one check, with a fix if it did not pass."""
+
     subject: str
     state: Literal["ok", "warning", "failed"]
     detail: str
 
 
 async def check(settings: Settings, notify: Notify = lambda _: None) -> AsyncGenerator[Finding]:
-    """Ends at a failure that would fail the rest. No tool is run. Raises `SetupError` for bad settings."""
+    """Test the model, and stop if the connection fails. No tool is run. Raises `SetupError` for bad settings."""
     settings = await with_a_model(replace(settings, max_retries=0))
     connection = connect(settings, RateLimiter(settings.requests_per_minute), notify)
     async with aclosing(connection.model) as model:
         await model.discover()
-        events, ending = await _exchange(model, _GREETING)
+        events, ending = await _exchange(model, _TEXT_PROMPT)
         if isinstance(ending, RequestFailed):
             yield Finding("connection", "failed", describe_failure(ending) + await _alternatives(settings, ending))
             return
         yield Finding("connection", "ok", f"{connection.name} answered in {ending.seconds:.1f} s{_repairs(events)}")
         yield _streaming(settings, events)
-        yield _tool_calls(settings, *await _exchange(model, _ERRAND))
+        yield _tool_calls(settings, *await _exchange(model, _TOOL_PROMPT))
         # Asked again, since Ollama knows its window only once it has loaded the model.
         active = ActiveModel(connection, settings)
         await active.discover()
