@@ -1,1 +1,1 @@
-"""Talking to models: wire formats, streams and faults."""
+"""Talking to models: wire formats, streams and errors."""

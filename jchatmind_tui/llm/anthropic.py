@@ -21,7 +21,7 @@ from jchatmind_tui.llm.wire import (
 )
 
 _CACHED = {"type": "ephemeral"}
-_LEAST_THINKING = 1024
+_MIN_THINKING_TOKENS = 1024
 _CHOICES = {"auto": {"type": "auto"}, "none": {"type": "none"}, "required": {"type": "any"}}
 _ENDINGS = {
     "end_turn": "stop",
@@ -61,18 +61,18 @@ def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
 
 
 def _thinking(messages: list[Json], endpoint: Endpoint, cap: int) -> Json | None:
-    if endpoint.quirks.thinking == "off" or endpoint.tool_choice == "required" or cap < 2 * _LEAST_THINKING:
+    if endpoint.quirks.thinking == "off" or endpoint.tool_choice == "required" or cap < 2 * _MIN_THINKING_TOKENS:
         return None
     if endpoint.quirks.thinking == "adaptive":
         return {"type": "adaptive"}
     # This form is refused in a turn that began without a thinking block, such as one that another model began.
     if _turn_opening(messages) not in (None, "thinking", "redacted_thinking"):
         return None
-    return {"type": "enabled", "budget_tokens": max(_LEAST_THINKING, cap // 4)}
+    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING_TOKENS, cap // 4)}
 
 
 def _turn_opening(messages: list[Json]) -> str | None:
-    """The type of the model's first block in this turn. Words that follow a result begin no new turn."""
+    """The type of the model's first block in this turn. User text after a tool result does not start a turn."""
     opening = None
     for message in messages:
         kinds = [block["type"] for block in message["content"]]
@@ -84,7 +84,8 @@ def _turn_opening(messages: list[Json]) -> str | None:
 
 
 def _messages(messages: list[Message], origin: str) -> list[Json]:
-    ids, taken = call_ids(messages, origin), set()
+    ids = call_ids(messages, origin)
+    taken = set()
     for ours, theirs in ids.items():
         if theirs in taken or not re.fullmatch(r"[a-zA-Z0-9_-]+", theirs):
             ids[ours] = ours
@@ -138,7 +139,8 @@ class _Reader:
     def _open(self, index: int, block: Json) -> None:
         if block["type"] == "tool_use":
             call = self._calls[index] = self._reply.open_call()
-            call.provider_id, call.name = block["id"], block["name"]
+            call.provider_id = block["id"]
+            call.name = block["name"]
             given = block.get("input")
             self._reply.add_arguments(call, json.dumps(given, ensure_ascii=False) if given else "")
             self._reply.reasoning_opaque.append({CALL_PLACE: {}})
@@ -161,14 +163,14 @@ class _Reader:
             self._reply.add_reasoning(delta["thinking"], "thinking")
 
     def _count(self, counts: Json | None) -> None:
-        """Later counts replace earlier ones, unless they are null."""
+        """Update the token usage. Later counts replace earlier ones, unless they are null."""
         self._counts |= without_none(counts or {})
-        fresh, read, written, output = (
+        uncached, read, written, output = (
             int(self._counts.get(f"{kind}_tokens", 0))
             for kind in ("input", "cache_read_input", "cache_creation_input", "output")
         )
-        if fresh + read + written + output:
-            self._reply.usage = Usage(fresh + read + written, output, read, cache_write_tokens=written)
+        if uncached + read + written + output:
+            self._reply.usage = Usage(uncached + read + written, output, read, cache_write_tokens=written)
 
 
 ANTHROPIC = WireFormat("/messages", _headers, _body, _Reader)

@@ -6,14 +6,15 @@ from collections.abc import AsyncGenerator, AsyncIterator
 
 _PAUSE_SECONDS = 0.05
 _PROMPT_FOR_SECONDS = 0.5
-_TRICKLE_BYTES = 16 << 10
+_SMALL_BATCH_BYTES = 16 << 10
 
 
 async def in_batches(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
-    """Each is all that has arrived. A long trickle is left to gather in the socket between readings."""
+    """Yield all bytes that have arrived, as one batch. A long, slow stream is read with short pauses."""
     arrived: list[bytes] = []
-    has_news = asyncio.Event()
-    began, pause = time.monotonic(), 0.0
+    has_data = asyncio.Event()
+    began = time.monotonic()
+    pause = 0.0
 
     async def read() -> None:
         nonlocal pause
@@ -22,16 +23,17 @@ async def in_batches(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
                 await asyncio.sleep(pause)
                 pause = 0
             arrived.append(chunk)
-            has_news.set()
+            has_data.set()
 
     reading = asyncio.create_task(read())
-    reading.add_done_callback(lambda _: has_news.set())
+    reading.add_done_callback(lambda _: has_data.set())
     try:
         while arrived or not reading.done():
-            await has_news.wait()
-            has_news.clear()
-            batch, arrived[:] = b"".join(arrived), []
-            if len(batch) < _TRICKLE_BYTES and time.monotonic() - began > _PROMPT_FOR_SECONDS:
+            await has_data.wait()
+            has_data.clear()
+            batch = b"".join(arrived)
+            arrived.clear()
+            if len(batch) < _SMALL_BATCH_BYTES and time.monotonic() - began > _PROMPT_FOR_SECONDS:
                 pause = _PAUSE_SECONDS
             yield batch
         reading.result()

@@ -14,10 +14,14 @@ MAX_STREAM_BYTES = 256 << 20
 
 
 class ResponseParser:
-    """The first byte tells a stream from a document: servers mislabel both, and ignore `stream`."""
+    """Parses a response body, whether it is an event stream or one JSON document.
+
+    The first byte decides which, because servers mislabel both and ignore `stream`.
+    """
 
     def __init__(self, reader: ReplyReader, reply: ReplyBuilder) -> None:
-        self._reader, self._reply = reader, reply
+        self._reader = reader
+        self._reply = reply
         self._events = EventDecoder()
         self._first_byte = b""
         self._document = bytearray()
@@ -34,7 +38,8 @@ class ResponseParser:
     def feed(self, chunk: bytes) -> None:
         self._first_byte = self._first_byte or chunk.lstrip()[:1]
         self._received += len(chunk)
-        if self._received > (limit := MAX_EVENT_BYTES if self._is_document else MAX_STREAM_BYTES):
+        limit = MAX_EVENT_BYTES if self._is_document else MAX_STREAM_BYTES
+        if self._received > limit:
             raise ProviderError("too_long", f"The response passed the limit of {limit >> 20} MB.")
         if self._is_document:
             self._document += chunk
@@ -46,14 +51,15 @@ class ResponseParser:
             raise ProviderError("too_long", f"One event passed the limit of {MAX_EVENT_BYTES >> 20} MB.") from None
 
     def finish(self) -> None:
+        """Parse what is left at the end of the body. Raises `ProviderError` if the reply is incomplete."""
         if self._is_document:
             _read(self._document.decode(errors="replace"), self._reader.whole)
         try:
             for event in self._events.finish():
                 self._take(event)
-        except ProviderError as fault:
-            # A last event that does not parse is one that the cut went through.
-            if fault.kind != "malformed":
+        except ProviderError as error:
+            # A last event that does not parse was cut off when the connection dropped.
+            if error.kind != "malformed":
                 raise
         if not self._reply.complete:
             raise ProviderError("dropped", "The stream ended before the reply was complete.")

@@ -31,6 +31,8 @@ _DRAIN_SECONDS = 0.2
 
 
 class HttpModel:
+    """A model reached over HTTP, in the wire format of its endpoint."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._wire = WIRES[endpoint.api]
@@ -40,11 +42,14 @@ class HttpModel:
         return await discover(self._http, self.endpoint, self._wire.headers(self.endpoint))
 
     async def models(self) -> list[str]:
+        """The names of the models that the server lists."""
         return await model_names(self._http, self.endpoint, self._wire.headers(self.endpoint))
 
     def fields(self, prompt: Prompt) -> Json:
+        """The JSON request body for a prompt, with `extra_body` added and refused fields removed."""
         fields = self.endpoint.extra_body | self._wire.body(prompt, self.endpoint) | self.endpoint.extra_body
-        return {name: value for name, value in fields.items() if name not in self.endpoint.quirks.omit}
+        quirks = self.endpoint.quirks
+        return {name: value for name, value in fields.items() if name not in quirks.omit}
 
     async def stream(self, prompt: Prompt) -> ModelStream:
         body = msgspec.json.encode(self.fields(prompt))
@@ -61,10 +66,13 @@ class HttpModel:
         await self._http.aclose()
 
     async def _exchange(self, prompt: Prompt, body: bytes) -> ModelStream:
-        endpoint, wire, reply = self.endpoint, self._wire, ReplyBuilder()
+        endpoint = self.endpoint
+        wire = self._wire
+        reply = ReplyBuilder()
         parser = ResponseParser(wire.reader(reply), reply)
         headers = {"Content-Type": "application/json"} | wire.headers(endpoint)
-        began, first_token = time.monotonic(), 0.0
+        began = time.monotonic()
+        first_token = 0.0
         async with self._http.stream("POST", endpoint.url(wire.path), content=body, headers=headers) as response:
             await check_status(response)
             async with aclosing(in_batches(response.aiter_bytes())) as batches:
@@ -72,7 +80,7 @@ class HttpModel:
                     try:
                         parser.feed(batch)
                     finally:
-                        # What came before a fault is shown too.
+                        # What came before an error is shown too.
                         for delta in reply.take_deltas():
                             first_token = first_token or time.monotonic() - began
                             yield delta
@@ -85,11 +93,18 @@ class HttpModel:
         usage = reply.usage or await asyncio.to_thread(estimate_usage, prompt, message)
         if usage.cost_usd is None:
             usage = msgspec.structs.replace(usage, cost_usd=await asyncio.to_thread(cost_of, usage, endpoint))
-        yield ReplyReceived(message, "finished", reply.finish_reason, usage, seconds, first_token)
+        yield ReplyReceived(
+            message,
+            "finished",
+            finish_reason=reply.finish_reason,
+            usage=usage,
+            seconds=seconds,
+            first_token_seconds=first_token,
+        )
 
 
 async def _drain(chunks: AsyncIterator[bytes]) -> None:
-    """Only a response read to its end leaves the connection reusable, but the reply does not depend on it."""
+    """Read the rest of a response so that the connection can be reused. Errors do not affect the reply."""
     with suppress(TimeoutError, httpx.HTTPError):
         async with asyncio.timeout(_DRAIN_SECONDS):
             async for _ in chunks:
@@ -97,5 +112,5 @@ async def _drain(chunks: AsyncIterator[bytes]) -> None:
 
 
 def _stall_seconds(endpoint: Endpoint) -> float:
-    """A processor can take minutes to read a prompt, and an unstreamed reply is silent to its end."""
+    """The read timeout. It is longer for a local server, which may be slow, and for an unstreamed reply."""
     return endpoint.stall_seconds or (600 if is_loopback(endpoint.base_url) or not endpoint.stream else 180)

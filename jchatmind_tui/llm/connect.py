@@ -57,6 +57,7 @@ def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Co
 
 
 async def listed_models(settings: Settings) -> list[str]:
+    """The names of the models on the configured server. Raises `SetupError` if they cannot be listed."""
     endpoint = endpoint_from(settings)
     async with contextlib.aclosing(HttpModel(endpoint)) as client:
         try:
@@ -66,7 +67,7 @@ async def listed_models(settings: Settings) -> list[str]:
 
 
 async def with_a_model(settings: Settings) -> Settings:
-    """A server of one's own has no default model but the first that it lists."""
+    """The settings with a model filled in. If none is named, the first chat model on the server is used."""
     if settings.local or endpoint_from(settings).model:
         return settings
     for name in await listed_models(settings):

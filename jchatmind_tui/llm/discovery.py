@@ -22,7 +22,7 @@ _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_inpu
 
 
 async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> list[str]:
-    """Raises `ProviderError` or an httpx error."""
+    """The model names that the server lists. Raises `ProviderError` or an httpx error."""
     body = await fetched(http, "GET", endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
     try:
         return [str(model["id"]).removeprefix("models/") for model in _listed(json.loads(body), "data")]
@@ -31,7 +31,7 @@ async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict
 
 
 async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> ModelFacts:
-    """What does not answer in time, or makes no sense, is simply not known."""
+    """Ask the server about the model's window, size and tool support. A late or invalid answer is ignored."""
 
     async def get(url: str) -> Any:
         try:
@@ -62,7 +62,7 @@ async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[st
         parameter_count = loaded or _ollama_parameter_count(
             await get(urljoin(endpoint.base_url, "/api/tags")), endpoint.model
         )
-    # A server of one's own runs with the window that it was given, not the one that the model could have.
+    # A self-hosted server runs with its configured window, not with the model's maximum.
     table = None if is_ollama or _listed(studio, "models") else endpoint.quirks.context_window
     takes_tools &= dig(llama, "chat_template_caps", "supports_tools") is not False
     return ModelFacts(window or table, takes_tools, cuts_long_prompts=is_ollama, parameter_count=parameter_count)

@@ -11,11 +11,11 @@ from jchatmind_tui.llm.network import client_for, failure_from, fetched
 from jchatmind_tui.llm.wire import bearer
 
 _STALL_SECONDS = 120
-_SHORTEST_CUT = 300
+_MIN_LENGTH_TO_SHORTEN = 300
 
 
 class EmbeddingError(Exception):
-    """No vectors can be had. The message is for the user."""
+    """An embedding request failed. The message is for the user."""
 
 
 class _Embedding(msgspec.Struct):
@@ -28,20 +28,24 @@ class _Response(msgspec.Struct):
 
 
 class Embedder:
+    """A client for an `/embeddings` endpoint."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._http = client_for(endpoint.base_url, endpoint.ca_bundle, endpoint.stall_seconds or _STALL_SECONDS)
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """One vector for each text. A refused batch is split, and a text that is too long is shortened."""
         try:
             return await self._request(texts)
         except (ProviderError, httpx.HTTPError) as error:
             is_too_long = _says_too_long(error)
             # Servers differ in how many texts they take at once, and in how they say so.
-            if (half := len(texts) // 2) and (is_too_long or _is_refusal(error)):
+            half = len(texts) // 2
+            if half and (is_too_long or _is_refusal(error)):
                 return await self.embed(texts[:half]) + await self.embed(texts[half:])
             # Some refuse a text that is longer than the model's window, where others cut it.
-            if is_too_long and len(texts[0]) > _SHORTEST_CUT:
+            if is_too_long and len(texts[0]) > _MIN_LENGTH_TO_SHORTEN:
                 return await self.embed([texts[0][: len(texts[0]) // 2]])
             failure = failure_from(error, self._endpoint)
             status = f" answered {failure.status}" if failure.status else ""

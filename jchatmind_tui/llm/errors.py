@@ -1,4 +1,4 @@
-"""Making sense of a server's error: its own words, and what kind of fault it is."""
+"""Parsing a server's error response into a message and a kind of failure."""
 
 import json
 import re
@@ -57,31 +57,38 @@ _MARKUP = re.compile(r"<(style|script)\b.*?(</\1>|\Z)|<[^<>]*>", re.DOTALL | re.
 
 
 class ProviderError(Exception):
-    """A request failed."""
+    """A request to a model provider failed."""
 
     def __init__(self, kind: FailureKind, message: str, status: int | None = None) -> None:
         super().__init__(message)
-        self.kind, self.message, self.status = kind, message, status
+        self.kind = kind
+        self.message = message
+        self.status = status
         self.retry_after: float | None = None
         self.should_retry: bool | None = None
 
 
 def error_from(body: str, status: int | None, headers: Mapping[str, str] | None = None) -> ProviderError:
-    """`status` is None for an error that arrives inside a response that began well."""
+    """Parse an error response. `status` is None for an error inside a response that began successfully."""
     try:
         payload = json.loads(body)
-        searchable, message = json.dumps(payload, ensure_ascii=False), _message_in(payload)
+        searchable = json.dumps(payload, ensure_ascii=False)
+        message = _message_in(payload)
     except (ValueError, RecursionError):
-        payload, searchable, message = None, body, _MARKUP.sub(" ", body)
+        payload = None
+        searchable = body
+        message = _MARKUP.sub(" ", body)
     kind = _kind(searchable, status or _status_in(payload))
-    if (parameter := dig(payload, "error", "param")) and str(parameter) not in message:
+    parameter = dig(payload, "error", "param")
+    if parameter and str(parameter) not in message:
         message += f" (parameter {parameter})"
-    if (window := dig(payload, "error", "n_ctx")) and not window_in(message):
+    window = dig(payload, "error", "n_ctx")
+    if window and not window_in(message):
         message += f" (context size {window})"
-    fault = ProviderError(kind, well_formed(one_line(message, 600)) or "(no message)", status)
-    fault.retry_after = _wait(headers or {}, body)
-    fault.should_retry = {"true": True, "false": False}.get((headers or {}).get("x-should-retry", ""))
-    return fault
+    error = ProviderError(kind, well_formed(one_line(message, 600)) or "(no message)", status)
+    error.retry_after = _wait(headers or {}, body)
+    error.should_retry = {"true": True, "false": False}.get((headers or {}).get("x-should-retry", ""))
+    return error
 
 
 def window_in(message: str) -> int | None:
@@ -91,12 +98,12 @@ def window_in(message: str) -> int | None:
 
 
 def _wait(headers: Mapping[str, str], body: str) -> float | None:
-    """In seconds: from a header, or from the words of servers that send none."""
+    """The seconds to wait before a retry, from a header or else from the error message."""
     written = f"{headers['retry-after-ms']}ms" if "retry-after-ms" in headers else headers.get("retry-after", "")
     if date := parsedate_tz(written):
         return max(0.0, mktime_tz(date) - time.time())
-    said = re.search(r'(?:try again in|retry in|"retryDelay":) ?"?(\d[\dhms.]*s)', body)
-    amounts = re.findall(r"(\d+(?:\.\d+)?)(ms|[hms]?)", written or (said[1] if said else ""))
+    in_body = re.search(r'(?:try again in|retry in|"retryDelay":) ?"?(\d[\dhms.]*s)', body)
+    amounts = re.findall(r"(\d+(?:\.\d+)?)(ms|[hms]?)", written or (in_body[1] if in_body else ""))
     return sum(float(number) * _SECONDS[unit] for number, unit in amounts) if amounts else None
 
 
@@ -126,8 +133,11 @@ def _message_in(payload: Any) -> str:
             return f"{'.'.join(map(str, place))}: {text}"
         case {"message": str(text), "failed_generation": str(written)} if written:
             return f"{text} The call was: {written}"
-        case dict() if inner := next(filter(None, map(payload.get, ("message", "error", "detail", "msg"))), None):
-            return _message_in(inner)
+        case dict():
+            for key in ("message", "error", "detail", "msg"):
+                if payload.get(key):
+                    return _message_in(payload[key])
+            return json.dumps(payload, ensure_ascii=False)
         case str():
             return payload
         case _:

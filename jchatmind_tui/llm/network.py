@@ -18,7 +18,7 @@ from jchatmind_tui.llm.sse import MAX_EVENT_BYTES
 
 _CONNECT_SECONDS = 10
 _MAX_ERROR_BYTES = 64 << 10
-_SHORTEST_KEY = 8
+_MIN_KEY_LENGTH = 8
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
 
@@ -58,7 +58,8 @@ def proxy_for(url: str) -> Proxy | None:
 
     Not left to httpx, which proxies even loopback, reads no ranges in NO_PROXY, and fails on `socks://`.
     """
-    parts, proxies = urlsplit(url), urllib.request.getproxies()
+    parts = urlsplit(url)
+    proxies = urllib.request.getproxies()
     scheme = next((scheme for scheme in (parts.scheme, "all") if proxies.get(scheme)), None)
     if not scheme or is_loopback(url):
         return None
@@ -122,30 +123,40 @@ async def _read_at_most(response: httpx.Response, limit: int) -> bytes:
 
 
 def failure_from(error: ProviderError | httpx.HTTPError, endpoint: Endpoint) -> RequestFailed:
+    """Turn a provider or HTTP error into a `RequestFailed` event, with the API key hidden."""
     host = endpoint.host
     if isinstance(error, ProviderError):
         # Servers quote a key that they refuse. A short one is a placeholder, and may be an ordinary word.
         key = endpoint.api_key
-        message = error.message.replace(key, "[API key]") if len(key) >= _SHORTEST_KEY else error.message
-        return RequestFailed(error.kind, message, host, error.status, error.retry_after, error.should_retry)
+        message = error.message.replace(key, "[API key]") if len(key) >= _MIN_KEY_LENGTH else error.message
+        return RequestFailed(
+            error.kind,
+            message,
+            host,
+            status=error.status,
+            retry_after=error.retry_after,
+            should_retry=error.should_retry,
+        )
     cause = explain(error)
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         if "certificate" in cause.lower():
             return RequestFailed("certificate", cause, host)
-        through = f" through {proxy.variable}" if (proxy := proxy_for(endpoint.base_url)) else ""
+        proxy = proxy_for(endpoint.base_url)
+        through = f" through {proxy.variable}" if proxy else ""
         # A network may come back; a server on this machine that is not running will not.
-        again = not is_loopback(endpoint.base_url)
-        return RequestFailed("connect", f"Could not connect{through}: {cause}", host, should_retry=again)
+        should_retry = not is_loopback(endpoint.base_url)
+        return RequestFailed("connect", f"Could not connect{through}: {cause}", host, should_retry=should_retry)
     if isinstance(error, httpx.TimeoutException):
         return RequestFailed("dropped", "The server fell silent for too long (stall_seconds).", host)
     return RequestFailed("dropped", f"The connection broke: {cause}", host)
 
 
 def explain(error: httpx.HTTPError) -> str:
-    """httpx's own messages are often empty or vague; the cause at the bottom is not."""
+    """The message of an error's root cause, since httpx's own messages are often empty or vague."""
     cause: BaseException = error
-    while (deeper := cause.__cause__ or cause.__context__) and not isinstance(error, httpx.TimeoutException):
-        cause = deeper
+    if not isinstance(error, httpx.TimeoutException):
+        while deeper := cause.__cause__ or cause.__context__:
+            cause = deeper
     return str(cause) or str(error) or type(error).__name__
 
 

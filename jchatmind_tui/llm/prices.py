@@ -11,11 +11,11 @@ _MILLION = 1_000_000
 
 
 def cost_of(usage: Usage, endpoint: Endpoint) -> float | None:
-    """It may load the price library, so call it in a thread."""
+    """The cost of a request in US dollars, or None. This may load the price library, so call it in a thread."""
     if price := endpoint.price:
         cached = price.input if price.cached is None else price.cached
-        fresh = usage.input_tokens - usage.cached_tokens
-        return (fresh * price.input + usage.cached_tokens * cached + usage.output_tokens * price.output) / _MILLION
+        uncached = usage.input_tokens - usage.cached_tokens
+        return (uncached * price.input + usage.cached_tokens * cached + usage.output_tokens * price.output) / _MILLION
     is_closed = _CLOSED_MODEL.match(endpoint.model)
     if not (is_closed or endpoint.listed_as.startswith("https")):
         return None
@@ -27,7 +27,9 @@ def cost_of(usage: Usage, endpoint: Endpoint) -> float | None:
         cache_write_tokens=usage.cache_write_tokens,
         output_tokens=usage.output_tokens,
     )
-    for address in (endpoint.listed_as, *[None] * bool(is_closed)):
+    # With no address, the library finds the provider from the model name.
+    addresses = [endpoint.listed_as, None] if is_closed else [endpoint.listed_as]
+    for address in addresses:
         try:
             return float(genai_prices.calc_price(counts, endpoint.model, provider_api_url=address).total_price)
         except (LookupError, ValueError):

@@ -1,4 +1,4 @@
-"""A reply under construction. Each wire format pours its stream into one of these."""
+"""A reply under construction. Each wire format adds its stream to a `ReplyBuilder`."""
 
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -19,6 +19,8 @@ MAX_CALLS = 1000
 
 @dataclass
 class OpenCall:
+    """A tool call that is still being received."""
+
     provider_id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -26,6 +28,8 @@ class OpenCall:
 
 
 class ReplyBuilder:
+    """Collects the streamed text, reasoning and tool calls of one reply."""
+
     def __init__(self) -> None:
         self.calls: list[OpenCall] = []
         self.reasoning_source = ""
@@ -37,9 +41,10 @@ class ReplyBuilder:
         self.closed = False
         """Whether the server said that nothing more will come."""
         self._splitter = ThinkSplitter()
-        self._said: dict[str, list[str]] = {"text": [], "reasoning": [], "call": []}
-        self._fresh: list[Delta] = []
-        self._characters, self._has_begun = 0, False
+        self._pieces: dict[str, list[str]] = {"text": [], "reasoning": [], "call": []}
+        self._pending: list[Delta] = []
+        self._characters = 0
+        self._has_begun = False
 
     def add_text(self, text: str) -> None:
         self._add(self._splitter.feed(text))
@@ -49,6 +54,7 @@ class ReplyBuilder:
         self._add([Delta("reasoning", text)])
 
     def open_call(self) -> OpenCall:
+        """Start a new tool call in the reply."""
         if len(self.calls) == MAX_CALLS:
             raise ProviderError("too_long", f"The reply passed the limit of {MAX_CALLS:,} calls.")
         self.calls.append(OpenCall())
@@ -59,24 +65,27 @@ class ReplyBuilder:
         self._add([Delta("call", text, str(call.name))])
 
     def finish(self, reason: str = "") -> None:
+        """Mark the reply as complete. Usage may still follow."""
         self.complete = True
         if reason and self.finish_reason != LENGTH:
             self.finish_reason = str(reason)
 
     def close(self, reason: str = "") -> None:
+        """Mark the reply as complete, with nothing more to come."""
         self.finish(reason)
         self.closed = True
 
     def take_deltas(self) -> list[Delta]:
-        """Neighbours of one kind are joined. The very first stays apart, to tell a stream from a whole reply."""
-        fresh, self._fresh = self._fresh, []
-        first = [fresh.pop(0)] if fresh and not self._has_begun else []
+        """The new deltas, joined by kind. The very first stays apart, to tell a stream from a whole reply."""
+        pending = self._pending
+        self._pending = []
+        first = [pending.pop(0)] if pending and not self._has_begun else []
         self._has_begun |= bool(first)
-        runs = groupby(fresh, key=attrgetter("channel", "tool"))
+        runs = groupby(pending, key=attrgetter("channel", "tool"))
         return first + [Delta(channel, "".join(delta.text for delta in run), tool) for (channel, tool), run in runs]
 
     def message(self, origin: str) -> AssistantMessage:
-        """The readers pass on what the server sent, so here it is first held to its types."""
+        """The finished message. Its types are checked here, since the readers pass on what the server sent."""
         try:
             return msgspec.convert(msgspec.to_builtins(self._assembled(origin)), AssistantMessage)
         except (TypeError, AttributeError, msgspec.ValidationError) as error:
@@ -84,7 +93,7 @@ class ReplyBuilder:
 
     def _assembled(self, origin: str) -> AssistantMessage:
         self._add(self._splitter.finish())
-        text, thought = (well_formed("".join(self._said[channel])) for channel in ("text", "reasoning"))
+        text, thought = (well_formed("".join(self._pieces[channel])) for channel in ("text", "reasoning"))
         if not thought:
             thought, text = split_at_lone_closer(text)
         thought = thought if self.reasoning_source else thought.strip()
@@ -95,8 +104,8 @@ class ReplyBuilder:
         for delta in deltas:
             if not isinstance(delta.text, str):
                 raise TypeError(delta.text)
-            self._fresh.append(delta)
-            self._said[delta.channel].append(delta.text)
+            self._pending.append(delta)
+            self._pieces[delta.channel].append(delta.text)
             self._characters += len(delta.text)
         if self._characters > MAX_CHARACTERS:
             raise ProviderError("too_long", f"The reply passed the limit of {MAX_CHARACTERS:,} characters.")

@@ -21,7 +21,7 @@ from jchatmind_tui.llm.wire import (
     without_none,
 )
 
-_LEAST_OUTPUT_CAP = 16
+_MIN_OUTPUT_TOKENS = 16
 
 
 def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
@@ -41,7 +41,7 @@ def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
             "tools": tools or None,
             "instructions": prompt.system,
             "input": list(_items(prompt, endpoint.origin)),
-            "max_output_tokens": cap and max(cap, _LEAST_OUTPUT_CAP),
+            "max_output_tokens": cap and max(cap, _MIN_OUTPUT_TOKENS),
             "tool_choice": tool_choice(prompt, endpoint),
         }
     )
@@ -57,17 +57,17 @@ def _items(prompt: Prompt, origin: str) -> Iterator[Json]:
             case ToolResult():
                 yield {"type": "function_call_output", "call_id": ids[message.call.id], "output": result_text(message)}
             case AssistantMessage():
-                said = [{"role": "assistant", "content": message.text}] * bool(message.text)
+                text_items = [{"role": "assistant", "content": message.text}] if message.text else []
                 calls = [
                     {"type": "function_call", "call_id": ids[c.id], "name": replayed_name(c)}
                     | {"arguments": replayed_arguments(c)}
                     for c in message.calls
                 ]
-                yield from _replayable(in_original_order(message, origin, said, calls))
+                yield from _replayable(in_original_order(message, origin, text_items, calls))
 
 
 def _replayable(items: list[Json]) -> list[Json]:
-    """A reasoning item is refused without the item that followed it, and is of no use without its content."""
+    """The items that can be sent back. A reasoning item needs its content, and the item that followed it."""
     while items and items[-1].get("type") == "reasoning":
         items = items[:-1]
     if all(item.get("encrypted_content") or item.get("content") for item in items if item.get("type") == "reasoning"):
@@ -83,7 +83,8 @@ class _Reader:
         self._streamed: set[object] = set()
 
     def event(self, payload: Json) -> None:
-        kind, index = str(payload.get("type")).removeprefix("response."), payload.get("output_index")
+        kind = str(payload.get("type")).removeprefix("response.")
+        index = payload.get("output_index")
         if kind.endswith(".delta"):
             self._streamed.add(index)
         match kind:
@@ -113,11 +114,12 @@ class _Reader:
         if index not in self._calls:
             self._calls[index] = self._reply.open_call()
         call = self._calls[index]
-        call.provider_id, call.name = item.get("call_id") or "", item.get("name") or ""
+        call.provider_id = item.get("call_id") or ""
+        call.name = item.get("name") or ""
         return call
 
     def _keep(self, index: object, item: Json) -> None:
-        """Items are kept when they are done: at their start, encrypted content may be partial."""
+        """Store a finished item. At the start of an item, its encrypted content may be partial."""
         if item["type"] == "function_call":
             self._call(index, item).arguments[:] = [item.get("arguments") or ""]
             self._reply.reasoning_opaque.append({CALL_PLACE: without_none({"id": item.get("id")})})

@@ -1,4 +1,4 @@
-"""Wraps a model so that faults which waiting or rewording can cure are cured, in plain sight."""
+"""Retries a failed request when waiting or changing the request can help, and reports each retry."""
 
 import asyncio
 import math
@@ -15,8 +15,8 @@ from jchatmind_tui.llm.learned_quirks import quirk_from, recall, remember, taugh
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 8.0
 LONGEST_WAIT = 120.0
-_MAX_LESSONS = 6
-_PASSING = ("rate_limit", "server", "dropped")
+_MAX_FIXES = 6
+_TEMPORARY_FAILURES = ("rate_limit", "server", "dropped")
 
 
 class RateLimiter:
@@ -39,9 +39,13 @@ class RateLimiter:
 
 
 class RetryingModel:
+    """A model that retries after temporary errors, and adapts requests that the server refuses."""
+
     def __init__(self, inner: HttpModel, max_retries: int, rate_limiter: RateLimiter) -> None:
-        self._inner, self._max_retries, self._rate_limiter = inner, max_retries, rate_limiter
-        self._untaught = inner.endpoint
+        self._inner = inner
+        self._max_retries = max_retries
+        self._rate_limiter = rate_limiter
+        self._base_endpoint = inner.endpoint
         self._learned = recall(inner.endpoint)
         self._has_guessed = False
 
@@ -50,31 +54,37 @@ class RetryingModel:
 
     async def stream(self, prompt: Prompt) -> ModelStream:
         trying: Json = {}
-        retries = lessons = 0
-        wait, guessing = 0.0, False
+        retries = fixes = 0
+        wait = 0.0
+        guessing = False
         while True:
-            self._inner.endpoint = taught(self._untaught, self._learned | trying)
+            self._inner.endpoint = taught(self._base_endpoint, self._learned | trying)
             failure = None
             async with aclosing(self._attempt(prompt, wait)) as events:
                 async for event in events:
                     failure = event if isinstance(event, RequestFailed) else None
                     yield event
             if failure is None:
-                # Only what worked is kept: a request can be refused for a reason that no field had a part in.
+                # Only what worked is kept: a request can be refused for a reason unrelated to its fields.
                 self._learned |= trying
                 # A guess is not saved, or one stray refusal would switch off every option for good.
                 self._has_guessed |= guessing
                 if trying and not self._has_guessed:
-                    remember(self._untaught, self._learned)
+                    remember(self._base_endpoint, self._learned)
                 return
-            if failure.kind == "bad_request" and failure.status in (400, 422, None) and lessons < _MAX_LESSONS:
-                lesson = quirk_from(failure.message, self._inner.fields(prompt), self._inner.endpoint, trying)
-                if lesson is None:
+            if failure.kind == "bad_request" and failure.status in (400, 422, None) and fixes < _MAX_FIXES:
+                fix = quirk_from(failure.message, self._inner.fields(prompt), self._inner.endpoint, trying)
+                if fix is None:
                     return
-                trying, lessons, wait = trying | lesson.quirks, lessons + 1, 0.0
-                guessing |= lesson.is_guess
-                yield lesson.notice
-            elif retries < self._max_retries and (wait := _wait_after(failure, retries)) <= LONGEST_WAIT:
+                trying = trying | fix.quirks
+                fixes += 1
+                wait = 0.0
+                guessing |= fix.is_guess
+                yield fix.notice
+            elif retries < self._max_retries:
+                wait = _wait_after(failure, retries)
+                if wait > LONGEST_WAIT:
+                    return
                 retries += 1
                 yield repair("retrying", attempt=retries, most=self._max_retries, seconds=f"{wait:.1f}")
             else:
@@ -94,8 +104,8 @@ class RetryingModel:
 
 
 def _wait_after(failure: RequestFailed, retries: int) -> float:
-    """Infinite if waiting will not help."""
-    helps = failure.kind in _PASSING if failure.should_retry is None else failure.should_retry
+    """The seconds to wait before the next retry. Infinite if waiting will not help."""
+    helps = failure.kind in _TEMPORARY_FAILURES if failure.should_retry is None else failure.should_retry
     if not helps or failure.kind in ("quota", "auth", "overflow"):
         return math.inf
     backoff = min(FIRST_WAIT * 2.0**retries, LONGEST_BACKOFF) * random.uniform(0.75, 1)

@@ -10,11 +10,15 @@ class EventTooLongError(Exception):
 
 
 class ServerEvent(NamedTuple):
+    """One server-sent event: its name and its data."""
+
     name: str
     data: str
 
 
 class EventDecoder:
+    """An incremental parser from chunks of bytes to server-sent events."""
+
     # Not httpx's aiter_lines(): it also breaks at U+2028, which JSON allows unescaped inside a
     # string, so that one event would arrive as two broken halves.
 
@@ -33,7 +37,8 @@ class EventDecoder:
         lines = rest.splitlines()
         left_open = lines.pop() if rest and not rest.endswith((b"\n", b"\r")) else b""
         if lines:
-            lines[0], self._open_line = bytes(self._open_line) + lines[0], bytearray()
+            lines[0] = bytes(self._open_line) + lines[0]
+            self._open_line = bytearray()
         self._open_line += left_open
         return self._events_in(lines)
 
@@ -48,7 +53,9 @@ class EventDecoder:
             if not line:
                 if data := b"\n".join(self._data):
                     events.append(ServerEvent(self._name, data.decode(errors="replace")))
-                self._name, self._data, self._size = "", [], 0
+                self._name = ""
+                self._data = []
+                self._size = 0
             elif field == b"data":
                 self._data.append(value.removeprefix(b" "))
                 self._size += len(line)

@@ -28,7 +28,8 @@ class ThinkSplitter:
         if not self._decided:
             start = self._held.lstrip()
             if opener := next((tag for tag in _TAGS if start.startswith(tag)), ""):
-                self._held, self._closer = start.removeprefix(opener), _TAGS[opener]
+                self._held = start.removeprefix(opener)
+                self._closer = _TAGS[opener]
             elif any(tag.startswith(start) for tag in _TAGS):
                 return []
             self._decided = True
@@ -38,15 +39,19 @@ class ThinkSplitter:
             thought = self._held[: closer.start()]
             quoted = thought.endswith("`") and (self._backticks + thought.count("`")) % 2
             if not quoted:
-                self._held, self._closer = self._held[closer.end() :], ""
+                self._held = self._held[closer.end() :]
+                self._closer = ""
                 return [Delta("reasoning", thought), *self.finish()]
         ready = len(self._held) - held_back(self._held, (self._closer, f"`{self._closer}"))
-        thought, self._held = self._held[:ready], self._held[ready:]
+        thought = self._held[:ready]
+        self._held = self._held[ready:]
         self._backticks += thought.count("`")
         return [Delta("reasoning", thought)] if thought else []
 
     def finish(self) -> list[Delta]:
-        rest, self._held = self._held, ""
+        """Return the text that is still held back."""
+        rest = self._held
+        self._held = ""
         return [Delta("reasoning" if self._closer else "text", rest)] if rest else []
 
 

@@ -31,6 +31,7 @@ _LOADING = threading.Lock()
 
 
 def vocabulary() -> bytes:
+    """The bundled cl100k_base vocabulary, decompressed."""
     return gzip.decompress(resources.files(__package__).joinpath("cl100k_base.tiktoken.gz").read_bytes())
 
 
@@ -61,29 +62,37 @@ def prompt_tokens(prompt: Prompt) -> int:
 
 
 def prompt_bytes(prompt: Prompt) -> int:
-    """Never fewer than its tokens, and needs no vocabulary."""
+    """The prompt's size in bytes. This is an upper bound on its tokens, and needs no vocabulary."""
     return sum(part_sizes(prompt))
 
 
 def part_sizes(prompt: Prompt) -> tuple[int, int, int, int]:
-    """In bytes: the system prompt, the tool schemas, the conversation and the tool results."""
-    said = results = 0
+    """The sizes in bytes of the system prompt, the tool schemas, the conversation and the tool results."""
+    conversation = results = 0
     for message in prompt.messages:
         size = _FRAMING_PER_MESSAGE + sum(len(text.encode()) for text in _texts(message))
-        said, results = (said, results + size) if isinstance(message, ToolResult) else (said + size, results)
-    return len(prompt.system.encode()), len(schema_text(prompt.tools).encode()), said, results
+        if isinstance(message, ToolResult):
+            results += size
+        else:
+            conversation += size
+    return len(prompt.system.encode()), len(schema_text(prompt.tools).encode()), conversation, results
 
 
 def left_out_tools(prompt: Prompt, reply: ReplyReceived) -> bool:
     """Whether the server's own counts show that it gave the model the prompt without its tools."""
-    bare, usage = msgspec.structs.replace(prompt, tools=()), reply.usage
+    bare = msgspec.structs.replace(prompt, tools=())
+    usage = reply.usage
     if usage is None or usage.estimated or usage.input_tokens > prompt_bytes(bare) // 2 + _TEMPLATE_TOKENS:
         return False
     ours = estimate_usage(bare, reply.message)
     # Only a server that counts the reply as we do can be believed about the prompt.
     same_scale = abs(usage.output_tokens - ours.output_tokens) <= 2 + ours.output_tokens // 5
-    most = min(1.2 * ours.input_tokens + _TEMPLATE_TOKENS, (ours.input_tokens + prompt_tokens(prompt)) / 2)
-    return same_scale and 0.95 * ours.input_tokens <= usage.input_tokens <= most and ours.input_tokens < _SHORT_PROMPT
+    upper_bound = min(1.2 * ours.input_tokens + _TEMPLATE_TOKENS, (ours.input_tokens + prompt_tokens(prompt)) / 2)
+    return (
+        same_scale
+        and 0.95 * ours.input_tokens <= usage.input_tokens <= upper_bound
+        and ours.input_tokens < _SHORT_PROMPT
+    )
 
 
 def estimate_usage(prompt: Prompt, reply: AssistantMessage) -> Usage:

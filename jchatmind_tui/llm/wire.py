@@ -23,6 +23,8 @@ CALL_PLACE = "call"
 
 
 class ReplyReader(Protocol):
+    """Reads one wire format's response into a `ReplyBuilder`."""
+
     def event(self, payload: Json) -> None:
         """Take one event of a streamed response."""
 
@@ -31,6 +33,8 @@ class ReplyReader(Protocol):
 
 
 class WireFormat(NamedTuple):
+    """One model API: its path, and how to build its requests and read its responses."""
+
     path: str
     headers: Callable[[Endpoint], dict[str, str]]
     body: Callable[[Prompt, Endpoint], Json]
@@ -38,6 +42,7 @@ class WireFormat(NamedTuple):
 
 
 def bearer(endpoint: Endpoint) -> dict[str, str]:
+    """The header that carries the API key. Empty if there is no key."""
     if not endpoint.api_key:
         return {}
     if endpoint.quirks.key_header:
@@ -62,7 +67,7 @@ def alternating(messages: Iterable[Message]) -> list[Message]:
 
 
 def call_ids(messages: Iterable[Message], origin: str) -> dict[str, str]:
-    """Our id of each call, to its id on the wire: a model gets its own back, and ours for the rest."""
+    """Map our call ids to the ids to send: the provider's id for this model's calls, and ours for the rest."""
     return {
         call.id: (message.origin == origin and call.provider_id) or call.id
         for message in messages
@@ -72,17 +77,17 @@ def call_ids(messages: Iterable[Message], origin: str) -> dict[str, str]:
 
 
 def replayed_name(call: ToolCall) -> str:
-    """A name that the model made up may be one that servers refuse in history."""
+    """A call's name, made valid for history. Servers may refuse a name that the model made up."""
     return re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"
 
 
 def replayed_arguments(call: ToolCall) -> str:
-    """Servers parse old arguments, so one broken string would fail every later request."""
+    """A call's arguments for history, or `{}` if they are broken, which would fail every later request."""
     return "{}" if call.parsed_arguments() is None else call.arguments
 
 
 def tool_choice(prompt: Prompt, endpoint: Endpoint) -> str | None:
-    """A model that had to call a tool after every result could never answer."""
+    """The `tool_choice` to send. `required` is dropped after a tool result, so that the model can answer."""
     satisfied = endpoint.tool_choice == "required" and isinstance(prompt.messages[-1], ToolResult)
     return endpoint.tool_choice if prompt.tools and not satisfied else None
 
@@ -101,6 +106,7 @@ def in_original_order(message: AssistantMessage, origin: str, said: list[Json], 
 
 
 def result_text(result: ToolResult) -> str:
+    """The text of a tool result, or a placeholder if it is blank."""
     return result.text if result.text.strip() else "(no output)"
 
 

@@ -18,6 +18,7 @@ _SIGNED_FORMATS = ("anthropic", "google")
 
 
 def body(prompt: Prompt, endpoint: Endpoint) -> Json:
+    """The JSON body of a Chat Completions request."""
     messages = list(_messages(prompt, endpoint))
     return without_none(
         {
@@ -62,8 +63,8 @@ def _messages(prompt: Prompt, endpoint: Endpoint) -> Iterator[Json]:
                     yield {"role": "assistant", "content": "Understood."}
                 yield {"role": "user", "content": message.text}
             case AssistantMessage():
-                said = {"role": "assistant", "content": message.text}
-                yield (said | _calls(message, ids, endpoint) | _reasoning(message, endpoint, index > turn_start))
+                text_part = {"role": "assistant", "content": message.text}
+                yield (text_part | _calls(message, ids, endpoint) | _reasoning(message, endpoint, index > turn_start))
             case ToolResult():
                 yield {"role": "tool", "tool_call_id": ids[message.call.id], "content": result_text(message)}
 
@@ -86,7 +87,8 @@ def _calls(message: AssistantMessage, ids: dict[str, str], endpoint: Endpoint) -
 
 
 def _reasoning(message: AssistantMessage, endpoint: Endpoint, in_this_turn: bool) -> Json:
-    quirks, reasoning = endpoint.quirks, message.reasoning
+    quirks = endpoint.quirks
+    reasoning = message.reasoning
     wanted = {"always": True, "this-turn": in_this_turn, "never": False}[quirks.replay_reasoning]
     if wanted and message.origin == endpoint.origin:
         if reasoning.opaque:

@@ -17,16 +17,19 @@ _OUTPUT_LIMITS = {
 
 
 class ChatReader:
+    """Reads a Chat Completions response into a `ReplyBuilder`."""
+
     def __init__(self, reply: ReplyBuilder) -> None:
         self._reply = reply
         self._by_index: dict[int, OpenCall] = {}
 
     def event(self, payload: Json) -> None:
         choice = (payload.get("choices") or [{}])[0]
-        if usage := payload.get("usage") or choice.get("usage") or dig(payload, "x_groq", "usage"):
+        usage = payload.get("usage") or choice.get("usage") or dig(payload, "x_groq", "usage")
+        if usage:
             self._reply.usage = _usage(usage) or self._reply.usage
         if delta := choice.get("delta"):
-            self._read_words(delta)
+            self._read_content(delta)
             for piece in delta.get("tool_calls") or ():
                 self._extend(self._call_for(piece), piece)
         if reason := choice.get("finish_reason"):
@@ -35,18 +38,20 @@ class ChatReader:
 
     def whole(self, payload: Json) -> None:
         message = payload["choices"][0]["message"]
-        self._read_words(message)
+        self._read_content(message)
         for piece in message.get("tool_calls") or ():
             self._extend(self._reply.open_call(), piece)
         self.event(payload)
         self._reply.finish()
 
-    def _read_words(self, delta: Json) -> None:
-        if len(delta) == 1 and isinstance(text := delta.get("content"), str):
+    def _read_content(self, delta: Json) -> None:
+        text = delta.get("content")
+        if len(delta) == 1 and isinstance(text, str):
             # Nearly every event is this, and the rest of this method would double its cost.
             self._reply.add_text(text)
             return
-        if source := next((name for name in _REASONING_FIELDS if delta.get(name)), None):
+        source = next((name for name in _REASONING_FIELDS if delta.get(name)), None)
+        if source:
             self._reply.add_reasoning(str(delta[source]), source)
         for detail in delta.get("reasoning_details") or ():
             self._keep_detail(detail)
@@ -68,8 +73,10 @@ class ChatReader:
             kept.append(dict(detail))
 
     def _call_for(self, piece: Json) -> OpenCall:
-        """Servers omit the index, repeat it, omit the id or repeat that, so neither decides alone."""
-        calls, index, call_id = self._reply.calls, piece.get("index"), piece.get("id")
+        """The call that a piece belongs to. Servers omit or repeat both index and id, so neither decides alone."""
+        calls = self._reply.calls
+        index = piece.get("index")
+        call_id = piece.get("id")
         if index is None:
             named = (call for call in calls if call_id and call.provider_id == call_id)
             call = next(named, calls[-1] if calls else None)

@@ -19,6 +19,7 @@ _ROWS_AT_ONCE = 2048
 
 
 def convert(source: Path, target: Path, report: Callable[[float], None]) -> None:
+    """Convert the weights in `source` to a GGUF file at `target`. `report` gets the fraction done."""
     config = _read(source / "config.json")
     shards = _read(source / "model.safetensors.index.json")["weight_map"]
     names = gguf.get_tensor_name_map(_ARCHITECTURE, config["num_hidden_layers"])

@@ -1,6 +1,6 @@
 """The child process: gets the model, serves it on loopback, and ends when its parent does.
 
-It reads one `EngineConfig` from stdin and writes a `EngineMessage` a line to stdout. llama.cpp logs to stderr.
+It reads one `EngineConfig` from stdin and writes one `EngineMessage` per line to stdout. llama.cpp logs to stderr.
 """
 
 import asyncio
@@ -18,6 +18,8 @@ from jchatmind_tui.llm.local.library import DEFAULT_MODEL, obtain
 
 
 class EngineConfig(Value, frozen=True):
+    """The settings that the parent sends to the engine process at its start."""
+
     model: str
     key: str
     context_window: int
@@ -25,6 +27,8 @@ class EngineConfig(Value, frozen=True):
 
 
 class EngineMessage(Value, frozen=True):
+    """One message from the engine process: progress, a notice, its address or an error."""
+
     progress: Progress | None = None
     notice: Noticed | None = None
     address: str = ""
@@ -35,13 +39,13 @@ class _Parent:
     def __init__(self) -> None:
         self._last = EngineMessage()
 
-    def say(self, word: EngineMessage) -> None:
-        if word != self._last:
-            self._last = word
-            os.write(sys.stdout.fileno(), msgspec.json.encode(word) + b"\n")
+    def send(self, message: EngineMessage) -> None:
+        if message != self._last:
+            self._last = message
+            os.write(sys.stdout.fileno(), msgspec.json.encode(message) + b"\n")
 
     def notify(self, notice: Noticed | Progress) -> None:
-        self.say(EngineMessage(notice=notice) if isinstance(notice, Noticed) else EngineMessage(progress=notice))
+        self.send(EngineMessage(notice=notice) if isinstance(notice, Noticed) else EngineMessage(progress=notice))
 
 
 def _end_with_parent() -> None:
@@ -50,7 +54,7 @@ def _end_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(path: Path, order: EngineConfig, parent: _Parent) -> None:
+def _serve(path: Path, config: EngineConfig, parent: _Parent) -> None:
     import xllamacpp
 
     with path.open("rb") as file:
@@ -59,20 +63,20 @@ def _serve(path: Path, order: EngineConfig, parent: _Parent) -> None:
     parent.notify(Progress("Loading the model"))
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
-    params.n_ctx = order.context_window
+    params.n_ctx = config.context_window
     params.n_parallel = 1
     params.use_jinja = True
-    if order.model == DEFAULT_MODEL:
+    if config.model == DEFAULT_MODEL:
         # The publisher's template leaves earlier tool calls out of the prompt.
         params.chat_template = Path(__file__).with_name("template.jinja").read_text("utf-8")
     params.ui = False
     params.hostnames = ["127.0.0.1"]
     params.port = 0
     # The server allows every origin, so without a key any web page could use it.
-    params.api_keys = [order.key]
+    params.api_keys = [config.key]
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = _threads()
     server = xllamacpp.Server(params)
-    parent.say(EngineMessage(address=server.listening_address))
+    parent.send(EngineMessage(address=server.listening_address))
     threading.Event().wait()
 
 
@@ -83,12 +87,13 @@ def _threads() -> int:
 
 
 def main() -> None:
-    order, parent = msgspec.json.decode(sys.stdin.buffer.readline(), type=EngineConfig), _Parent()
+    config = msgspec.json.decode(sys.stdin.buffer.readline(), type=EngineConfig)
+    parent = _Parent()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        _serve(asyncio.run(obtain(order.model, parent.notify, order.ca_bundle)), order, parent)
+        _serve(asyncio.run(obtain(config.model, parent.notify, config.ca_bundle)), config, parent)
     except (SetupError, OSError) as error:
-        parent.say(EngineMessage(error=str(error)))
+        parent.send(EngineMessage(error=str(error)))
         os._exit(1)
 
 

@@ -13,12 +13,16 @@ from jchatmind_tui.llm.network import client_for, explain
 
 
 class RemoteFile(NamedTuple):
+    """A file in a Hugging Face repository. `sha256` is empty if the listing has none."""
+
     name: str
     size: int
     sha256: str
 
 
 class Repository:
+    """A client for one Hugging Face model repository."""
+
     def __init__(self, name: str, ca_bundle: str = "") -> None:
         self.name = name
         self.site = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
@@ -28,6 +32,7 @@ class Repository:
             self._http.headers["Authorization"] = f"Bearer {token}"
 
     async def files(self) -> list[RemoteFile]:
+        """The files at the top level of the repository."""
         try:
             response = await self._http.get(f"{self.site}/api/models/{self.name}/tree/main")
             listed = response.raise_for_status().json()
@@ -40,8 +45,9 @@ class Repository:
         ]
 
     async def download(self, file: RemoteFile, folder: Path, report: Callable[[int], None]) -> None:
-        """`report` is told how many of the file's bytes are on disk."""
-        target, partial = folder / file.name, folder / f"{file.name}.part"
+        """Download a file, or resume it, and verify it. `report` gets the number of bytes on disk."""
+        target = folder / file.name
+        partial = folder / f"{file.name}.part"
         if target.exists():
             return
         partial.touch()

@@ -22,14 +22,19 @@ Notify = Callable[[Noticed | Progress], None]
 
 
 async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
-    """`name` is a file, `OWNER/REPO`, or `OWNER/REPO:PART`, where PART picks one of its GGUF files."""
-    if (path := Path(name).expanduser()).is_file():
+    """The path of a model's GGUF file, which is downloaded first if needed.
+
+    `name` is a file, `OWNER/REPO`, or `OWNER/REPO:PART`, where PART picks one of its GGUF files.
+    """
+    path = Path(name).expanduser()
+    if path.is_file():
         return path
     match = _HUB_NAME.fullmatch(name)
     if not match or match["repository"].endswith(".gguf"):
         raise SetupError(f"There is no file {name}. Give -m a GGUF file, or a Hugging Face OWNER/REPO.")
     folder = cache_folder() / "models" / re.sub("[/:]", "--", name)
-    target, downloads = folder / "model.gguf", folder / "downloads"
+    target = folder / "model.gguf"
+    downloads = folder / "downloads"
     notify(Progress("Waiting for the model's files"))
     with FileLock(folder / "lock"):
         if not target.exists():
@@ -59,14 +64,15 @@ async def _build(repository: Repository, downloads: Path, target: Path, notify: 
 
     files = [file for file in await repository.files() if file.name.endswith((".json", ".safetensors"))]
     spare = int(sum(file.size for file in files) * _CONVERTED_SHARE)
-    await _download(repository, files, downloads, notify, spare)
+    await _download(repository, files, downloads, notify, spare=spare)
     convert(downloads, target, lambda fraction: notify(Progress("Converting the model", round(fraction, 2))))
 
 
 async def _download(repository: Repository, files: list[RemoteFile], to: Path, notify: Notify, spare: int) -> None:
     total = sum(file.size for file in files)
     needed = total + spare - sum(path.stat().st_size for path in to.iterdir())
-    if needed > (free := shutil.disk_usage(to).free):
+    free = shutil.disk_usage(to).free
+    if needed > free:
         raise SetupError(
             f"{repository.name} needs {_size(needed)} of disk in {to}, and {_size(free)} is free. "
             "Make room, or point XDG_CACHE_HOME at a larger disk."

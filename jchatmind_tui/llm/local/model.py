@@ -23,22 +23,27 @@ TEMPERATURE = 0.1
 
 
 def short_name(model: str) -> str:
+    """A model's name without its folder, owner or `.gguf` suffix."""
     return PurePath(model).name.removesuffix(".gguf")
 
 
 class LocalModel:
+    """The embedded model, served by a llama.cpp child process that starts on first use."""
+
     def __init__(
         self, endpoint: Endpoint, context_window: int, connect: Callable[[Endpoint], Model], notify: Notify
     ) -> None:
         """`endpoint.model` says what to run. Its address and key are filled in once it runs."""
-        self._endpoint, self._connect, self._notify = endpoint, connect, notify
-        self._order = EngineConfig(endpoint.model, secrets.token_urlsafe(24), context_window, endpoint.ca_bundle)
+        self._endpoint = endpoint
+        self._connect = connect
+        self._notify = notify
+        self._config = EngineConfig(endpoint.model, secrets.token_urlsafe(24), context_window, endpoint.ca_bundle)
         self._process: asyncio.subprocess.Process | None = None
         self._starting: asyncio.Task[Model | RequestFailed] | None = None
         self._served: Model | None = None
 
     async def ready(self) -> Model | RequestFailed:
-        """Starts the engine if it is not running, so that a retry after its death works."""
+        """The running model, or why it failed to start. Starts the engine if it is not running."""
         ended = self._process is None or self._process.returncode is not None
         if self._starting is None or (self._starting.done() and ended):
             self._starting = asyncio.create_task(self._start())
@@ -46,7 +51,7 @@ class LocalModel:
         return await asyncio.shield(self._starting)
 
     async def discover(self) -> ModelFacts:
-        return ModelFacts(self._order.context_window)
+        return ModelFacts(self._config.context_window)
 
     async def stream(self, prompt: Prompt) -> ModelStream:
         model = await self.ready()
@@ -81,8 +86,8 @@ class LocalModel:
             self._notify(Progress(""))
         served = {
             "base_url": f"{address}/v1",
-            "api_key": self._order.key,
-            "model": short_name(self._order.model),
+            "api_key": self._config.key,
+            "model": short_name(self._config.model),
         }
         self._served = self._connect(msgspec.structs.replace(self._endpoint, **served))
         return self._served
@@ -100,13 +105,13 @@ class LocalModel:
                 start_new_session=True,
             )
         assert process.stdin and process.stdout
-        process.stdin.write(msgspec.json.encode(self._order) + b"\n")
+        process.stdin.write(msgspec.json.encode(self._config) + b"\n")
         async for line in process.stdout:
-            word = msgspec.json.decode(line, type=EngineMessage)
-            if word.address:
-                return word.address
-            if word.error:
-                raise SetupError(word.error)
-            if notice := word.notice or word.progress:
+            message = msgspec.json.decode(line, type=EngineMessage)
+            if message.address:
+                return message.address
+            if message.error:
+                raise SetupError(message.error)
+            if notice := message.notice or message.progress:
                 self._notify(notice)
         raise SetupError(f"llama.cpp stopped before it had loaded the model. Its log is {log}.")

@@ -1,1 +1,1 @@
-"""Tool calls that travel as text: the protocols that ask for them, and the parsers that forgive."""
+"""Tool calls that travel as text: the protocols that ask for them, and lenient parsers for them."""

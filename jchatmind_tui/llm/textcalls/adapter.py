@@ -1,4 +1,4 @@
-"""Wraps a model so that the loop always gets proper calls, however they travelled."""
+"""Wraps a model so that the loop always gets proper calls, whether they came natively or as text."""
 
 import asyncio
 import json
@@ -34,10 +34,11 @@ class ToolCallAdapter:
         self._bare_json_calls = bare_json_calls
         self._has_called = False
         self._facts: ModelFacts | None = None
-        self._facts_expire, self._discovering = 0.0, asyncio.Lock()
+        self._facts_expire = 0.0
+        self._discovering = asyncio.Lock()
 
     async def discover(self) -> ModelFacts:
-        """Conversations that open together share one answer. Ollama's changes as soon as it loads the model."""
+        """The model's facts, cached briefly. Ollama's are not cached: they change when it loads the model."""
         async with self._discovering:
             facts = self._facts
             if not facts or facts.cuts_long_prompts or time.monotonic() > self._facts_expire:
@@ -52,7 +53,9 @@ class ToolCallAdapter:
             async with aclosing(self._native(prompt)) as events:
                 async for event in events:
                     yield event
-        if prompt.tools and (protocol := PROTOCOLS.get(self._protocol)):
+        # Not an `else`: the native attempt may have switched to a text protocol.
+        protocol = PROTOCOLS.get(self._protocol)
+        if prompt.tools and protocol:
             router = StreamRouter()
             async with aclosing(self._inner.stream(protocol.rewrite(prompt))) as events:
                 async for event in events:
@@ -63,7 +66,7 @@ class ToolCallAdapter:
         await self._inner.aclose()
 
     async def _native(self, prompt: Prompt) -> ModelStream:
-        """Ends having moved to a text protocol if, under `auto`, the server will not have tools."""
+        """Stream with native tool calls. Under `auto`, switch to a text protocol if the server takes no tools."""
         may_adapt = self._protocol == "auto" and bool(prompt.tools)
         async with aclosing(self._inner.stream(prompt)) as events:
             async for event in events:
@@ -116,7 +119,8 @@ def _read(reply: ReplyReceived, prompt: Prompt, protocol: TextProtocol) -> Itera
         instructions = protocol.instructions(prompt.tools)
         yield RequestFailed("bad_call", f"{problem}. You wrote: {one_line(written, 300)}\n\n{instructions}\n")
         return
-    thought = "\n\n".join(filter(None, (reply.message.reasoning.text, parsed.thought)))
+    reasoning = reply.message.reasoning
+    thought = "\n\n".join(filter(None, (reasoning.text, parsed.thought)))
     message = AssistantMessage(parsed.answer, Reasoning(thought), parsed.calls, reply.message.origin)
     yield replace(reply, message=message, written=written)
     if parsed.repaired:
@@ -134,9 +138,12 @@ def _with_repaired_calls(reply: ReplyReceived, specs: tuple[ToolSpec, ...]) -> I
 
 
 def _repaired(call: ToolCall, specs: tuple[ToolSpec, ...]) -> ToolCall:
-    """The call itself, if it is right already or cannot be made so."""
+    """The call with its name and arguments fixed. The same object if it is correct or cannot be fixed."""
     text = call.arguments.strip() or "{}"
-    if call.cut_off or not (spec := find_tool(call.name, specs)):
+    if call.cut_off:
+        return call
+    spec = find_tool(call.name, specs)
+    if not spec:
         return call
     try:
         value, end, exact = parse(text)

@@ -20,6 +20,8 @@ _FUNCTION_START = re.compile(r"\A\s*+(\w++)(?=\()")
 
 
 class RawCall(NamedTuple):
+    """A tool name and arguments as the model wrote them, before they are matched to a tool."""
+
     name: str
     arguments: Any
     certain: bool = True
@@ -27,6 +29,8 @@ class RawCall(NamedTuple):
 
 
 class FoundCall(NamedTuple):
+    """A call that was parsed, and its position in the reply."""
+
     call: RawCall
     start: int
     end: int
@@ -34,12 +38,16 @@ class FoundCall(NamedTuple):
 
 
 class BrokenCall(NamedTuple):
+    """Text that starts like a call but cannot be parsed, and its position in the reply."""
+
     error: UnreadableError
     start: int
     end: int
 
 
 class CallBlock(NamedTuple):
+    """The calls parsed from one block of text, and the position where the block ends."""
+
     calls: list[RawCall]
     end: int
     exact: bool = False
@@ -50,15 +58,20 @@ BlockReader = Callable[[re.Match[str]], CallBlock]
 
 
 def scan(text: str, opening: re.Pattern[str], read: BlockReader) -> Iterator[Candidate]:
+    """Find each match of `opening` in the text, and parse the block there with `read`."""
     position = failures = 0
     for _ in range(_MAX_BLOCKS):
-        if failures == _MAX_FAILURES or not (match := opening.search(text, position)):
+        if failures == _MAX_FAILURES:
+            return
+        match = opening.search(text, position)
+        if not match:
             return
         try:
             calls, position, exact = read(match)
             yield from (FoundCall(call, match.start(), position, exact) for call in calls)
         except UnreadableError as error:
-            position, failures = match.end(), failures + 1
+            position = match.end()
+            failures += 1
             yield BrokenCall(error, match.start(), line_end(text, position))
 
 
@@ -68,18 +81,20 @@ def line_end(text: str, position: int) -> int:
 
 
 def calls_in(value: object) -> list[RawCall]:
-    """Whatever in `value` has the shape of a call."""
+    """The parts of a parsed JSON value that have the shape of a call."""
     if isinstance(value, list):
         return [call for item in value for call in calls_in(item)]
     if not isinstance(value, dict):
         return []
     fields = {key.lower() if key.lower() in _KEYS else key: item for key, item in value.items()}
     name_key = next((key for key in _NAME_KEYS if key in fields), "")
-    if not isinstance(name := fields.get(name_key), str):
+    name = fields.get(name_key)
+    if not isinstance(name, str):
         if nested := fields.get("tool_call") or fields.get("tool_calls") or name:
             return calls_in(nested)
         return [RawCall(key, item, certain=False) for key, item in value.items() if len(value) == 1]
-    if arguments_key := next((key for key in _ARGUMENT_KEYS if key in fields), ""):
+    arguments_key = next((key for key in _ARGUMENT_KEYS if key in fields), "")
+    if arguments_key:
         arguments = fields[arguments_key]
         is_schema = isinstance(arguments, dict) and "properties" in arguments and "description" in fields
         return [] if is_schema else [RawCall(name, arguments)]
@@ -88,11 +103,12 @@ def calls_in(value: object) -> list[RawCall]:
 
 
 def call_objects(text: str) -> Iterator[Candidate]:
+    """The calls in the text that are written as JSON objects."""
     return scan(text, OBJECT_START, _object)
 
 
 def lone_function(text: str) -> Iterator[Candidate]:
-    """A reply that is nothing but `name(arguments)`."""
+    """The call in a reply that is nothing but `name(arguments)`."""
     return scan(text, _FUNCTION_START, _function)
 
 

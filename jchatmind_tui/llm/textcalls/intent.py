@@ -34,13 +34,15 @@ _NO_PROSE = re.compile(r"\s*+(?:```\w*+\s*+)?\**+")
 
 
 class Fence(NamedTuple):
+    """The position of a fenced code block, and whether its language allows calls."""
+
     start: int
     end: int
     may_hold_calls: bool
 
 
 class ReplyText:
-    """A reply, as the setting of whatever is found in it."""
+    """A reply's text, with checks on what surrounds a position in it."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -67,12 +69,12 @@ class ReplyText:
         return bool(_MENTIONS.search(sentence)) and not _INTENDS.search(sentence)
 
     def is_in_passing(self, position: int) -> bool:
-        """Whether it stands in the middle of a sentence that announces nothing."""
+        """Whether this position is in the middle of a sentence that announces no action."""
         follows_word = self.line_before(position).rstrip()[-1:].isalpha()
         return follows_word and not _INTENDS.search(self._sentence_before(position))
 
     def is_value(self, position: int) -> bool:
-        """Whether it is a piece of some larger data or code."""
+        """Whether the text at this position is a value inside larger data or code."""
         return bool(_LEADS_TO_VALUE.search(self._before(position)))
 
     def _is_quoted_in_line(self, position: int) -> bool:
@@ -88,7 +90,7 @@ class ReplyText:
 
 
 def is_quoted_label(reply: ReplyText, section: Section, first: Section) -> bool:
-    """A reply that opens with a label is in the protocol; one that opens with prose may only be about it."""
+    """Whether a label is only quoted. A reply that opens with prose may just be describing the protocol."""
     fence = reply.fence_around(section.start)
     if fence and not fence.may_hold_calls:
         return True
@@ -100,7 +102,7 @@ def is_quoted_label(reply: ReplyText, section: Section, first: Section) -> bool:
 
 
 def labelled(reply: ReplyText, sections: Sequence[Section], prompt: Prompt) -> Iterator[Candidate]:
-    """The first action that is a call, if any."""
+    """The first labelled action that is a call, if any."""
     for section, following in zip_longest(sections, sections[1:]):
         if section.kind != "action" or is_quoted_label(reply, section, sections[0]):
             continue
@@ -118,7 +120,7 @@ def labelled(reply: ReplyText, sections: Sequence[Section], prompt: Prompt) -> I
 def unlabelled(
     reply: ReplyText, candidates: Iterable[Candidate], prompt: Prompt, *, may_be_fenced: Sequence[Candidate] = ()
 ) -> Iterator[Candidate]:
-    """The calls in order. A broken one comes last, since all that follows may be its content."""
+    """The calls without labels, in order. A broken call ends them, since what follows may be its content."""
     has_called = False
     for candidate in outermost(candidates):
         fence = reply.fence_around(candidate.start)
@@ -136,16 +138,17 @@ def unlabelled(
 
 
 def outermost(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
-    """What lies inside another candidate is its content. The calls of one list share a span."""
+    """The candidates that are not inside another candidate. The calls of one list share a span."""
     start = end = 0
     for candidate in sorted(candidates, key=lambda candidate: candidate.start):
         if not start < candidate.start < end:
-            start, end = candidate.start, candidate.end
+            start = candidate.start
+            end = candidate.end
             yield candidate
 
 
 def _is_call(text: str, found: FoundCall, specs: Sequence[ToolSpec]) -> bool:
-    """An unknown tool counts only if the call is all there is. Amid prose, plain JSON may be anybody's."""
+    """Whether a candidate is a real call. An unknown tool counts only if the call is the whole reply."""
     alone = not (text[: found.start] + text[found.end :]).strip("`json \n")
     written = text[found.start : found.end]
     is_plain_data = written.startswith("{") and not alone and not re.search(r"tool\w*\W{0,3}[:：]", written, re.I)
@@ -155,7 +158,7 @@ def _is_call(text: str, found: FoundCall, specs: Sequence[ToolSpec]) -> bool:
 
 
 def _is_evident(call: RawCall, specs: Sequence[ToolSpec]) -> bool:
-    """Other names do not count here, or "Action: remove duplicates" would delete a file."""
+    """Whether a call clearly names a tool. Aliases do not count, or "Action: remove duplicates" would delete."""
     spec = next((spec for spec in specs if spec.name.lower() == call.name.lower()), None)
     return spec is not None and ("_" in spec.name or fits(call.arguments, spec))
 

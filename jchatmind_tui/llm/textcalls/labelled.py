@@ -45,6 +45,8 @@ _ENCLOSED = re.compile(r"""(["']|\*\*)(.*)\1""")
 
 
 class Section(NamedTuple):
+    """One labelled part of a reply, such as `Thought:`, and its position."""
+
     kind: SectionKind
     start: int
     body_start: int
@@ -52,6 +54,7 @@ class Section(NamedTuple):
 
 
 def sections_of(text: str) -> list[Section]:
+    """Split a reply at its labels."""
     labels = [(m.start(), m.end(), next(kind for kind in _WORDS if m[kind])) for m in _LABEL.finditer(text)]
     tag = ACTION_TAG.search(text)
     if tag and not any(kind == "action" and start <= tag.start() for start, _, kind in labels):
@@ -61,7 +64,7 @@ def sections_of(text: str) -> list[Section]:
 
 
 def action_in(text: str, action: Section, following: Section | None) -> FoundCall | None:
-    """Its arguments may run past what looks like the next label."""
+    """The call in an action section, if any. Its arguments may run past what looks like the next label."""
     if NO_ACTION.match(text, action.body_start, action.end):
         return None
     tag = ACTION_TAG.search(text, action.body_start, action.end)
@@ -69,10 +72,12 @@ def action_in(text: str, action: Section, following: Section | None) -> FoundCal
     start = tag.end() if tag else action.body_start
     if whole := _OBJECT.match(text, start, action.end):
         value, end, _ = parse(text, whole.end())
-        if not (calls := calls_in(value)):
+        calls = calls_in(value)
+        if not calls:
             raise UnreadableError("The action names no tool")
         return FoundCall(calls[0], action.start, end)
-    if not (name := _NAME.match(text, start, action.end)):
+    name = _NAME.match(text, start, action.end)
+    if not name:
         return None
     given = following if following and following.kind == "input" else None
     beside = text[name.end() : action.end]
@@ -88,12 +93,14 @@ def action_in(text: str, action: Section, following: Section | None) -> FoundCal
 
 
 def _given(text: str, name: str, section: Section) -> Parsed:
-    """An input part holds the arguments, or the whole call again as `name(arguments)`."""
+    """Parse an input section, which holds the arguments or the whole call again as `name(arguments)`."""
     again = _FUNCTION.match(text, section.body_start)
     if not again or again["name"] != name:
         return _arguments(text, section.body_start, section.end)
-    if again["quote"] and (closing := text.rfind(")" + again["quote"], again.end(), section.end)) > 0:
-        text = text[: closing + 1]
+    if again["quote"]:
+        closing = text.rfind(")" + again["quote"], again.end(), section.end)
+        if closing > 0:
+            text = text[: closing + 1]
     return _in_brackets(text, again.end(), section.end)
 
 
@@ -112,12 +119,17 @@ def _beside_name(text: str, name: re.Match[str], stop: int) -> Parsed:
 
 
 def _in_brackets(text: str, start: int, stop: int) -> Parsed:
-    """As in `read_file("a.py")` or `calculate(max(1, 2) * 3)`."""
+    """Parse arguments in brackets, as in `read_file("a.py")` or `calculate(max(1, 2) * 3)`."""
     if _ARGUMENT_LIST.match(text, start):
         return parse(text, start)._replace(exact=False)
-    values, depth, begun = [], 0, start + 1
+    values = []
+    depth = 0
+    begun = start + 1
     for mark in re.compile(r"[()\[\],]").finditer(text, start, stop):
-        depth += (mark[0] in "([") - (mark[0] in ")]")
+        if mark[0] in "([":
+            depth += 1
+        elif mark[0] in ")]":
+            depth -= 1
         if depth == 0 or (depth == 1 and mark[0] == ","):
             values.append(Bare(text[begun : mark.start()].strip()))
             begun = mark.end()

@@ -19,12 +19,12 @@ _ESCAPE = re.compile(r"(?P<code_points>(?:\\u[0-9a-fA-F]{4})++)|\\(?P<letter>.)"
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", '"': '"', "'": "'", "`": "`", "/": "/", "\\": "\\", "_": "_"}
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _LOOSE_QUOTE = 'A string holds a quote that is not escaped as \\"'
-_DEEPEST = 20
+_MAX_DEPTH = 20
 _MAX_VALUES = 5000
 
 
 class UnreadableError(ValueError):
-    """The message says why, to the model."""
+    """A call cannot be parsed. The message tells the model why."""
 
 
 class Bare(str):
@@ -32,10 +32,12 @@ class Bare(str):
 
 
 class Parsed(NamedTuple):
+    """A parsed value, and the position where it ends in the text."""
+
     value: Any
     end: int
     exact: bool
-    """Whether it was valid JSON as it stood."""
+    """Whether the text was valid JSON as written."""
 
 
 def parse(text: str, start: int = 0) -> Parsed:
@@ -62,7 +64,7 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _check_depth(value: object, depth: int = 0) -> None:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise UnreadableError("It is nested too deeply")
     for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
         _check_depth(item, depth + 1)
@@ -70,14 +72,18 @@ def _check_depth(value: object, depth: int = 0) -> None:
 
 class _Reader:
     def __init__(self, text: str, start: int) -> None:
-        self._text, self.at, self._values = text, start, 0
-        if text.startswith('{\\"', start) and (end := text.rfind("}")) > 0:
+        self._text = text
+        self.at = start
+        self._values = 0
+        if text.startswith('{\\"', start):
             # Escaped once too often, as if it stood inside a string.
-            self._text = text[:start] + _unescaped(text[start:end]).ljust(end - start) + text[end:]
+            end = text.rfind("}")
+            if end > 0:
+                self._text = text[:start] + _unescaped(text[start:end]).ljust(end - start) + text[end:]
 
     def value(self, depth: int, *, in_list: bool = False) -> Any:
         self._values += 1
-        if depth > _DEEPEST or self._values > _MAX_VALUES:
+        if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
             raise UnreadableError("It is nested too deeply, or has too many values")
         if self._take("{{", peek=True):
             self.at += 1
@@ -88,9 +94,11 @@ class _Reader:
             return self._list(depth) if opener == "[" else self._object(_BRACKETS[opener], depth)
         if quote := self._take(*_QUOTES):
             return self._string(quote, in_list)
-        if not (bare := _BARE_VALUE.match(self._text, self.at)):
+        bare = _BARE_VALUE.match(self._text, self.at)
+        if not bare:
             raise UnreadableError("A value is missing")
-        self.at, word = bare.end(), bare[0].split(" //")[0].strip()
+        self.at = bare.end()
+        word = bare[0].split(" //")[0].strip()
         return int(word) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) else _WORDS.get(word.lower(), Bare(word))
 
     def _object(self, closer: str, depth: int) -> dict[str, Any]:
@@ -132,8 +140,11 @@ class _Reader:
         return items
 
     def _string(self, quote: str, in_list: bool) -> str:
-        """A quote ends it only where the syntax can go on, and where the quotes inside are in pairs."""
-        text, start, closer, inside = self._text, self.at, _QUOTES[quote], 0
+        """Read a string. A quote ends it only if valid syntax follows and the quotes inside are in pairs."""
+        text = self._text
+        start = self.at
+        closer = _QUOTES[quote]
+        inside = 0
         for found in re.compile(rf"\\.|{re.escape(closer)}", re.DOTALL).finditer(text, start):
             is_apostrophe = text[found.start() - 1].isalpha() and text[found.end() : found.end() + 1].isalpha()
             if found[0] != closer or (is_apostrophe and closer != '"'):

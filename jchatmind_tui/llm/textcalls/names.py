@@ -34,14 +34,15 @@ def _folded(name: str) -> str:
 
 
 def _match(written: str, names: Iterable[str], aliases: dict[str, str]) -> str | None:
-    wanted, names = _folded(written), list(names)
+    wanted = _folded(written)
+    names = list(names)
     exact = (name for name in names if _folded(name) == wanted)
     known = (name for name in names if wanted in map(_folded, aliases.get(name, "").split()))
     return next(exact, None) or next(known, None)
 
 
 def find_tool(written: str, specs: Sequence[ToolSpec]) -> ToolSpec | None:
-    """Prefixes such as `functions.` and suffixes such as `:0` or ` tool` are passed over."""
+    """The tool that a name refers to. Prefixes such as `functions.` and suffixes such as `:0` are ignored."""
     by_name = {spec.name: spec for spec in specs}
     bare = re.sub(r"^(?:\w+[./:])+(?=[^\W\d])|:\d+$|<\|.*|[ _]?(?:tool|工具)$", "", written.strip(), flags=re.I)
     aliases = {spec.name: " ".join(spec.aliases) for spec in specs}
@@ -50,7 +51,7 @@ def find_tool(written: str, specs: Sequence[ToolSpec]) -> ToolSpec | None:
 
 
 def fit_arguments(given: Any, spec: ToolSpec | None) -> Json:
-    """What cannot be placed is left as it is, so that the tool can say what is wrong."""
+    """Match arguments to a tool's parameters. Unknown ones are kept, so that the tool can report them."""
     properties: Json = spec.parameters.get("properties", {}) if spec else {}
     given = _by_name(given, properties)
     if len(given) > _MAX_ARGUMENTS:
@@ -64,12 +65,14 @@ def fit_arguments(given: Any, spec: ToolSpec | None) -> Json:
     if spec and any(map(str.isdigit, given)) and not _is_complete(fitted, spec):
         raise UnreadableError(f"{spec.name} needs its arguments by name: {', '.join(properties)}")
     # Nothing shows where text without quotes begins and ends.
-    if unquoted := next((name for name in _FILE_TEXT if isinstance(fitted.get(name), Bare)), None):
-        raise UnreadableError(f"{unquoted} must be a JSON string, in quotes")
+    for argument in _FILE_TEXT:
+        if isinstance(fitted.get(argument), Bare):
+            raise UnreadableError(f"{argument} must be a JSON string, in quotes")
     return {name: _typed(value, properties.get(name, {})) for name, value in fitted.items()}
 
 
 def fits(given: Any, spec: ToolSpec) -> bool:
+    """Whether the arguments match the tool's parameters, with none missing or unknown."""
     try:
         return _is_complete(fit_arguments(given, spec), spec)
     except UnreadableError:
@@ -81,7 +84,7 @@ def _is_complete(arguments: Json, spec: ToolSpec) -> bool:
 
 
 def _by_name(given: Any, properties: Json) -> Json:
-    """Out of any wrapping. Values without a name are numbered."""
+    """The arguments as a dict, with any wrapper removed. Values without a name are numbered."""
     if isinstance(given, str) and re.match(r"""\s*+\{\s*+(?:["'}]|\w++\s*+:)""", given):
         given = parse(given).value
     if not isinstance(given, dict):
@@ -97,7 +100,7 @@ def _by_name(given: Any, properties: Json) -> Json:
 
 
 def _typed(value: Any, schema: Json) -> Any:
-    """Formats that carry only text, or only bare words, leave the type to the schema."""
+    """Convert a value to its schema's type, since some formats carry only text or bare words."""
     kind = schema.get("type", "string")
     if isinstance(value, str) and kind != "string":
         with suppress(UnreadableError):

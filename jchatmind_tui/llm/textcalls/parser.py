@@ -26,6 +26,8 @@ _MAX_SECTIONS = 100
 
 
 class ParsedReply(NamedTuple):
+    """A reply's text, split into its thought, answer and tool calls."""
+
     thought: str = ""
     answer: str = ""
     calls: tuple[ToolCall, ...] = ()
@@ -36,8 +38,9 @@ class ParsedReply(NamedTuple):
 
 
 def parse_protocol_reply(text: str, prompt: Prompt) -> ParsedReply:
-    """Models drift between formats, so each is accepted under any protocol. Raises `UnreadableError`."""
-    reply, sections = ReplyText(text), sections_of(text)[:_MAX_SECTIONS]
+    """Parse a text-protocol reply in any known format, since models mix them. Raises `UnreadableError`."""
+    reply = ReplyText(text)
+    sections = sections_of(text)[:_MAX_SECTIONS]
     answer = next((p for p in sections if p.kind == "answer" and not is_quoted_label(reply, p, sections[0])), None)
     first = _first_call(reply, sections, prompt)
     if first and not (answer and answer.start <= first.start):
@@ -46,7 +49,9 @@ def parse_protocol_reply(text: str, prompt: Prompt) -> ParsedReply:
         call = _fitted(first.call, prompt.tools)
         rest = without_wrapping(text[first.end :]).removeprefix("</action>").strip("`}]*\n ")
         renamed = (call.name, json.loads(call.arguments)) != (first.call.name, first.call.arguments)
-        return ParsedReply(_thought(text[: first.start]), "", (call,), renamed or not first.exact, rest)
+        return ParsedReply(
+            thought=_thought(text[: first.start]), calls=(call,), repaired=renamed or not first.exact, discarded=rest
+        )
     if answer:
         closing_fence = "```" if reply.fence_around(answer.start) else ""
         return ParsedReply(
@@ -85,10 +90,10 @@ def recover_calls(text: str, prompt: Prompt, *, bare_json: bool = False) -> Pars
 
 
 def _first_call(reply: ReplyText, sections: list[Section], prompt: Prompt) -> Candidate | None:
-    """The earliest wins, because whatever comes later may be its content, or follow an invented result."""
+    """The earliest call. Anything later may be its content, or may follow an invented result."""
     objects = list(call_objects(reply.text))
     candidates = [*vendor_calls(reply.text), *objects, *lone_function(reply.text)]
-    # A call inside a thought is only being weighed, if an action comes next.
+    # A call inside a thought is only being considered, if an action comes next.
     for thought, action in pairwise(sections):
         if (thought.kind, action.kind) == ("thought", "action"):
             candidates = [c for c in candidates if not (thought.start <= c.start and c.end <= thought.end)]
@@ -100,10 +105,11 @@ def _first_call(reply: ReplyText, sections: list[Section], prompt: Prompt) -> Ca
 
 
 def _without_answer_label(text: str, sections: list[Section]) -> ParsedReply:
-    """For a reply that opens with a label, yet makes no call. An ordinary answer may begin with such a word."""
+    """Parse a reply that opens with a label but makes no call. An ordinary answer may begin that way."""
     last = sections[-1]
     declined = NO_ACTION.match(text, last.body_start) if last.kind == "action" else None
-    if declined and (answer := text[declined.end() :].partition("\n")[2].strip()):
+    answer = text[declined.end() :].partition("\n")[2].strip() if declined else ""
+    if answer:
         return ParsedReply(_thought(text[: last.start]), answer)
     is_name_only = re.fullmatch(r"\W*+[A-Za-z_]*+\W*+", text[sections[0].body_start :])
     if declined or sections[0].kind == "thought" or (sections[0].kind == "action" and is_name_only):
@@ -119,7 +125,7 @@ def _fitted(call: RawCall, specs: Sequence[ToolSpec]) -> ToolCall:
 
 def _thought(text: str) -> str:
     sections = sections_of(text)
-    said = [text[: sections[0].start] if sections else text]
-    said += [text[section.body_start : section.end] for section in sections if section.kind == "thought"]
-    joined = without_wrapping("\n".join(piece.strip() for piece in said))
+    pieces = [text[: sections[0].start] if sections else text]
+    pieces += [text[section.body_start : section.end] for section in sections if section.kind == "thought"]
+    joined = without_wrapping("\n".join(piece.strip() for piece in pieces))
     return re.sub(r"```\w*+\s*+$", "", joined).strip("[\n ")

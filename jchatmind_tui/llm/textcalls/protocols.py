@@ -21,7 +21,7 @@ class TextProtocol(NamedTuple):
     result: str
     answer: str
     stop: tuple[str, ...] = ()
-    """Where a model would go on to invent the result."""
+    """Stop sequences, which end the reply before the model invents a result."""
 
     def instructions(self, tools: Sequence[ToolSpec]) -> str:
         """How to write a call and an answer, with the tools' own examples."""
@@ -48,7 +48,7 @@ class TextProtocol(NamedTuple):
         )
 
     def _as_text(self, message: Message) -> Message:
-        """Calls are written as they should have been, so that history teaches the form."""
+        """A message in this protocol. Calls are written in the correct form, so that history teaches the form."""
         match message:
             case ToolResult():
                 return UserMessage(self.result.format(result=result_text(message)))

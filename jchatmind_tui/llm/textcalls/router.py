@@ -1,17 +1,19 @@
 """While a text-protocol reply streams, sends its thought to the trace and only its answer to the conversation.
 
-This is for the eye alone. What the reply means is decided when it is whole.
+This is only for display. The reply is parsed when it is complete.
 """
 
 from jchatmind_tui.core.events import Delta
 from jchatmind_tui.llm.textcalls.labelled import sections_of
 
-_PATIENCE = 240
+_MAX_UNLABELLED_CHARACTERS = 240
 """After this many characters with no sign of a call, unlabelled text is taken for the answer."""
-_LONGEST_THOUGHT = 8000
+_MAX_THOUGHT_CHARACTERS = 8000
 
 
 class StreamRouter:
+    """Sorts the pieces of a streaming text-protocol reply into reasoning, call and answer."""
+
     def __init__(self) -> None:
         self.reset()
 
@@ -26,13 +28,13 @@ class StreamRouter:
         sections = sections_of(self._text)
         answer = next((section for section in sections if section.kind == "answer"), None)
         before_answer = self._text[: answer.start] if answer else self._text
-        self._calling = "{" in before_answer or len(self._text) > _LONGEST_THOUGHT
+        self._calling = "{" in before_answer or len(self._text) > _MAX_THOUGHT_CHARACTERS
         if self._calling:
             return [Delta("call", piece)]
         if answer and self._text[answer.body_start :].strip("* \n"):
             self._answering = True
             return [Delta("text", self._text[answer.body_start :].lstrip())]
-        if not sections and len(self._text) > _PATIENCE:
+        if not sections and len(self._text) > _MAX_UNLABELLED_CHARACTERS:
             self._answering = True
             return [Delta("text", self._text)]
         return [Delta("reasoning", piece)]

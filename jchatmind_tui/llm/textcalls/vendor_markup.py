@@ -19,22 +19,25 @@ def read_elements(text: str, start: int, opening: str, closing: str) -> tuple[di
     values: dict[str, str] = {}
     element = re.compile(rf"\s*+{opening}")
     while opened := element.match(text, start):
-        if not (closed := re.compile(closing.format(name=opened[1])).search(text, opened.end())):
+        closed = re.compile(closing.format(name=opened[1])).search(text, opened.end())
+        if not closed:
             raise UnreadableError("An argument is not closed")
         if opened[1] in values:
             raise UnreadableError("An argument is given twice")
-        values[opened[1]], start = text[opened.end() : closed.start()], closed.end()
+        values[opened[1]] = text[opened.end() : closed.start()]
+        start = closed.end()
     return values, start
 
 
 def _past(closing: str, text: str, position: int) -> int:
-    if not (closed := re.compile(rf"\s*+(?:{closing})").match(text, position)):
+    closed = re.compile(rf"\s*+(?:{closing})").match(text, position)
+    if not closed:
         raise UnreadableError("The call is not closed")
     return closed.end()
 
 
 def _json_until(closing: str) -> BlockReader:
-    """The JSON is the arguments if the opening gave the name, and the whole call if not."""
+    """A reader for JSON up to `closing`. It holds the arguments if the opening gave a name, else the call."""
 
     def read(match: re.Match[str]) -> CallBlock:
         value, end, _ = parse(match.string, match.end())
