@@ -27,7 +27,7 @@ async def run(
     trust: bool = False,
     **settings: Any,
 ) -> Result:
-    """One turn, as `-p` runs it. Any setting may be given by its name, such as `model` or `mode`."""
+    """Run one turn, as `-p` does. Any setting may be given by its name, such as `model` or `mode`."""
     launch = Launch(Path(folder).resolve(), settings, os.environ, trust)
     if not launch.root.is_dir():
         raise SetupError(f"{launch.root} is not a folder. Give the project's as `folder`.")

@@ -59,17 +59,18 @@ EXIT_STATUS: dict[TurnOutcome, int] = {
 
 
 def run(launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat) -> int:
+    """Run one turn, print its result, and return the exit status."""
     if warnings := launch.warnings():
-        _say(warnings)
+        _print_stderr(warnings)
     out = sys.stdout
     # What a user's tool prints must not get into the answer.
     with redirect_stdout(sys.stderr):
-        return asyncio.run(_run(launch, choice, prompt, output_format, out))
+        return asyncio.run(_run(launch, choice, prompt, output_format=output_format, out=out))
 
 
 def report_missing_input(output_format: OutputFormat) -> int:
     """End a run whose time limit passed while stdin was still open. No conversation was begun."""
-    _say("Stopped at the time limit, while waiting for piped input to end. If there is none, add: < /dev/null")
+    _print_stderr("Stopped at the time limit, while waiting for piped input to end. If there is none, add: < /dev/null")
     if output_format != "text":
         usage = {"input_tokens": 0, "output_tokens": 0, "cached_tokens": 0}
         result = Result("", "time_limit", answer="", steps=0, changed_files=[], cost_usd=None, usage=usage)
@@ -95,14 +96,14 @@ async def _run(
     elif result.answer:
         _write(out, visible(result.answer))
     if result.outcome == "needs_approval":
-        _say("An action needed approval and nobody could give it. See --mode edit, --mode auto and --allow.")
+        _print_stderr("An action needed approval and nobody could give it. See --mode edit, --mode auto and --allow.")
     elif result.outcome not in ("answered", "too_long"):
-        _say(f"The conversation is saved. Go on with: jchatmind-tui -r {runtime.log.id}")
+        _print_stderr(f"The conversation is saved. Go on with: jchatmind-tui -r {runtime.log.id}")
     return EXIT_STATUS[result.outcome]
 
 
 class _ProgressPrinter:
-    """Progress, a line for each thing that happened."""
+    """Prints a line of progress on stderr for each event."""
 
     def __init__(self) -> None:
         self._calls: dict[str, str] = {}
@@ -116,31 +117,31 @@ class _ProgressPrinter:
                 self._calls[call.id] = describe_call(call)
             case CallFinished(call_id=call_id, outcome=outcome, summary=summary):
                 indent = "" if agent_of(item) == MAIN_AGENT else "  "
-                _say(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {summary}")
+                _print_stderr(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {summary}")
             case FilesChanged(beyond_undo=losses):
                 for line in describe_losses(losses):
-                    _say(f"! {line}")
+                    _print_stderr(f"! {line}")
             case PlanUpdated(steps=steps):
-                _say(describe_plan(steps))
+                _print_stderr(describe_plan(steps))
             case RequestFailed() as failure:
-                _say(describe_failure(failure))
+                _print_stderr(describe_failure(failure))
             case Noticed() as notice:
-                _say(describe_notice(notice))
-            case ContextCompacted() as how:
-                _say(describe_compaction(how))
+                _print_stderr(describe_notice(notice))
+            case ContextCompacted() as compaction:
+                _print_stderr(describe_compaction(compaction))
             case Progress(label=label, fraction=float(fraction)):
                 line = f"{label}: {int(fraction * 10) * 10}%"
                 if line != self._progress:
                     self._progress = line
-                    _say(line)
+                    _print_stderr(line)
 
 
 def _print_json(out: TextIO, value: Json) -> None:
-    # In ASCII, so that no terminal obeys it and no reader breaks a line at U+2028.
+    # ASCII only, so that a terminal sees no control codes and no reader breaks a line at U+2028.
     _write(out, json.dumps(value))
 
 
-def _say(text: str) -> None:
+def _print_stderr(text: str) -> None:
     _write(sys.stderr, visible(text))
 
 
@@ -148,5 +149,5 @@ def _write(stream: TextIO, line: str) -> None:
     try:
         print(line, file=stream, flush=True)
     except BrokenPipeError:
-        # A reader that has left, such as `head`, is no reason to abandon a turn half done.
+        # Finish the turn even if the reader, such as `head`, has closed the pipe.
         discard_output(stream)

@@ -25,15 +25,15 @@ if TYPE_CHECKING:
 
 
 class _ChatByDefault(click.Group):
-    """The first word that is not an option names a subcommand, or else is the prompt."""
+    """A command group in which the first word that is not an option is a subcommand, or else the prompt."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         options = [param for param in chat.params if isinstance(param, click.Option)]
-        take_a_value = {name for option in options if not option.is_flag for name in option.opts}
+        value_options = {name for option in options if not option.is_flag for name in option.opts}
         for index, (before, word) in enumerate(zip(["", *args], args, strict=False)):
             if word == "--":
                 break
-            if not word.startswith("-") and before not in take_a_value:
+            if not word.startswith("-") and before not in value_options:
                 if word in self.commands:
                     return super().parse_args(ctx, [word, *args[:index], *args[index + 1 :]])
                 break
@@ -74,7 +74,7 @@ class _Chat(click.Command):
     "prompt",
     nargs=-1,
     metavar="[PROMPT]",
-    shell_complete=lambda _ctx, _param, begun: [name for name in commands.commands if name.startswith(begun)],
+    shell_complete=lambda _ctx, _param, prefix: [name for name in commands.commands if name.startswith(prefix)],
 )
 @click.option("-p", "--print", "headless", metavar="PROMPT", help="One turn, no screen. Piped input is appended.")
 @click.option("--output-format", type=click.Choice(["text", "json", "stream-json"]), help="What -p prints.")
@@ -95,7 +95,7 @@ def chat(
     """A coding assistant that shows every step and asks before every write."""
     from jchatmind_tui.store.catalogue import ConversationChoice
 
-    if latest + (resume is not None) + (session is not None) > 1:
+    if [latest, resume is not None, session is not None].count(True) > 1:
         raise click.UsageError("Give only one of -c, -r and --session.")
     choice = ConversationChoice(latest, resume, session)
     if headless is not None:
@@ -122,7 +122,10 @@ def sessions(root: Path, everywhere: bool) -> None:
     found = listings(open_database(), None if everywhere else root)
     for listing in found:
         columns = [listing.id, f"{datetime.fromtimestamp(listing.updated):%Y-%m-%d %H:%M}"]
-        columns += [listing.folder] * everywhere + [f"[{listing.name}]"] * bool(listing.name)
+        if everywhere:
+            columns.append(listing.folder)
+        if listing.name:
+            columns.append(f"[{listing.name}]")
         click.echo(visible("  ".join([*columns, listing.title])))
     if not found:
         click.echo("No conversations here yet.", err=True)
@@ -223,7 +226,13 @@ def completion(shell: str) -> None:
     """Print the script that completes this command in a shell."""
     from click.shell_completion import shell_complete
 
-    shell_complete(commands, {}, "jchatmind-tui", "_JCHATMIND_TUI_COMPLETE", f"{shell}_source")
+    shell_complete(
+        commands,
+        ctx_args={},
+        prog_name="jchatmind-tui",
+        complete_var="_JCHATMIND_TUI_COMPLETE",
+        instruction=f"{shell}_source",
+    )
 
 
 def _prepare_terminal(launch: "Launch") -> None:
@@ -232,17 +241,18 @@ def _prepare_terminal(launch: "Launch") -> None:
     if not launch.settings().kitty_keyboard:
         # Textual reads this as it is imported.
         os.environ["TEXTUAL_DISABLE_KITTY_KEY"] = "1"
-    # Importing makes no garbage to collect. The app turns it on again.
+    # Importing makes no garbage to collect. The app turns the collector on again.
     gc.disable()
 
 
 def _run_headless(launch: "Launch", choice: "ConversationChoice", prompt: str, output_format: "OutputFormat") -> int:
-    """The wait for piped input counts against the turn's time limit."""
+    """Run `-p` and return the exit status. The wait for piped input counts against the turn's time limit."""
     from msgspec.structs import replace
 
     from jchatmind_tui import headless
 
-    settings, began = launch.settings(), time.monotonic()
+    settings = launch.settings()
+    started = time.monotonic()
     try:
         text = f"{prompt}\n\n{read_piped_input(settings.timeout, settings.encoding)}".strip()
     except TimeoutError:
@@ -250,7 +260,7 @@ def _run_headless(launch: "Launch", choice: "ConversationChoice", prompt: str, o
     if not text:
         raise click.UsageError("The prompt is empty. Say what to do after -p.")
     if settings.timeout:
-        seconds_left = max(settings.timeout - (time.monotonic() - began), 0.001)
+        seconds_left = max(settings.timeout - (time.monotonic() - started), 0.001)
         launch = replace(launch, flags=launch.flags | {"timeout": seconds_left})
     return headless.run(launch, choice, text, output_format)
 

@@ -53,10 +53,10 @@ _SETTINGS = (
 
 
 def with_launch(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command these flags, gathered into its first argument."""
+    """Add the settings flags to a command, and pass their values as a `Launch` in its first argument."""
 
     @functools.wraps(command)
-    def gathered(root: Path, trust: bool, **given: Any) -> None:
+    def wrapper(root: Path, trust: bool, **given: Any) -> None:
         from jchatmind_tui.config.launch import Launch
         from jchatmind_tui.config.settings import Settings
 
@@ -67,4 +67,7 @@ def with_launch(command: Callable[..., None]) -> Callable[..., None]:
             **given,
         )
 
-    return functools.reduce(lambda function, add: add(function), reversed(_SETTINGS), gathered)
+    decorated: Callable[..., None] = wrapper
+    for add_option in reversed(_SETTINGS):
+        decorated = add_option(decorated)
+    return decorated

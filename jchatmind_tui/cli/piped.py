@@ -10,7 +10,7 @@ import click
 from jchatmind_tui.core.errors import SetupError
 
 MAX_PIPED_BYTES = 4 << 20
-_PATIENCE_SECONDS = 3
+_HINT_AFTER_SECONDS = 3
 _CHUNK_BYTES = 1 << 16
 
 
@@ -21,7 +21,7 @@ def read_piped_input(timeout: float | None, encoding: str) -> str:
     if not sys.stdin or sys.stdin.isatty():
         return ""
     deadline = time.monotonic() + timeout if timeout else None
-    if not select.select([sys.stdin], [], [], min(_PATIENCE_SECONDS, timeout or _PATIENCE_SECONDS))[0]:
+    if not select.select([sys.stdin], [], [], min(_HINT_AFTER_SECONDS, timeout or _HINT_AFTER_SECONDS))[0]:
         click.echo("Waiting for piped input. If there is none, add: < /dev/null", err=True)
     data = bytearray()
     while chunk := _read_chunk(deadline):
