@@ -13,35 +13,45 @@ from jchatmind_tui.tools.mcp import Servers
 
 
 class Extensions:
+    """The user's own tools and MCP servers, and the notices from starting them."""
+
     def __init__(self, root: Path, settings: Settings, notify: Callable[[Noticed], None]) -> None:
         self.servers = Servers(settings.mcp_servers, root, self._notify, settings.ca_bundle)
         self.own: list[Tool] = []
-        self._pass_on = notify
-        self._untold: list[Noticed] = []
-        self._began, self._is_heard = time.monotonic(), False
+        self._send_notice = notify
+        self._queued_notices: list[Noticed] = []
+        self._started_at = time.monotonic()
+        self._startup_done = False
 
     @property
     def tools(self) -> list[Tool]:
         return [*self.own, *self.servers.tools]
 
+    @property
+    def secrets(self) -> list[str]:
+        """The secrets in the MCP servers' settings."""
+        return self.servers.secrets
+
     async def start(self, files: list[Path], taken: Iterable[str]) -> None:
+        """Start the MCP servers and load the tool files. `taken` holds the tool names that are already in use."""
         self.servers.start()
         if files:
             self.own, problems = await asyncio.to_thread(load_tools, files, {*taken})
-            self._untold += problems
+            self._queued_notices += problems
 
-    async def settled(self, patience: float) -> None:
-        """Give the servers until they have had `patience` seconds, so that the first request has their tools."""
-        if (left := self._began + patience - time.monotonic()) > 0:
-            await self.servers.settled(left)
-            self._untold += [
+    async def settled(self, timeout: float) -> None:
+        """Wait for the servers, up to `timeout` seconds after start-up, so that the first request has their tools."""
+        seconds_left = self._started_at + timeout - time.monotonic()
+        if seconds_left > 0:
+            await self.servers.settled(seconds_left)
+            self._queued_notices += [
                 Noticed("server_slow", {"name": s.name}) for s in self.servers.states if s.state == "starting"
             ]
-        self._is_heard = True
+        self._startup_done = True
         self._notify()
 
     def _notify(self, *notice: Noticed) -> None:
-        """What happens during start-up waits for its end, since until then nobody may be listening."""
-        self._untold += notice
-        while self._is_heard and self._untold:
-            self._pass_on(self._untold.pop(0))
+        """Send notices, or queue them until start-up ends, since before that there may be no listener."""
+        self._queued_notices += notice
+        while self._startup_done and self._queued_notices:
+            self._send_notice(self._queued_notices.pop(0))

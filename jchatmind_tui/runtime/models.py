@@ -15,8 +15,9 @@ _JOBS = ("summary", "explore", "execute")
 
 
 async def settings_by_job(launch: Launch, main: Settings) -> dict[str, Settings]:
-    named = {job: choice for job in _JOBS if (choice := getattr(main, f"{job}_model"))}
-    chosen = {job: await with_a_model(launch.switched(main, choice)) for job, choice in named.items()}
+    """The settings for each job, such as summary or embedding, that has its own model."""
+    choices = {job: getattr(main, f"{job}_model") for job in _JOBS}
+    chosen = {job: await with_a_model(launch.switched(main, choice)) for job, choice in choices.items() if choice}
     if main.embedding_model:
         chosen["embedding"] = launch.switched(main, main.embedding_model)
         if chosen["embedding"].local:
@@ -25,8 +26,11 @@ async def settings_by_job(launch: Launch, main: Settings) -> dict[str, Settings]
 
 
 class Models:
+    """The connections to the main model and to the models chosen for other jobs."""
+
     def __init__(self, main: Settings, others: Mapping[str, Settings], notify: Notify) -> None:
-        self._rate_limiter, self._notify = RateLimiter(main.requests_per_minute), notify
+        self._rate_limiter = RateLimiter(main.requests_per_minute)
+        self._notify = notify
         self.settings = {"main": main} | {job: others[job] for job in _JOBS if job in others}
         self.connections = {
             job: connect(settings, self._rate_limiter, notify) for job, settings in self.settings.items()
@@ -35,13 +39,17 @@ class Models:
 
     @property
     def keys(self) -> list[str]:
+        """The API keys of all the models in use."""
         return [holder.api_key for holder in (*self.connections.values(), self.embedding) if holder]
 
     def job_for(self, role: str) -> str:
+        """The job whose model serves a role: the role itself if it has its own model, or else `main`."""
         return role if role in self.settings else "main"
 
     async def switch(self, main: Settings) -> None:
-        previous, self.connections["main"] = self.connections["main"], connect(main, self._rate_limiter, self._notify)
+        """Connect to a new main model, and close the previous one."""
+        previous = self.connections["main"]
+        self.connections["main"] = connect(main, self._rate_limiter, self._notify)
         self.settings["main"] = main
         await asyncio.shield(previous.model.aclose())
 
