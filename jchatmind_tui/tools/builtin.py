@@ -36,7 +36,7 @@ BUILT_IN = (
 
 
 def offered_tools(profile: ModelProfile, *, is_planning: bool = False, has_skills: bool = False) -> list[Tool]:
-    """The built-in tools that a model is told of: those of its profile, and those that the present work needs."""
+    """The built-in tools offered to a model: the ones in its profile, and the ones that the current work needs."""
     names = [tool.name for tool in BUILT_IN]
     if unknown := [name for name in profile.tools or () if name not in names]:
         raise SetupError(f"model_profile.tools: there is no tool {unknown[0]!r}. Choose from: {', '.join(names)}.")

@@ -59,7 +59,7 @@ def _check_signature(function: Function) -> None:
 
 
 def load_tools(files: Iterable[Path], taken: Collection[str]) -> tuple[list[Tool], list[Noticed]]:
-    """A file gives all of its tools, or a notice and none."""
+    """Load the user's tool files. A file with any problem gives a notice and no tools."""
     tools: list[Tool] = []
     notices: list[Noticed] = []
     for path in files:
@@ -67,7 +67,8 @@ def load_tools(files: Iterable[Path], taken: Collection[str]) -> tuple[list[Tool
             found = _tools_in(path)
             problem = _problem_with(found, {*taken, *(other.name for other in tools)})
         except (Exception, SystemExit) as error:
-            found, problem = [], _explain(error, path)
+            found = []
+            problem = _explain(error, path)
         if problem:
             notices.append(Noticed("file_skipped", {"file": visible(str(path)), "reason": visible(problem)}))
         else:
@@ -80,7 +81,7 @@ def _tools_in(path: Path) -> list[Tool]:
     vars(module).update(__file__=str(path), print=_print_to_files_only)
     # Dataclasses and postponed annotations look their module up by name.
     sys.modules[module.__name__] = module
-    with _without_a_trace():
+    with _isolated_import():
         # Not importlib, which would prefer a cached .pyc to the source that the user trusted.
         exec(compile(read_bytes(path), str(path), "exec", dont_inherit=True), vars(module))
     return list(
@@ -89,13 +90,14 @@ def _tools_in(path: Path) -> list[Tool]:
 
 
 def _print_to_files_only(*values: object, file: Any = None, **options: Any) -> None:
-    """The terminal belongs to the screen or to the JSON output, also while a tool runs."""
+    """A `print` that drops terminal output, since the terminal belongs to the screen or to the JSON output."""
     if file not in (None, sys.stdout, sys.stderr):
         print(*values, file=file, **options)
 
 
 @contextlib.contextmanager
-def _without_a_trace() -> Iterator[None]:
+def _isolated_import() -> Iterator[None]:
+    """Hide the standard streams from the code being loaded, and write no .pyc files."""
     before = sys.stdin, sys.stdout, sys.stderr, sys.dont_write_bytecode
     sys.stdin, sys.stdout, sys.stderr = (io.TextIOWrapper(io.BytesIO(), "utf-8") for _ in range(3))
     sys.dont_write_bytecode = True
@@ -106,11 +108,11 @@ def _without_a_trace() -> Iterator[None]:
 
 
 def _problem_with(found: list[Tool], taken: set[str]) -> str:
-    for one in found:
-        if one.name in taken:
-            line = _code_of(one.function).co_firstlineno
-            return f"line {line}: There is already a tool {one.name}. Rename the function."
-        taken.add(one.name)
+    for candidate in found:
+        if candidate.name in taken:
+            line = _code_of(candidate.function).co_firstlineno
+            return f"line {line}: There is already a tool {candidate.name}. Rename the function."
+        taken.add(candidate.name)
     return "" if found else "It defines no tool. Put @tool above a function, or begin the file's name with _."
 
 
@@ -118,7 +120,8 @@ def _explain(error: BaseException, path: Path) -> str:
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     message = str(error)
     if isinstance(error, SyntaxError) and error.filename == str(path):
-        lines, message = [error.lineno], error.msg
+        lines = [error.lineno]
+        message = error.msg
     if not isinstance(error, DefinitionError):
         cause = ": ".join(filter(None, [type(error).__name__, one_line(message, 300).rstrip(".")]))
         message = f"{cause}. Correct it and start again."

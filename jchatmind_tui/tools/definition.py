@@ -79,7 +79,7 @@ class Tool:
         try:
             given = msgspec.json.decode(text.strip() or "{}", type=Json)
         except (msgspec.DecodeError, RecursionError) as error:
-            raise self._misuse(f"The arguments are not a JSON object ({error})") from None
+            raise self._usage_error(f"The arguments are not a JSON object ({error})") from None
         if self.argument_types is None:
             return given
         ignored = self.ignored_arguments(given)
@@ -87,7 +87,7 @@ class Tool:
         problems = [f"`{name}` is missing" for name in self.required if name not in given]
         problems += [f"`{name}` is not an argument" for name in given if name not in self.argument_types]
         if problems:
-            raise self._misuse("; ".join(problems))
+            raise self._usage_error("; ".join(problems))
         return {name: self._convert(name, value, self.argument_types[name]) for name, value in given.items()}
 
     def ignored_arguments(self, given: Json) -> list[str]:
@@ -100,9 +100,9 @@ class Tool:
         try:
             return msgspec.convert(value, kind, strict=False)
         except msgspec.ValidationError as error:
-            raise self._misuse(f"`{name}`: {error}") from None
+            raise self._usage_error(f"`{name}`: {error}") from None
 
-    def _misuse(self, problem: str) -> ToolError:
+    def _usage_error(self, problem: str) -> ToolError:
         return ToolError(f"{problem}. Nothing was run. Call it as {self.signature}.")
 
 

@@ -12,7 +12,7 @@ SubagentRole = Literal["explore", "execute"]
 
 @runtime_checkable
 class Subagents(Protocol):
-    """Whatever runs subagents. `agent/subagents.py` does."""
+    """The interface for running subagents, implemented in `agent/subagents.py`."""
 
     async def run(self, role: SubagentRole, task: str, name: str) -> ToolOutput:
         """Run a new agent on a task, and return its report. Raises `ToolError` if it does not finish."""

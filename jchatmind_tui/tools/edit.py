@@ -72,7 +72,7 @@ def edit_file(
     source, on_disk = workspace.origin(path)
     is_secret = any(map(workspace.boundary.is_secret, (source, Path(file_path)))) or holds_private_key(file.text)
     if is_secret and on_disk and not workspace.seen.knows(workspace.boundary.name(source), digest_of(on_disk.data)):
-        # Hits, misses and the nearest text would all give away what it holds.
+        # A match, a failed match and the nearest-text hint would each reveal the file's content.
         raise ToolError(f"{file.name} may hold secrets. Read it first, which the user must approve.")
     warning = _check_complete(old, new)
     match = find(file.name, file.text, old, new, every=replace_all)
@@ -91,10 +91,10 @@ def move_file(workspace: Workspace, /, file_path: str, new_path: str) -> Changes
     if workspace.state(target):
         raise ToolError(f"{workspace.boundary.name(target)} exists. Nothing was moved. Choose another name.")
     origin, on_disk = workspace.origin(source)
-    arrival = workspace.change(target, None, state, origin if on_disk else None)
-    departure = workspace.change(source, state, None)
-    result = _sentences(f"Moved {departure.name} to {arrival.name}.", _twin_note(workspace, target, source))
-    return Changes((departure, arrival), result, summary="moved")
+    addition = workspace.change(target, None, state, origin if on_disk else None)
+    removal = workspace.change(source, state, None)
+    result = _sentences(f"Moved {removal.name} to {addition.name}.", _twin_note(workspace, target, source))
+    return Changes((removal, addition), result, summary="moved")
 
 
 @tool(effect="write", kind="delete", aliases="delete rm remove remove_file", file_argument="file_path")
@@ -106,7 +106,7 @@ def delete_file(workspace: Workspace, /, file_path: str) -> Changes:
 
 
 def _as_json(content: Json | list[Any], path: Path) -> str:
-    """Models send a JSON file's content as a value. A list for any other file could be its lines, or its text."""
+    """Content sent as a JSON value, as text. A list is accepted only for a JSON file: elsewhere it is ambiguous."""
     if isinstance(content, list) and "json" not in path.suffix.lower():
         raise ToolError("`content` must be the file's text, as one string. Nothing was changed.")
     return json.dumps(content, ensure_ascii=False, indent=2) + "\n"
@@ -146,7 +146,9 @@ def _check_known(workspace: Workspace, path: Path) -> None:
     source, on_disk = workspace.origin(path)
     if source != path:
         raise ToolError(f"{name} is being moved here in this step. Overwrite it in the next, after reading it.")
-    if on_disk and on_disk.data and (gap := workspace.seen.gap(name, digest_of(on_disk.data))):
+    if not (on_disk and on_disk.data):
+        return
+    if gap := workspace.seen.gap(name, digest_of(on_disk.data)):
         raise ToolError(
             f"{name} {gap}, so overwriting it could lose work. Nothing was changed. "
             "Read it with read_file, then change it with edit_file."

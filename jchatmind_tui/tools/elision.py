@@ -30,7 +30,8 @@ def find_elision(old: str, new: str) -> str:
     before, after = ([line.strip() for line in text.split("\n") if line.strip()] for text in (old, new))
     present = set(before)
     for run in runs(before, after):
-        dropped, added = before[run.old_start : run.old_end], after[run.new_start : run.new_end]
+        dropped = before[run.old_start : run.old_end]
+        added = after[run.new_start : run.new_end]
         if run.same or not _code_lines(dropped):
             continue
         shrinks = _code_lines(added) < _code_lines(dropped)
@@ -45,6 +46,9 @@ def _code_lines(lines: list[str]) -> int:
 
 
 def _is_elision(line: str, shrinks: bool) -> bool:
-    """Where no code goes missing, "other callers get the same result" is an honest comment."""
-    is_remark = (_COMMENT.match(line) and not _SPREAD.match(line)) or _STUB.search(line)
-    return bool(is_remark and _ELISION.search(line) and (shrinks or _ABOUT_CODE.search(line)))
+    """Whether a line is a placeholder for code. The test is stricter unless the code `shrinks`.
+
+    If no code is missing, "other callers get the same result" is an ordinary comment.
+    """
+    is_comment = (_COMMENT.match(line) and not _SPREAD.match(line)) or _STUB.search(line)
+    return bool(is_comment and _ELISION.search(line) and (shrinks or _ABOUT_CODE.search(line)))

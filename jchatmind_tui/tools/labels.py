@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class CallLabel(NamedTuple):
-    """The sort of thing that a call does, and what it does it to."""
+    """The kind and the subject of a tool call, for display."""
 
     kind: "Kind"
     subject: str

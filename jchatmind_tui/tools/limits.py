@@ -7,7 +7,7 @@ _MAX_CHARACTERS = 40_000
 
 @dataclass
 class ToolLimits:
-    """How much the tools may return, and in what form. It follows the model in use."""
+    """Limits on the size and form of tool output, set for the model in use."""
 
     context_window: int | None = None
     search_seconds: float = 20.0

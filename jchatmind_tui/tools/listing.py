@@ -44,13 +44,16 @@ def list_dir(
 
 
 class Selection:
-    """The files that a call's `path` and glob choose, and a record of what was passed over on the way."""
+    """The files that a call's `path` and glob choose, and a record of what was skipped."""
 
     def __init__(self, workspace: Workspace, path: str, pattern: str) -> None:
-        self._workspace, self._boundary = workspace, workspace.boundary
-        self.place, self.pattern = workspace.locate(path), pattern.strip()
+        self._workspace = workspace
+        self._boundary = workspace.boundary
+        self.place = workspace.locate(path)
+        self.pattern = pattern.strip()
         if not self.place.exists() and not self.pattern and any(wildcard in path for wildcard in "*?{"):
-            self.place, self.pattern = self._boundary.root, path
+            self.place = self._boundary.root
+            self.pattern = path
         if not self.place.exists():
             raise workspace.missing(self.place)
         if not os.access(self.place, os.R_OK):
@@ -60,6 +63,7 @@ class Selection:
         self._not_entered: list[os.DirEntry[str]] = []
 
     def children(self) -> Iterator[os.DirEntry[str]]:
+        """The direct entries of the folder, without the ignored ones."""
         return walk(self._boundary, self.place, recursive=False, on_ignored=self._ignored.append)
 
     def entries(self) -> Iterator[os.DirEntry[str]]:
@@ -71,10 +75,11 @@ class Selection:
                 yield entry
 
     def name_of(self, entry: os.DirEntry[str]) -> str:
+        """An entry's display name, with a trailing slash for a folder."""
         return self._boundary.name(Path(entry.path)) + ("/" if is_folder(entry) else "")
 
     def notes_on_skipped(self) -> list[str]:
-        """What was not looked at, though it might have matched. For a result that would otherwise be empty."""
+        """Notes on the skipped paths that might have matched, for a result that would otherwise be empty."""
         deadline = time.monotonic() + _SECONDS_FOR_IGNORED
         candidates = (entry for entry in self._ignored if entry.name not in (".git", *CACHES))
         ignored = [self.name_of(entry) for entry in candidates if self._may_hold_a_match(entry, deadline)]
@@ -93,14 +98,18 @@ class Selection:
 
     def _walk(self, folder: Path) -> Iterator[os.DirEntry[str]]:
         for entry in walk(self._boundary, folder, on_ignored=self._ignored.append):
-            if os.path.isdir(entry) if entry.is_symlink() else is_folder(entry) and not os.access(entry, os.R_OK):
+            if entry.is_symlink():
+                is_not_entered = os.path.isdir(entry)
+            else:
+                is_not_entered = is_folder(entry) and not os.access(entry, os.R_OK)
+            if is_not_entered:
                 self._not_entered.append(entry)
             yield entry
 
     def _in_named_places(self) -> Iterator[os.DirEntry[str]]:
-        passed_over = [Path(entry.path) for entry in self._ignored + self._not_entered]
+        skipped_paths = [Path(entry.path) for entry in self._ignored + self._not_entered]
         for place in self.glob.named_places() if self.glob else ():
-            is_new = any(place.is_relative_to(path) for path in passed_over)
+            is_new = any(place.is_relative_to(path) for path in skipped_paths)
             if not (is_new and self._boundary.contains(Path(os.path.realpath(place)))):
                 continue
             if place.is_dir():

@@ -20,7 +20,7 @@ from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
 
 MAX_LINES = 2000
 _SAMPLE_BYTES = 64 << 10
-_LONGEST_STREAMED_LINE = 1 << 20
+_MAX_STREAMED_LINE = 1 << 20
 
 
 @tool(
@@ -40,7 +40,8 @@ def read_file(
     """Read a file, or `limit` lines from line `offset`."""
     path = workspace.locate(file_path)
     name = workspace.boundary.name(path)
-    first, count = max(offset, 1), min(limit, MAX_LINES) if limit > 0 else MAX_LINES
+    first = max(offset, 1)
+    count = min(limit, MAX_LINES) if limit > 0 else MAX_LINES
     try:
         file = workspace.text_file(path)
     except TooLargeError:
@@ -49,9 +50,11 @@ def read_file(
         if not shown:
             raise ToolError(f"{name} ends before line {first}. Use a smaller offset.") from None
         rest = f"[{name} is {path.stat().st_size >> 20} MB. Go on with offset={first + len(shown)}, or use search.]"
-        output, text = ToolOutput("\n".join([*shown, rest]), counted(len(shown), "line")), ""
+        output = ToolOutput("\n".join([*shown, rest]), counted(len(shown), "line"))
+        text = ""
     else:
-        output, text = _output(file, first, count, limits), file.text
+        output = _output(file, first, count, limits)
+        text = file.text
     is_secret = any(map(workspace.boundary.is_secret, (path, Path(file_path)))) or holds_private_key(text)
     return SecretRead(name, output) if is_secret else output
 
@@ -64,7 +67,7 @@ def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:
         raise BinaryFileError(path.name, path.stat().st_size)
     with io.TextIOWrapper(open_file(path), encoding, errors="replace") as file:
         at_start = True
-        while piece := file.readline(_LONGEST_STREAMED_LINE):
+        while piece := file.readline(_MAX_STREAMED_LINE):
             if at_start:
                 yield piece.removeprefix("\ufeff")
             at_start = piece.endswith("\n")
@@ -78,7 +81,7 @@ def _output(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolO
         raise ToolError(f"{file.name} has only {counted(len(lines), 'line')}. Use a smaller offset.")
     shown, clipped = _page(lines[first - 1 : first - 1 + count], first, limits)
     last = first + len(shown) - 1
-    view = None if clipped else FileView(file.name, digest_of(file.data), first, last, len(lines))
+    view = None if clipped else FileView(file.name, digest_of(file.data), first=first, last=last, total=len(lines))
     if last < len(lines):
         shown.append(f"[Lines {first}-{last} of {len(lines)}. Go on with offset={last + 1}, or use search.]")
     if shown and file.encoding_label:
@@ -89,7 +92,7 @@ def _output(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolO
 
 
 def _page(lines: Iterable[str], first: int, limits: ToolLimits) -> tuple[list[str], bool]:
-    """As many whole lines as fit; or, if not even one does, its start, and True."""
+    """The whole lines that fit the output limit, and False. If not even one fits, its start, and True."""
     shown: list[str] = []
     budget = limits.characters
     for number, line in enumerate(lines, first):

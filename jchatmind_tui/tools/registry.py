@@ -80,7 +80,10 @@ class ToolRegistry:
 
 
 async def _in_daemon_thread(work: Callable[[], Any]) -> Any:
-    """Not `asyncio.to_thread`: the program waits for those threads at its exit, and a user's tool may hang."""
+    """Run a function in a daemon thread.
+
+    Not `asyncio.to_thread`: the program waits for those threads at its exit, and a user's tool may hang.
+    """
     future: Future[Any] = Future()
 
     def run() -> None:

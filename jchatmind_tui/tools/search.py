@@ -25,7 +25,7 @@ from jchatmind_tui.workspace.spelling import composed
 from jchatmind_tui.workspace.textfile import BinaryFileError
 
 MAX_MATCHES = 100
-_AROUND_A_MATCH = 150
+_CONTEXT_CHARACTERS = 150
 _MAX_REPEATS = 100_000
 _MAX_PATTERN_CHARACTERS = 2000
 _MAX_SKIPPED_NAMED = 5
@@ -68,7 +68,7 @@ def search(
 
 
 def _files(selection: Selection, workspace: Workspace) -> Iterator[Path]:
-    """A link is searched only if a glob chose it. Otherwise its target is, under its own name."""
+    """The files to search. A link is followed only if a glob chose it; its target is searched under its own name."""
     seen: set[Path] = set()
     for entry in selection.entries():
         if selection.glob is None:
@@ -113,8 +113,12 @@ def _readings(pattern: str) -> list[_Reading]:
 
 
 class _Searcher:
+    """Searches files for each reading of a pattern until a deadline, and records the files that it skips."""
+
     def __init__(self, workspace: Workspace, readings: list[_Reading], deadline: float) -> None:
-        self._workspace, self.readings, self._deadline = workspace, readings, deadline
+        self._workspace = workspace
+        self.readings = readings
+        self._deadline = deadline
         self.file_count = 0
         self._secret: list[str] = []
         self._binary: list[str] = []
@@ -169,7 +173,7 @@ class _Searcher:
         return notes
 
     def _in_text(self, expression: regex.Pattern[str], text: str) -> Iterator[str]:
-        """The lines that match. If none does by itself, those at which a match of several lines begins."""
+        """The matching lines. If no single line matches, the lines at which a multi-line match begins."""
         match = self._first_match(expression, text)
         if match is None:
             return
@@ -197,5 +201,6 @@ class _Searcher:
 
 
 def _around(line: str, column: int) -> str:
-    start, end = max(0, column - _AROUND_A_MATCH), column + 2 * _AROUND_A_MATCH
+    start = max(0, column - _CONTEXT_CHARACTERS)
+    end = column + 2 * _CONTEXT_CHARACTERS
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")

@@ -27,6 +27,8 @@ _GRACE_SECONDS = 0.4
 
 
 class ServerConnection:
+    """One connection to one MCP server, with its state and its list of tools."""
+
     def __init__(self, name: str, values: Json, root: Path, notify: Callable[[Noticed], None], ca_bundle: str) -> None:
         self.name = name
         self.state: State = "starting"
@@ -34,12 +36,15 @@ class ServerConnection:
         self.listing: list[Json] = []
         self.secrets: list[str] = []
         self.settled = asyncio.Event()
-        self._root, self._notify, self._ca_bundle = root, notify, ca_bundle
-        self._over = asyncio.Event()
+        self._root = root
+        self._notify = notify
+        self._ca_bundle = ca_bundle
+        self._ended = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         self._program: Program | None = None
         self._session: McpClient | None = None
-        self._config, self._fault = ServerConfig(), ""
+        self._config = ServerConfig()
+        self._config_error = ""
         try:
             self._config = server_config(values, "Its settings")
             self.secrets = self._config.secrets(os.environ)
@@ -47,14 +52,14 @@ class ServerConnection:
             self.secrets += self._config.secrets({})
             _check_transport(self._config)
         except SetupError as error:
-            self._fault = str(error)
+            self._config_error = str(error)
 
     @property
     def is_disabled(self) -> bool:
         return self._config.disabled
 
     def start(self) -> None:
-        if not self._task and not self._over.is_set():
+        if not self._task and not self._ended.is_set():
             self._task = asyncio.create_task(self._supervise())
 
     async def stop(self) -> None:
@@ -76,63 +81,70 @@ class ServerConnection:
             ) from None
 
     async def _supervise(self) -> None:
-        talking = asyncio.create_task(self._talk())
+        connection_task = asyncio.create_task(self._connect())
         try:
-            await self._over.wait()
+            await self._ended.wait()
         finally:
             self._end("Stopped.")
-            await self._wind_down(talking)
+            await self._shut_down(connection_task)
 
-    async def _talk(self) -> None:
-        if self._fault:
-            return self._fail(self._fault)
+    async def _connect(self) -> None:
+        if self._config_error:
+            return self._fail(self._config_error)
         try:
             sdk = await asyncio.to_thread(import_module, "jchatmind_tui.tools.mcp.sdk")
             self._program = Program(self._config, self._root) if self._config.command else None
-            session = self._session = sdk.McpClient(self._config, self._program, self._ca_bundle, self._lose)
+            session = sdk.McpClient(self._config, self._program, self._ca_bundle, self._on_lost)
+            self._session = session
         except ImportError:
             return self._fail(how_to_install("mcp"))
         except SetupError as error:
             return self._fail(str(error))
         except Exception as error:
-            return self._lose(f"It could not start: {error}.")
-        deadline = asyncio.get_running_loop().call_later(self._config.start_seconds, self._give_up)
+            return self._on_lost(f"It could not start: {error}.")
+        deadline = asyncio.get_running_loop().call_later(self._config.start_seconds, self._on_start_timeout)
         try:
             await session.hold(self._become_ready)
         finally:
             deadline.cancel()
 
-    async def _wind_down(self, talking: asyncio.Task[None]) -> None:
-        """Cancelling closes its input, which is the protocol's way to ask a program to exit."""
-        talking.cancel()
+    async def _shut_down(self, connection_task: asyncio.Task[None]) -> None:
+        """Cancel the connection, then signal the program until it exits.
+
+        Cancelling closes the program's input, which is the protocol's way to ask it to exit.
+        """
+        connection_task.cancel()
         try:
             for number in (signal.SIGTERM, signal.SIGKILL):
-                await asyncio.wait([talking], timeout=_GRACE_SECONDS)
+                await asyncio.wait([connection_task], timeout=_GRACE_SECONDS)
                 if self._program:
                     self._program.signal(number)
-            await asyncio.wait([talking], timeout=_GRACE_SECONDS)
+            await asyncio.wait([connection_task], timeout=_GRACE_SECONDS)
         finally:
-            talking.cancel()
+            connection_task.cancel()
             if self._program:
                 self._program.signal(signal.SIGKILL)
                 self._program.close()
 
     def _become_ready(self, listing: list[Json]) -> None:
-        if not self._over.is_set():
-            self.state, self.listing = "ready", listing
+        if not self._ended.is_set():
+            self.state = "ready"
+            self.listing = listing
             self.settled.set()
 
-    def _give_up(self) -> None:
+    def _on_start_timeout(self) -> None:
         if self.state == "starting":
-            self._lose(f"It was not ready in {self._config.start_seconds:g} s (start_seconds).")
+            self._on_lost(f"It was not ready in {self._config.start_seconds:g} s (start_seconds).")
 
-    def _lose(self, cause: str) -> None:
-        if self._over.is_set():
+    def _on_lost(self, cause: str) -> None:
+        if self._ended.is_set():
             return
-        said = self._program.last_words() if self._program else ""
+        stderr_tail = self._program.stderr_tail() if self._program else ""
         check = "its command" if self._config.command else "its url and headers, and that it is running"
         self._fail(
-            cause + (f" Its last output:\n{said}\n" if said else " ") + f"Check {check}, then restart it in /mcp."
+            cause
+            + (f" Its last output:\n{stderr_tail}\n" if stderr_tail else " ")
+            + f"Check {check}, then restart it in /mcp."
         )
 
     def _fail(self, reason: str) -> None:
@@ -140,11 +152,13 @@ class ServerConnection:
             self._notify(Noticed("server_failed", {"name": visible(self.name), "reason": self.detail}))
 
     def _end(self, detail: str) -> bool:
-        """Whether this was the first reason to end."""
-        if self._over.is_set():
+        """Mark the connection as ended. Returns False if it had already ended."""
+        if self._ended.is_set():
             return False
-        self.state, self.detail, self.listing = "failed", detail, []
-        self._over.set()
+        self.state = "failed"
+        self.detail = detail
+        self.listing = []
+        self._ended.set()
         self.settled.set()
         return True
 

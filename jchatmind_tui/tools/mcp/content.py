@@ -9,8 +9,9 @@ from jchatmind_tui.core.proposals import ToolOutput
 
 
 def parameters_of(schema: Json) -> Json:
-    """Providers refuse a whole request over one tool whose schema is no object with properties."""
-    properties, required = schema.get("properties"), schema.get("required")
+    """A tool's input schema as an object with properties. Providers refuse a whole request over any other shape."""
+    properties = schema.get("properties")
+    required = schema.get("required")
     rest = {key: value for key, value in schema.items() if key not in ("$schema", "required")}
     rest |= {"type": "object", "properties": properties if isinstance(properties, dict) else {}}
     return rest | ({"required": required} if required and isinstance(required, list) else {})

@@ -6,32 +6,35 @@ from collections.abc import Callable, Iterable
 
 from jchatmind_tui.core.proposals import digest_of
 
-_LONGEST, _LONGEST_PREFIX, _DIGITS = 64, 32, 6
+_MAX_NAME_LENGTH = 64
+_MAX_PREFIX_LENGTH = 32
+_HASH_DIGITS = 6
 
 
 def prefixes(servers: Iterable[str]) -> dict[str, str]:
-    """None holds `__` or ends in `_`, so no server's tool can pass for another's."""
+    """A tool-name prefix for each server. No prefix contains `__` or ends in `_`, so names cannot clash."""
 
-    def tidy(name: str) -> str:
+    def sanitize(name: str) -> str:
         plain = re.sub(r"[^A-Za-z0-9-]+", "_", name).strip("_")
         return plain if plain[:1].isalpha() else f"mcp_{plain}".rstrip("_")
 
-    return _distinct(servers, tidy, _LONGEST_PREFIX)
+    return _distinct(servers, sanitize, _MAX_PREFIX_LENGTH)
 
 
 def tool_names(prefix: str, tools: Iterable[str]) -> dict[str, str]:
-    room = _LONGEST - len(prefix) - len("__")
-    names = _distinct(tools, lambda name: re.sub(r"[^A-Za-z0-9_-]", "_", name), room)
+    """The name that the model sees for each of a server's tools, as `prefix__tool`."""
+    max_length = _MAX_NAME_LENGTH - len(prefix) - len("__")
+    names = _distinct(tools, lambda name: re.sub(r"[^A-Za-z0-9_-]", "_", name), max_length)
     return {name: f"{prefix}__{short}" for name, short in names.items()}
 
 
-def _distinct(names: Iterable[str], tidy: Callable[[str], str], room: int) -> dict[str, str]:
-    tidied = {name: tidy(name) for name in names}
-    uses = Counter(tidied.values())
+def _distinct(names: Iterable[str], sanitize: Callable[[str], str], max_length: int) -> dict[str, str]:
+    sanitized = {name: sanitize(name) for name in names}
+    uses = Counter(sanitized.values())
 
     def fitted(name: str, plain: str) -> str:
-        if len(plain) <= room and (plain == name or uses[plain] == 1):
+        if len(plain) <= max_length and (plain == name or uses[plain] == 1):
             return plain
-        return f"{plain[: room - _DIGITS - 1].rstrip('_')}_{digest_of(ascii(name).encode())[:_DIGITS]}"
+        return f"{plain[: max_length - _HASH_DIGITS - 1].rstrip('_')}_{digest_of(ascii(name).encode())[:_HASH_DIGITS]}"
 
-    return {name: fitted(name, plain) for name, plain in tidied.items()}
+    return {name: fitted(name, plain) for name, plain in sanitized.items()}

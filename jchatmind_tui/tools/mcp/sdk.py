@@ -31,9 +31,12 @@ for _name in ("mcp", "client"):
 
 
 class McpClient:
+    """A client for one MCP server, over stdio or HTTP, that takes and returns plain JSON."""
+
     def __init__(self, config: ServerConfig, program: Program | None, ca_bundle: str, lost: Callable[[str], None]):
-        self._config, self._lost = config, lost
-        self._refusal = ""
+        self._config = config
+        self._on_lost = lost
+        self._error_status = ""
         self._client = Client(
             self._over_stdio(program) if program else self._over_http(ca_bundle),
             client_info=Implementation(name="jchatmind-tui", version=__version__),
@@ -42,19 +45,19 @@ class McpClient:
         )
 
     async def hold(self, ready: Callable[[list[Json]], None]) -> None:
-        """Connects, reports the tools, and stays until cancelled: the SDK must be left in the task that entered it."""
+        """Connect, report the tools, and wait until cancelled. One task must both enter and exit the SDK's client."""
         try:
             async with self._client:
                 ready(await self._list_tools())
                 await asyncio.Future()
         except Exception as error:
-            self._lost(self._explain(error))
+            self._on_lost(self._explain(error))
 
     async def call(self, name: str, arguments: Json) -> Json:
         try:
             return _as_json(await self._client.call_tool(name, arguments))
         except SessionNotFoundError:
-            self._lost("It has forgotten this connection.")
+            self._on_lost("It has forgotten this connection.")
             raise ToolError("The server has forgotten this connection. Nothing was run.") from None
         except ConnectionClosedError as error:
             raise ToolError(f"{self._explain(error)} The call may or may not have taken effect.") from error
@@ -67,7 +70,8 @@ class McpClient:
         for _ in range(_MAX_PAGES if self._client.server_capabilities.tools else 0):
             page = await self._client.list_tools(cursor=cursor)
             tools += map(_as_json, page.tools)
-            if not (cursor := page.next_cursor):
+            cursor = page.next_cursor
+            if not cursor:
                 break
         return tools
 
@@ -78,11 +82,11 @@ class McpClient:
         onward, relayed = anyio.create_memory_object_stream[SessionMessage | Exception]()
 
         async def relay() -> None:
-            """The SDK would notice that the server has gone only at the next call."""
+            """Forward messages and report the server's exit, which the SDK would notice only at the next call."""
             with onward, contextlib.suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
                 async for message in incoming:
                     await onward.send(message)
-                self._lost("Its program exited.")
+                self._on_lost("Its program exited.")
 
         with onward, relayed:
             async with stdio_client(parameters, program.stderr) as (incoming, outgoing):
@@ -108,15 +112,15 @@ class McpClient:
             yield streams
 
     async def _note_status(self, response: httpx2.Response) -> None:
-        """The SDK's error for a refused request leaves the status out."""
+        """Record the HTTP status of a refused request, which the SDK's error leaves out."""
         if response.request.method == "POST":
-            self._refusal = f"{response.status_code} {response.reason_phrase}" if response.is_error else ""
+            self._error_status = f"{response.status_code} {response.reason_phrase}" if response.is_error else ""
 
     def _explain(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
-            status = f" {self._refusal}" if self._refusal else ""
+            status = f" {self._error_status}" if self._error_status else ""
             return f"It answered{status}: {one_line(error.message, 1000).rstrip('.')}."
         while error.__cause__:
             error = error.__cause__

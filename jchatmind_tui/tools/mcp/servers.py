@@ -19,20 +19,25 @@ from jchatmind_tui.tools.mcp.names import prefixes, tool_names
 
 @dataclass(frozen=True)
 class ServerState:
+    """The state and the tools of one MCP server."""
+
     name: str
     state: State
     detail: str
-    """Why it failed, and what to do."""
+    """Why the server failed, and what to do."""
     tools: list[Tool]
 
 
 class Servers:
+    """All the configured MCP servers: starts, restarts and stops them, and offers their tools."""
+
     def __init__(
         self, configs: Mapping[str, Json], root: Path, notify: Callable[[Noticed], None], ca_bundle: str = ""
     ) -> None:
-        self._new = partial(ServerConnection, root=root, notify=notify, ca_bundle=ca_bundle)
+        self._new_connection = partial(ServerConnection, root=root, notify=notify, ca_bundle=ca_bundle)
         self._configs = configs
-        self._connections = {one.name: one for one in map(self._new, configs, configs.values()) if not one.is_disabled}
+        connections = [self._new_connection(name, config) for name, config in configs.items()]
+        self._connections = {connection.name: connection for connection in connections if not connection.is_disabled}
         self._prefixes = prefixes(configs)
         self._tools: dict[ServerConnection, list[Tool]] = {}
         self._is_closed = False
@@ -43,31 +48,35 @@ class Servers:
 
     @property
     def states(self) -> list[ServerState]:
-        return [ServerState(one.name, one.state, one.detail, self._tools_of(one)) for one in self._connections.values()]
+        return [
+            ServerState(server.name, server.state, server.detail, self._tools_of(server))
+            for server in self._connections.values()
+        ]
 
     @property
     def secrets(self) -> list[str]:
-        return list(dict.fromkeys(secret for one in self._connections.values() for secret in one.secrets))
+        return list(dict.fromkeys(secret for server in self._connections.values() for secret in server.secrets))
 
     def start(self) -> None:
         for connection in self._connections.values():
             connection.start()
 
     async def settled(self, seconds: float) -> None:
-        """Returns when no server is starting, or after `seconds`."""
+        """Wait until no server is starting, or for `seconds` at most."""
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 for connection in list(self._connections.values()):
                     await connection.settled.wait()
 
     async def restart(self, name: str) -> None:
-        """Returns when it is ready or has failed."""
-        if not (old := self._connections.get(name)):
+        """Restart a server, and wait until it is ready or has failed."""
+        old = self._connections.get(name)
+        if not old:
             raise SetupError(f"There is no MCP server {name}. Choose from: {', '.join(self._connections) or 'none'}.")
         await old.stop()
         if self._connections[name] is old and not self._is_closed:
             self._tools.pop(old, None)
-            self._connections[name] = self._new(name, self._configs[name])
+            self._connections[name] = self._new_connection(name, self._configs[name])
             self._connections[name].start()
         await self._connections[name].settled.wait()
 
