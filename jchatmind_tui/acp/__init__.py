@@ -17,6 +17,7 @@ _MAX_MESSAGE_BYTES = 50 << 20
 
 
 def run(launch: Launch) -> None:
+    """Serve an editor on stdin and stdout until it disconnects or a signal arrives."""
     if sys.stdin.isatty():
         raise SetupError("An editor starts this, and speaks to it on stdin. docs/integrations.md has the settings.")
     with suppress(asyncio.CancelledError):

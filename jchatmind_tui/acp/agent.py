@@ -31,6 +31,8 @@ _CAPABILITIES = schema.AgentCapabilities(
 
 
 class EditorAgent:
+    """The agent side of the Agent Client Protocol: one method for each request that an editor can send."""
+
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._conversations: dict[str, EditorConversation] = {}
@@ -57,7 +59,7 @@ class EditorAgent:
         return schema.LoadSessionResponse(modes=conversation.modes)
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        with _refusing(), closing(open_database()) as database:
+        with _setup_errors_as_invalid_params(), closing(open_database()) as database:
             found = listings(database, Path(cwd).resolve() if cwd else None)
         return schema.ListSessionsResponse(sessions=[*map(_info, found)])
 
@@ -75,8 +77,8 @@ class EditorAgent:
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
         conversation = self._conversation(session_id)
-        with _refusing():
-            return await conversation.prompt(message_from(prompt, conversation.runtime.boundary.root))
+        with _setup_errors_as_invalid_params():
+            return await conversation.prompt(message_from(prompt, conversation.root))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if conversation := self._conversations.get(session_id):
@@ -84,7 +86,8 @@ class EditorAgent:
 
     async def aclose(self) -> None:
         while self._conversations:
-            await self._conversations.popitem()[1].session.aclose()
+            _, conversation = self._conversations.popitem()
+            await conversation.session.aclose()
 
     def _conversation(self, session_id: str) -> EditorConversation:
         if session_id not in self._conversations:
@@ -99,7 +102,7 @@ class EditorAgent:
         additional_directories: Sequence[str] | None = None,
         **_: Any,
     ) -> EditorConversation:
-        with _refusing():
+        with _setup_errors_as_invalid_params():
             if not (Path(cwd).is_absolute() and Path(cwd).is_dir()):
                 raise SetupError(f"{cwd} is not the absolute path of a folder. Open the project's.")
             added = [*self._launch.flags.get("add_dirs", ()), *(additional_directories or ())]
@@ -118,7 +121,7 @@ class EditorAgent:
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _setup_errors_as_invalid_params() -> Iterator[None]:
     try:
         yield
     except SetupError as error:

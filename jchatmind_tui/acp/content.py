@@ -12,8 +12,9 @@ from jchatmind_tui.core.messages import Json
 
 
 def message_from(blocks: Iterable[object], root: Path) -> str:
-    """A link becomes an `@` mention, so that its file is read under the usual rules."""
-    words, attached = [], []
+    """The text of an editor's prompt. A file link becomes an `@` mention, so it is read under the usual rules."""
+    words = []
+    attached = []
     for block in blocks:
         match block:
             case schema.TextContentBlock(text=text):
@@ -25,12 +26,14 @@ def message_from(blocks: Iterable[object], root: Path) -> str:
                 attached.append(f"From {_name_of(uri, root)}:\n{text}")
             case _:
                 raise SetupError("Only text and text files can be sent. Remove the image or other attachment.")
-    if not (message := "\n\n".join(["".join(words).strip(), *attached])):
+    message = "\n\n".join(["".join(words).strip(), *attached])
+    if not message:
         raise SetupError("The message is empty. Say what to do.")
     return message
 
 
 def servers_from(servers: Iterable[object]) -> dict[str, Json]:
+    """An editor's MCP servers, in the form of the `mcp_servers` setting."""
     entries: dict[str, Json] = {}
     for server in servers:
         match server:

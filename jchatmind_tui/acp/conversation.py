@@ -32,6 +32,7 @@ class EditorConversation:
         self.id = runtime.log.id
         self.launch = launch
         self.runtime = runtime
+        self.root = runtime.boundary.root
         self.session = Session(runtime)
         self._editor = editor
         self._live = UpdateTranslator(launch.root, runtime.log.contents)
@@ -55,6 +56,7 @@ class EditorConversation:
         return schema.SessionModeState(current_mode_id=self.runtime.policy.mode, available_modes=modes)
 
     async def replay(self) -> None:
+        """Send the editor all the stored events of the conversation."""
         translator = UpdateTranslator(self.launch.root, self.runtime.log.contents)
         for entry in self.runtime.log.entries:
             for update in translator.updates_for(entry):

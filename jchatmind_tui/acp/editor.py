@@ -25,31 +25,42 @@ class _Option(NamedTuple):
 
 
 class Editor:
+    """The editor of one conversation: sends it updates in order, and asks it for approvals."""
+
     def __init__(self, client: Client, session_id: str, root: Path) -> None:
-        self._client, self._session_id, self._root = client, session_id, root
+        self._client = client
+        self._session_id = session_id
+        self._root = root
         self._outbox: list[Update] = []
         self._sending: asyncio.Task[None] | None = None
         self._asked_about = ""
 
     def show(self, update: Update) -> None:
+        """Queue an update for the editor."""
         self._outbox.append(update)
         if not self._sending or self._sending.done():
             self._sending = asyncio.create_task(self._send())
 
     async def caught_up(self) -> None:
+        """Wait until every queued update has been sent."""
         if self._sending:
             await asyncio.shield(self._sending)
 
     def observe(self, item: Entry | Signal) -> None:
+        """Remember which call the next approval question is about."""
         if isinstance(item, Entry) and isinstance(item.event, ApprovalAsked):
             self._asked_about = item.event.call_ids[0]
 
     async def ask(self, question: Question) -> Answer:
-        call_id, self._asked_about = self._asked_about, ""
+        """Ask the editor's user to approve a proposal."""
+        call_id = self._asked_about
+        self._asked_about = ""
         if call_id:
             return await self._request(question, call_id)
         # A plan or a budget belongs to no call, and the protocol asks only about calls.
-        self.show(schema.ToolCallStart(tool_call_id=(call_id := new_call_id()), title=describe_question(question)[0]))
+        call_id = new_call_id()
+        title, _ = describe_question(question)
+        self.show(schema.ToolCallStart(tool_call_id=call_id, title=title))
         answer = await self._request(question, call_id)
         is_approved = answer.verdict == "approved"
         self.show(schema.ToolCallProgress(tool_call_id=call_id, status="completed" if is_approved else "failed"))
@@ -58,7 +69,7 @@ class Editor:
         return answer
 
     async def _request(self, question: Question, call_id: str) -> Answer:
-        """Anything but a clear yes is a no."""
+        """Send a permission request. Anything but a clear approval counts as a rejection."""
         title, detail = describe_question(question)
         changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
         content = [*literal(question.warning), *literal(detail), *diffs(changes, self._root)]
@@ -67,14 +78,16 @@ class Editor:
         offered = [schema.PermissionOption(option_id=id_, name=o.name, kind=o.kind) for id_, o in options.items()]
         await self.caught_up()
         with suppress(RequestError, ConnectionError, ValueError):
-            match (await self._client.request_permission(self._session_id, call, offered)).outcome:
+            response = await self._client.request_permission(self._session_id, call, offered)
+            match response.outcome:
                 case schema.AllowedOutcome(option_id=chosen) if chosen in options:
                     return options[chosen].answer
         return Answer("rejected")
 
     async def _send(self) -> None:
         while self._outbox:
-            updates, self._outbox = self._outbox, []
+            updates = self._outbox
+            self._outbox = []
             with suppress(ConnectionError):
                 for update in updates:
                     await self._client.session_update(self._session_id, update)

@@ -51,15 +51,17 @@ Shown = (
 
 
 def notice(text: str) -> Update:
+    """A notice from the program, as a fenced block in the agent's message."""
     return schema.AgentMessageChunk(content=_block(f"\n\n{fenced(visible(text))}\n\n"))
 
 
 def literal(text: str) -> list[Shown]:
-    """Editors draw text as Markdown, and this must be drawn as it is."""
+    """Tool-call content that shows text unchanged. It is fenced, since editors render text as Markdown."""
     return [schema.ContentToolCallContent(content=_block(fenced(visible(text))))] if text else []
 
 
 def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:
+    """File changes as tool-call content that an editor shows as diffs."""
     sides = ((root / change.name, *displayed_sides(change)) for change in changes)
     return [
         schema.FileEditToolCallContent(path=str(path), old_text=old, new_text=new or "") for path, old, new in sides
@@ -67,18 +69,22 @@ def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:
 
 
 class UpdateTranslator:
+    """Turns a conversation's events into updates for an editor."""
+
     def __init__(self, root: Path, contents: Contents) -> None:
-        self._root, self._contents = root, contents
+        self._root = root
+        self._contents = contents
         self._streamed: set[str] = set()
-        """The channels of the present reply that have come in pieces."""
+        """The channels of the current reply that were streamed."""
         self._is_for_the_user = True
         self._with_diffs: set[str] = set()
 
     def updates_for(self, item: Entry | Signal) -> Iterator[Update]:
-        """Of a delegate, only the calls are shown."""
-        event, is_main = item.event if isinstance(item, Entry) else item, agent_of(item) == MAIN_AGENT
+        """The editor updates for one event. For a subagent, only its tool calls are shown."""
+        event = item.event if isinstance(item, Entry) else item
+        is_main = agent_of(item) == MAIN_AGENT
         if is_main:
-            yield from self._said(event)
+            yield from self._message_updates(event)
         match event:
             case ReplyReceived(message=message):
                 yield from (self._start(call, is_main) for call in message.calls)
@@ -101,7 +107,7 @@ class UpdateTranslator:
                 status: schema.ToolCallStatus = "completed" if outcome == "ok" else "failed"
                 yield schema.ToolCallProgress(tool_call_id=call_id, status=status, content=content)
 
-    def _said(self, event: object) -> Iterator[Update]:
+    def _message_updates(self, event: object) -> Iterator[Update]:
         match event:
             case UserSpoke(text=text):
                 yield schema.UserMessageChunk(content=_block(text))
@@ -125,7 +131,8 @@ class UpdateTranslator:
                 yield notice(describe_compaction(event))
 
     def _start(self, call: ToolCall, is_main: bool) -> Update:
-        label, title = label_of(call), visible(describe_call(call))
+        label = label_of(call)
+        title = visible(describe_call(call))
         return schema.ToolCallStart(
             tool_call_id=call.id,
             title=title if is_main else f"↳ {title}",
@@ -137,7 +144,9 @@ class UpdateTranslator:
 
 
 def _chunk(channel: str, text: str) -> Update:
-    return (schema.AgentMessageChunk if channel == "text" else schema.AgentThoughtChunk)(content=_block(text))
+    if channel == "text":
+        return schema.AgentMessageChunk(content=_block(text))
+    return schema.AgentThoughtChunk(content=_block(text))
 
 
 def _block(text: str) -> schema.TextContentBlock:
