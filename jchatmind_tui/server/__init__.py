@@ -20,11 +20,12 @@ from jchatmind_tui.server.routes import make_app
 from jchatmind_tui.server.turns import TurnManager
 
 TOKEN_VARIABLE = "JCHAT_SERVE_TOKEN"
-# asyncio's default is a few, so that a few slow tools would hold up every conversation.
+# asyncio's default pool is small: a few slow tools would block every conversation.
 _THREADS = 64
 
 
 def run(launch: Launch, host: str, port: int) -> None:
+    """Serve the HTTP API until the process is stopped."""
     given = launch.environment.get(TOKEN_VARIABLE, "").strip()
     if not re.fullmatch(r"[!-~]*", given):
         raise SetupError(f"{TOKEN_VARIABLE} goes in a header, so it must be ASCII with no spaces. Choose another.")
@@ -35,13 +36,14 @@ async def _serve(launch: Launch, host: str, port: int, given_token: str) -> None
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     token = given_token or secrets.token_urlsafe(32)
     services = await Services.of(launch)
-    with _listening(host, port) as listener:
+    with _listen(host, port) as listener:
         manager = await TurnManager.open(launch, services, token, _notify)
         address, port = listener.getsockname()[:2]
-        _say(launch.warnings())
+        _print_stderr(launch.warnings())
         if not ip_address(address).is_loopback:
-            _say("Other machines can reach this, and the token travels unencrypted. Put a TLS proxy in front.")
-        url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+            _print_stderr("Other machines can reach this, and the token travels unencrypted. Put a TLS proxy in front.")
+        url_host = f"[{address}]" if ":" in address else address
+        url = f"http://{url_host}:{port}"
         print(visible(f"Serving {launch.root} in {services.settings.mode} mode at {url}"))
         print(f"Token: {f'that in {TOKEN_VARIABLE}' if given_token else token}", flush=True)
         await _Server(manager, token).serve([listener])
@@ -54,12 +56,12 @@ class _Server(uvicorn.Server):
         self._manager = manager
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Turns end first, or uvicorn would wait for the streams that wait for them."""
+        """End the turns first. Otherwise uvicorn would wait for streams that are waiting for those turns."""
         await self._manager.aclose()
         await super().shutdown(sockets)
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
@@ -68,9 +70,9 @@ def _listening(host: str, port: int) -> socket.socket:
 
 def _notify(notice: Noticed | Progress) -> None:
     if isinstance(notice, Noticed):
-        _say(describe_notice(notice))
+        _print_stderr(describe_notice(notice))
 
 
-def _say(text: str) -> None:
+def _print_stderr(text: str) -> None:
     if text:
         print(visible(text), file=sys.stderr, flush=True)

@@ -18,19 +18,23 @@ MAX_BYTES = 4 << 20
 DESCRIPTION = "/openapi.json"
 _NO_TOKEN = "Send the header `Authorization: Bearer TOKEN`, with the token that the server was started with."
 _TOO_LARGE = "The request is over 4 MB. Save the text in the project, and name the file in the message."
-_MAX_FAULTS_NAMED = 3
+_MAX_ERRORS_NAMED = 3
 
 
 class Guard:
+    """ASGI middleware that checks the bearer token and limits the size of a request."""
+
     def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
+        self._app = app
+        self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] == DESCRIPTION:
             return await self._app(scope, receive, send)
         scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not secrets.compare_digest(token.strip().encode(), self._token):
-            return await JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+            response = JSONResponse({"detail": _NO_TOKEN}, 401, {"WWW-Authenticate": "Bearer"})
+            return await response(scope, receive, send)
         received = 0
 
         async def receive_within_limit() -> Message:
@@ -45,13 +49,13 @@ class Guard:
 
 
 def explained(error: Exception) -> tuple[int, str]:
-    """A status, and words that a client may see."""
+    """The HTTP status for an error, and a message that is safe to show to a client."""
     match error:
         case RequestValidationError():
-            faults = (
-                f"{one_line('.'.join(map(str, e['loc'])), 60)}: {e['msg']}" for e in error.errors()[:_MAX_FAULTS_NAMED]
+            problems = (
+                f"{one_line('.'.join(map(str, e['loc'])), 60)}: {e['msg']}" for e in error.errors()[:_MAX_ERRORS_NAMED]
             )
-            return 422, f"{'; '.join(faults)}. Send application/json, as {DESCRIPTION} describes."
+            return 422, f"{'; '.join(problems)}. Send application/json, as {DESCRIPTION} describes."
         case InUseError():
             return 409, str(error)
         case SetupError():

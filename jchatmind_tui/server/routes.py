@@ -75,21 +75,21 @@ async def chat_stream(body: Message, manager: Manager) -> AsyncIterator[ServerSe
         return ServerSentEvent(data=manager.redactor.clean(data))
 
     def failure(error: Exception) -> Json:
-        status, words = explained(error)
-        return {"type": "error", "status": status, "detail": words}
+        status, message = explained(error)
+        return {"type": "error", "status": status, "detail": message}
 
-    heard: asyncio.Queue[Entry | Signal | PendingApproval | None] = asyncio.Queue()
+    queue: asyncio.Queue[Entry | Signal | PendingApproval | None] = asyncio.Queue()
     try:
-        session_id, turn = manager.begin(body.message, body.session_id or None, heard.put_nowait)
+        session_id, turn = manager.begin(body.message, body.session_id or None, queue.put_nowait)
     except SetupError as error:
         yield event(failure(error))
         return
-    turn.when_over(lambda: heard.put_nowait(None))
+    turn.when_over(lambda: queue.put_nowait(None))
     session = {"session_id": session_id}
     try:
         yield event({"type": "session"} | session)
-        while item := await heard.get():
-            if data := _described(item):
+        while item := await queue.get():
+            if data := _event_data(item):
                 yield event(data)
     finally:
         turn.interrupt()
@@ -111,7 +111,8 @@ async def approvals(manager: Manager) -> list[Approval]:
 @routes.post("/approvals/{approval_id}", status_code=204, responses=_problems(400, 404, 413, 422))
 async def answer(approval_id: str, body: Decision, manager: Manager) -> None:
     """Approve or reject one."""
-    if not (pending := manager.pending.get(approval_id)) or pending.answer.done():
+    pending = manager.pending.get(approval_id)
+    if not pending or pending.answer.done():
         raise HTTPException(404, "No such approval is waiting. GET /approvals lists those that are.")
     pending.answer.set_result(Answer(body.verdict, body.reason))
 
@@ -137,7 +138,7 @@ async def cancel(session_id: str, manager: Manager) -> Cancelled:
     return Cancelled(cancelled=session.interrupt() if session else 0)
 
 
-def _described(item: Entry | Signal | PendingApproval) -> Json | None:
+def _event_data(item: Entry | Signal | PendingApproval) -> Json | None:
     match item:
         case Entry():
             return flattened(item)
@@ -149,6 +150,8 @@ def _described(item: Entry | Signal | PendingApproval) -> Json | None:
 
 
 def make_app(manager: TurnManager, token: str) -> FastAPI:
+    """The FastAPI app, with the routes, the token check and the error handlers."""
+
     async def report(_: Request, error: Exception) -> Response:
         status, detail = explained(error)
         return JSONResponse({"detail": manager.redactor.clean(detail)}, status)

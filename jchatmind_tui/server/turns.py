@@ -41,7 +41,7 @@ class TurnManager:
     """Holds a `Session` for each conversation that has work, and the approvals that those wait for."""
 
     def __init__(self, services: Services, token: str, notify: Notify) -> None:
-        self.redactor = Redactor([token, *services.models.keys, *services.extensions.servers.secrets])
+        self.redactor = Redactor([token, *services.models.keys, *services.extensions.secrets])
         self.pending: dict[str, PendingApproval] = {}
         self._services = services
         self._token = token
@@ -52,10 +52,12 @@ class TurnManager:
 
     @classmethod
     async def open(cls, launch: Launch, services: Services, token: str, notify: Notify) -> "TurnManager":
+        """Create a manager, check the settings, and start the extensions."""
         manager = cls(services, token, notify)
         services.join(notify)
         # Settings that no conversation could work with are refused now, not at each request.
-        await (await asyncio.to_thread(Runtime, services, ConversationChoice(), deny_unattended)).aclose()
+        runtime = await asyncio.to_thread(Runtime, services, ConversationChoice(), deny_unattended)
+        await runtime.aclose()
         await services.extend(launch)
         return manager
 
