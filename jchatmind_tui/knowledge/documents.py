@@ -12,28 +12,34 @@ from jchatmind_tui.workspace.boundary import Boundary, has_secret_name, holds_pr
 
 
 class Document(NamedTuple):
+    """The display name and the text of an instruction file or a skill."""
+
     name: str
     text: str
 
 
 class DocumentReader:
-    def __init__(self, boundary: Boundary, reads_the_users: bool) -> None:
-        self._boundary, self._reads_the_users = boundary, reads_the_users
+    """Reads instruction and skill files, and skips the ones that are secret or out of bounds."""
+
+    def __init__(self, boundary: Boundary, reads_user_files: bool) -> None:
+        self._boundary = boundary
+        self._reads_user_files = reads_user_files
         self.folders = _down_from_git_root(boundary.root)
         self.problems: list[Noticed] = []
 
     def read(self, path: Path, *, is_users: bool) -> str:
-        """Nothing, if it is missing or skipped. A project's file may not lead out of its repository."""
+        """A file's text, or "" if it is missing or skipped. A project's file may not link out of its repository."""
         real = Path(os.path.realpath(path))
         try:
-            if not os.path.isfile(real) or (is_users and not self._reads_the_users):
+            if not os.path.isfile(real) or (is_users and not self._reads_user_files):
                 return ""
             if not (is_users or real.is_relative_to(self.folders[0]) or self._boundary.contains(real)):
                 raise SetupError("it leads outside the project.")
             if not is_users and is_in_own_folder(real):
                 raise SetupError("it leads to this assistant's own files.")
             is_secret = has_secret_name(str(real)) if is_users else self._boundary.is_secret(real)
-            if is_secret or holds_private_key(text := read_text(real)):
+            text = "" if is_secret else read_text(real)
+            if is_secret or holds_private_key(text):
                 raise SetupError("it may hold secrets.")
         except SetupError as error:
             self.skip(path, str(error))
@@ -41,16 +47,18 @@ class DocumentReader:
         return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
     def skip(self, path: Path, reason: str) -> None:
+        """Record that a file was not used, and why."""
         self.problems.append(Noticed("file_skipped", {"file": self.name(path), "reason": reason}))
 
     def name(self, path: Path) -> str:
+        """A path for display: relative to the project if it is in the repository, or else with `~` for home."""
         if path.is_relative_to(self.folders[0]):
             return os.path.relpath(path, self._boundary.root)
         return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
 
 
 def _down_from_git_root(root: Path) -> list[Path]:
-    """A home folder that is kept in git does not make one project of all that is in it."""
+    """The folders from the git root down to `root`. A home folder that is kept in git is not a git root here."""
     chain = [root, *root.parents]
     tops = (index for index, folder in enumerate(chain) if folder != Path.home() and os.path.exists(folder / ".git"))
     return chain[: next(tops, 0) + 1][::-1]

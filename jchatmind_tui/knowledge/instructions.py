@@ -14,25 +14,27 @@ _MAX_FILES = 20
 
 
 class Instructions:
+    """The AGENTS.md and CLAUDE.md files of the user and the project."""
+
     def __init__(self, reader: DocumentReader) -> None:
         self._reader = reader
         self.standing: list[Document] = []
-        """The user's, then the project's from the outside in."""
+        """The instructions that always apply: the user's, then the project's from the outermost folder inwards."""
 
     def reload(self) -> None:
-        found = [*self._in(config_folder(), is_users=True)]
-        found += [document for folder in self._reader.folders for document in self._in(folder, is_users=False)]
+        found = [*self._read_folder(config_folder(), is_users=True)]
+        found += [document for folder in self._reader.folders for document in self._read_folder(folder, is_users=False)]
         self.standing = _distinct(found)
 
     def below(self, name: str) -> list[Document]:
-        """Those of the subfolders that lead to this file, unless they repeat the standing ones."""
+        """The instructions in the subfolders that lead to a file, except any that repeat the standing ones."""
         root = self._reader.folders[-1]
         between = [root / folder for folder in Path(name).parents[::-1] if folder.name and not folder.is_absolute()]
-        found = [document for folder in between for document in self._in(folder, is_users=False)]
+        found = [document for folder in between for document in self._read_folder(folder, is_users=False)]
         return _distinct(self.standing + found)[len(self.standing) :]
 
-    def _in(self, folder: Path, *, is_users: bool) -> Iterator[Document]:
-        """A line that is only `@path` brings in that file too."""
+    def _read_folder(self, folder: Path, *, is_users: bool) -> Iterator[Document]:
+        """The instruction files in a folder. A line that is only `@path` imports that file too."""
         paths = [folder / name for name in NAMES]
         for path in paths:
             text = self._reader.read(path, is_users=is_users)
@@ -43,7 +45,7 @@ class Instructions:
 
 
 def _distinct(documents: list[Document]) -> list[Document]:
-    """Two files that differ only in their spacing, or in naming themselves in a title, say the same."""
+    """The documents without duplicates. Spacing, and naming AGENTS.md or CLAUDE.md, do not count as differences."""
     first: dict[str, Document] = {}
     for document in documents:
         first.setdefault(" ".join(document.text.replace(*NAMES).split()), document)

@@ -8,7 +8,7 @@ from jchatmind_tui.llm.tokens import count_tokens
 from jchatmind_tui.store.database import Database
 
 MAX_TOKENS = 800
-"""For each scope. All of it is in every prompt, so nothing is ever left out unseen."""
+"""The size limit of each scope. Every prompt holds the whole memory, so no fact is silently left out."""
 
 
 class Memory:
@@ -23,7 +23,9 @@ class Memory:
 
     def checked_memo(self, scope: Scope, key: str, value: str) -> Memo:
         """A fact that can be kept, or else `ToolError`. This counts tokens, so call it in a thread."""
-        key, value, known = " ".join(key.split()), " ".join(value.split()), self.facts(scope)
+        key = " ".join(key.split())
+        value = " ".join(value.split())
+        known = self.facts(scope)
         keys = ", ".join(known) or "none"
         if not key:
             raise ToolError("The key is empty. Nothing was remembered. Give the fact a short name.")
@@ -38,6 +40,7 @@ class Memory:
         return Memo(scope, key, value)
 
     def keep(self, memo: Memo) -> None:
+        """Store a fact, or delete it if its value is empty."""
         with self._database.transaction() as sql:
             sql.execute("REPLACE INTO memories VALUES (?, ?, ?)", (self._folders[memo.scope], memo.key, memo.value))
             sql.execute("DELETE FROM memories WHERE value = ''")

@@ -13,15 +13,19 @@ from jchatmind_tui.workspace.boundary import Boundary
 
 
 class ProjectContext:
+    """The instructions, skills and remembered facts for one project, as last read."""
+
     def __init__(
         self, boundary: Boundary, database: Database, notify: Callable[[Noticed], None], *, is_personal: bool
     ) -> None:
-        """Unless it `is_personal`, the user's own instructions, skills and memory are out of reach."""
-        self._reader, self._notify = DocumentReader(boundary, is_personal), notify
-        self.instructions, self.skills = Instructions(self._reader), Skills(self._reader)
+        """Unless `is_personal` is set, the user's own instructions, skills and memory are not read."""
+        self._reader = DocumentReader(boundary, is_personal)
+        self._notify = notify
+        self.instructions = Instructions(self._reader)
+        self.skills = Skills(self._reader)
         self.memory = Memory(database, boundary.root, user="" if is_personal else f"user of {boundary.root}")
         self.memos: list[Memo] = []
-        self._told: list[Noticed] = []
+        self._reported: list[Noticed] = []
         self.reload()
 
     def reload(self) -> None:
@@ -31,8 +35,9 @@ class ProjectContext:
 
     def report(self, *more: Noticed) -> None:
         """Tell the user of each file that could not be used, once."""
-        problems, self._reader.problems = [*self._reader.problems, *more], []
+        problems = [*self._reader.problems, *more]
+        self._reader.problems = []
         for problem in problems:
-            if problem not in self._told:
-                self._told.append(problem)
+            if problem not in self._reported:
+                self._reported.append(problem)
                 self._notify(problem)

@@ -17,10 +17,12 @@ FOLDERS = (".agents/skills", ".claude/skills")
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
 _ONE_LINE_VALUE = re.compile(r"""^([\w-]+):[ \t]+([^\s>|"'].*)$(?!\n[ \t]+\S)""", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d{1,3})\])?")
-_LONGEST_DESCRIPTION = 1024
+_MAX_DESCRIPTION_CHARACTERS = 1024
 
 
 class Skill(NamedTuple):
+    """Instructions for one kind of task, with a name and a description."""
+
     name: str
     description: str
     body: str
@@ -41,16 +43,19 @@ INIT = Skill(
 
 
 class Skills:
+    """The skills of the project and the user, by name."""
+
     def __init__(self, reader: DocumentReader) -> None:
         self._reader = reader
         self.by_name: dict[str, Skill] = {}
 
     @property
     def for_the_model(self) -> list[Skill]:
+        """The skills that the model may load by itself."""
         return [skill for skill in self.by_name.values() if skill.for_the_model]
 
     def reload(self) -> None:
-        """Of two with one name, the nearer to the working folder counts."""
+        """Read all the skills again. Of two with the same name, the one nearer to the working folder is used."""
         found: dict[str, Skill] = {}
         for place in dict.fromkeys([*self._reader.folders[::-1], Path.home()]):
             for path in (path for folder in FOLDERS for path in sorted((place / folder).glob("*/SKILL.md"))):
@@ -59,31 +64,39 @@ class Skills:
         self.by_name = found | {INIT.name: found.get(INIT.name, INIT)}
 
     def called_by(self, message: str) -> Document | None:
-        """What `/name arguments` stands for."""
+        """The skill that a `/name arguments` message calls, with its arguments filled in. None if there is none."""
         name, arguments = parse_command(message) or ("", "")
-        if not (skill := self.by_name.get(name.removeprefix(SKILL_PREFIX))):
+        skill = self.by_name.get(name.removeprefix(SKILL_PREFIX))
+        if not skill:
             return None
         words = arguments.split()
         with suppress(ValueError):
             words = shlex.split(arguments)
-        filled = _PLACEHOLDER.sub(lambda m: "".join(words[int(m[1]) :][:1]) if m[1] else arguments, self._whole(skill))
-        return Document(f"/{skill.name}", filled)
+
+        def fill(placeholder: re.Match[str]) -> str:
+            if not placeholder[1]:
+                return arguments
+            index = int(placeholder[1])
+            return words[index] if index < len(words) else ""
+
+        return Document(f"/{skill.name}", _PLACEHOLDER.sub(fill, self._full_text(skill)))
 
     def load(self, wanted: str) -> str:
-        """A skill by its name, or as `name/path` a file that comes with it."""
+        """The text of the skill `name`, or of its file `name/path`. Raises `ToolError` if there is none."""
         name, _, inner = wanted.strip().removeprefix("/").partition("/")
         skill = self.by_name.get(name)
         if not (skill and skill.for_the_model and skill.folder):
             raise ToolError(f"There is no skill {name!r}. Use one of: {', '.join(s.name for s in self.for_the_model)}.")
         if not inner:
-            return self._whole(skill)
+            return self._full_text(skill)
         path = Path(os.path.realpath(skill.folder / inner))
         is_inside = path.is_relative_to(os.path.realpath(skill.folder))
-        if not (text := self._reader.read(path, is_users=skill.is_users) if is_inside else ""):
+        text = self._reader.read(path, is_users=skill.is_users) if is_inside else ""
+        if not text:
             raise ToolError(f"The skill {name} has no readable file {inner}.")
         return text
 
-    def _whole(self, skill: Skill) -> str:
+    def _full_text(self, skill: Skill) -> str:
         if not (skill.folder and any(path.name != "SKILL.md" for path in skill.folder.glob("*"))):
             return skill.body
         where = self._reader.name(skill.folder)
@@ -92,7 +105,8 @@ class Skills:
     def _read(self, path: Path, *, is_users: bool) -> Skill | None:
         import yaml
 
-        if not (text := self._reader.read(path, is_users=is_users)):
+        text = self._reader.read(path, is_users=is_users)
+        if not text:
             return None
         head = _FRONT_MATTER.match(text)
         # People write "description: Use when: …", which is not YAML until it is quoted.
@@ -109,6 +123,15 @@ class Skills:
         given = {k: v.strip() for k, v in fields.items() if isinstance(v, str)} if isinstance(fields, dict) else {}
         body = text[head.end() :].strip() if head else text
         name = given["name"] if re.fullmatch(r"[\w-]+", given.get("name", "")) else path.parent.name
-        description = one_line(given.get("description") or body.partition("\n")[0].lstrip("#"), _LONGEST_DESCRIPTION)
+        description = one_line(
+            given.get("description") or body.partition("\n")[0].lstrip("#"), _MAX_DESCRIPTION_CHARACTERS
+        )
         is_hidden = given.get("disable-model-invocation", "").lower().startswith("true")
-        return Skill(re.sub(r"[^\w-]", "-", name), description, body, path.parent, is_users, not is_hidden)
+        return Skill(
+            name=re.sub(r"[^\w-]", "-", name),
+            description=description,
+            body=body,
+            folder=path.parent,
+            is_users=is_users,
+            for_the_model=not is_hidden,
+        )

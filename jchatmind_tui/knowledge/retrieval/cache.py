@@ -1,4 +1,4 @@
-"""The index's file: opened by one user at a time, and made anew whenever it cannot be used."""
+"""The index's file: locked while in use, and rebuilt whenever it cannot be used."""
 
 import hashlib
 import secrets
@@ -20,7 +20,7 @@ from jchatmind_tui.knowledge.retrieval.index import SCHEMA, Index
 VERSION = f"1 {unicodedata.unidata_version}"
 _SHUT_DOWN = "Retrieval has been shut down."
 # SQLite keeps no checksums, so damage may also show as a value of the wrong type or size.
-_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, TypeError, ValueError, AttributeError, MemoryError)
+_CORRUPTION_ERRORS = (sqlite3.DatabaseError, TypeError, ValueError, AttributeError, MemoryError)
 
 Result = TypeVar("Result")
 
@@ -30,17 +30,22 @@ def index_path(root: Path) -> Path:
 
 
 class Cache:
+    """The index file of one project, used under a lock and rebuilt if it is damaged."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._closed = threading.Event()
 
     def use(self, work: Callable[[Index], Result]) -> Result:
-        """Blocks. No connection outlives the lock, so the file may be deleted or replaced at any time."""
+        """Run `work` on the index, blocking until the lock is free.
+
+        No connection outlives the lock, so the file may be deleted or replaced at any time.
+        """
         path = index_path(self._root)
         try:
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             with FileLock(path.with_suffix(".lock")).acquire(cancel_check=self._closed.is_set):
-                with suppress(*_SIGNS_OF_DAMAGE):
+                with suppress(*_CORRUPTION_ERRORS):
                     return _run(path, work)
                 path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
                 path.unlink(missing_ok=True)
@@ -54,6 +59,7 @@ class Cache:
             ) from error
 
     def check_open(self) -> None:
+        """Raise `ToolError` if retrieval has been shut down."""
         if self._closed.is_set():
             raise ToolError(_SHUT_DOWN)
 
@@ -69,6 +75,7 @@ def _run(path: Path, work: Callable[[Index], Result]) -> Result:
             sql.executescript(f"BEGIN; {SCHEMA}; CREATE TABLE about (version TEXT, identity TEXT); COMMIT")
             sql.execute("INSERT INTO about VALUES (?, ?)", (VERSION, secrets.token_hex(8)))
             sql.commit()
-        if not (about := sql.execute("SELECT identity FROM about WHERE version = ?", (VERSION,)).fetchone()):
+        about = sql.execute("SELECT identity FROM about WHERE version = ?", (VERSION,)).fetchone()
+        if not about:
             raise sqlite3.DatabaseError("it is of another version")
         return work(Index(sql, identity=about[0]))

@@ -22,35 +22,38 @@ MAX_FILES = 50_000
 
 class _Folder(NamedTuple):
     signature: Signature | None
-    """None if it was too fresh to be trusted."""
+    """None if the folder changed too recently for its signature to be trusted."""
     inherited: Rules
     rules: Rules
     may_have_rules: bool
-    """Those can change while the folder's signature stays."""
+    """Ignore rules can change while the folder's signature stays the same."""
     files: list[str]
     folders: list[str]
 
 
 class Files:
-    """A file's key is its full path. Every query looks for changes, so unchanged folders are not listed again."""
+    """The files to index, keyed by full path. Each query checks for changes, so folder listings are cached."""
 
     def __init__(self, boundary: Boundary, document_dirs: tuple[Path, ...], encoding: str) -> None:
         self._encoding = encoding
         # Part of each file's version, so that all are read again when the setting changes.
         self._encoding_number = zlib.crc32(encoding.encode())
-        self._boundary, self._document_dirs = boundary, document_dirs
+        self._boundary = boundary
+        self._document_dirs = document_dirs
         self._folders: dict[str, _Folder] = {}
         self._dotenv = ""
         self.notes: list[str] = []
-        """What the last look had to leave out."""
+        """Notes on what the last scan had to leave out."""
 
     def versions(self, check_open: Callable[[], None]) -> Versions:
+        """Scan the folders, and return the version of each file that may be indexed."""
         notes = [f"The document folder {path} does not exist." for path in self._document_dirs if not path.is_dir()]
         versions: Versions = {}
         for folder in self._walk():
             check_open()
             for path in folder.files:
-                if (signature := signature_of(path)) and signature.size <= MAX_FILE_BYTES:
+                signature = signature_of(path)
+                if signature and signature.size <= MAX_FILE_BYTES:
                     versions[path] = hash((signature, self._encoding_number)) if has_settled(signature) else None
             if len(versions) > MAX_FILES:
                 versions = dict(islice(versions.items(), MAX_FILES))
@@ -60,24 +63,27 @@ class Files:
         return versions
 
     def read(self, key: str) -> tuple[str, str]:
-        """Its name, and its text if it has any."""
+        """A file's display name and its text. The text is empty if the file is binary or unreadable."""
         name = self._boundary.name(Path(key))
         with suppress(ToolError):
-            if (state := read_state(Path(key), name)) and not _is_plainly_binary(state.data):
+            state = read_state(Path(key), name)
+            if state and not _is_plainly_binary(state.data):
                 return name, TextFile(name, state.data, self._encoding).text
         return name, ""
 
     def _walk(self) -> Iterator[_Folder]:
-        # Whatever `.env` links to is secret too, so earlier verdicts may no longer hold.
+        # Whatever `.env` links to is secret too, so the cached listings may be wrong.
         dotenv = os.path.realpath(self._boundary.root / ".env")
         known = self._folders if dotenv == self._dotenv else {}
-        self._folders, self._dotenv = {}, dotenv
+        self._folders = {}
+        self._dotenv = dotenv
         tops = map(os.path.realpath, (self._boundary.root, *self._boundary.added, *self._document_dirs))
         pending = [(top, rules_above(self._boundary, Path(top))) for top in tops][::-1]
         while pending:
             path, inherited = pending.pop()
             if path not in self._folders:
-                self._folders[path] = folder = self._listed(path, inherited, known.get(path))
+                folder = self._listed(path, inherited, known.get(path))
+                self._folders[path] = folder
                 pending += [(inner, folder.rules) for inner in reversed(folder.folders)]
                 yield folder
 
@@ -105,5 +111,5 @@ class Files:
 
 
 def _is_plainly_binary(data: bytes) -> bool:
-    """Spares guessing an encoding. UTF-16 text has zero bytes too, but not three in a row."""
+    """A quick test that avoids guessing an encoding. UTF-16 text has zero bytes too, but not three in a row."""
     return b"\0\0\0" in data[:4096]

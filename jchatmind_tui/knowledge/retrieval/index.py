@@ -1,4 +1,4 @@
-"""The tables of the index, and the questions that are put to them."""
+"""The tables of the index, and the queries on them."""
 
 import hashlib
 import json
@@ -42,16 +42,18 @@ Versions = dict[str, int | None]
 
 @dataclass
 class Index:
+    """An open connection to the retrieval index: its sources, passages, keywords and vectors."""
+
     sql: sqlite3.Connection
     identity: str
-    """Differs once the file has been made anew."""
+    """A random id that changes when the index file is rebuilt."""
     _released: list[tuple[bytes]] = field(default_factory=list)
 
     def versions(self) -> Versions:
         return dict(self.sql.execute("SELECT key, version FROM sources"))
 
     def texts(self) -> Iterator[tuple[str, str]]:
-        """Of every passage, with its source."""
+        """The source key and the text of every passage."""
         return self.sql.execute("SELECT source, text FROM passages")
 
     def add(self, key: str, version: int | None, passages: Iterable[Passage]) -> None:
@@ -63,7 +65,7 @@ class Index:
             )
 
     def remove(self, key: str) -> None:
-        """Its vectors stay until `commit`, so that the passages which come back unchanged keep theirs."""
+        """Remove a source. Its vectors stay until `commit`, so passages that are added back unchanged keep theirs."""
         self.sql.execute("DELETE FROM sources WHERE key = ?", (key,))
         rows = self.sql.execute(f"DELETE FROM passages WHERE source = ? RETURNING id, digest, {_PASSAGE}", (key,))
         for passage_id, digest, *fields in rows.fetchall():
@@ -74,10 +76,11 @@ class Index:
             self._released.append((digest,))
 
     def purge(self) -> None:
-        """FTS5 only marks words as deleted, and keeps their bytes until it next merges."""
+        """Erase deleted words from the file. FTS5 only marks them as deleted until its next merge."""
         self.sql.execute("INSERT INTO words (words) VALUES ('optimize')")
 
     def commit(self) -> None:
+        """Delete the vectors that no passage uses any more, and commit."""
         self.sql.executemany(
             "DELETE FROM vectors WHERE digest = ?1 AND NOT EXISTS (SELECT 1 FROM passages WHERE digest = ?1)",
             self._released,
@@ -85,7 +88,8 @@ class Index:
         self._released.clear()
         self.sql.commit()
 
-    def matching(self, expression: str, hidden: Iterable[str], most: int) -> list[Passage]:
+    def matching(self, expression: str, hidden: Iterable[str], limit: int) -> list[Passage]:
+        """The best passages for an FTS5 expression, except the ones from `hidden` sources."""
         rows = self.sql.execute(
             f"""
             SELECT {_PASSAGE} FROM (
@@ -94,15 +98,15 @@ class Index:
                 ORDER BY score LIMIT ?
             ) JOIN passages USING (id) ORDER BY score
             """,
-            (expression or '""', json.dumps(list(hidden)), most),
+            (expression or '""', json.dumps(list(hidden)), limit),
         )
         return msgspec.convert(rows.fetchall(), list[Passage])
 
-    def passages_with(self, digests: Iterable[bytes], most: int | None = None) -> dict[bytes, Passage]:
-        """One for each digest that is still in use."""
+    def passages_with(self, digests: Iterable[bytes], limit: int | None = None) -> dict[bytes, Passage]:
+        """One passage for each digest that is still in use."""
         query = f"SELECT {_PASSAGE} FROM passages WHERE digest = ?"
         rows = ((digest, self.sql.execute(query, (digest,)).fetchone()) for digest in digests)
-        return dict(islice(((digest, msgspec.convert(row, Passage)) for digest, row in rows if row), most))
+        return dict(islice(((digest, msgspec.convert(row, Passage)) for digest, row in rows if row), limit))
 
     def unembedded(self, model: str) -> tuple[list[bytes], int]:
         """The digests that have no vector, and the number of all passages."""
@@ -124,6 +128,7 @@ class Index:
         self.sql.execute("DELETE FROM vectors WHERE model != ? OR length(vector) != ?", (model, size))
 
     def vectors_after(self, last_id: int, model: str, size: int) -> list[tuple[int, bytes, bytes]]:
+        """The id, digest and vector of each of a model's rows added after `last_id`."""
         return self.sql.execute(
             "SELECT id, digest, vector FROM vectors WHERE id > ? AND model = ? AND length(vector) = ? ORDER BY id",
             (last_id, model, size),

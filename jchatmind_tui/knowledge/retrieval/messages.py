@@ -36,21 +36,25 @@ def is_message(key: str) -> bool:
 
 
 class Messages:
+    """The messages to index, from the conversations of one project."""
+
     def __init__(self, database: Database, folder: Path) -> None:
-        self._database, self._folder = database, folder
+        self._database = database
+        self._folder = folder
         self._lines: dict[str, tuple[int, _Times]] = {}
         """Each conversation's head and messages. A log only grows, so only its new end is read."""
 
     def versions(self) -> Versions:
+        """The version of each message that may be indexed."""
         heads = self._database.query(
             "SELECT id, head FROM conversations WHERE folder = ? AND head IS NOT NULL", str(self._folder)
         )
         self._lines = {conversation: (head, self._up_to(head, conversation)) for conversation, head in heads}
-        # An id alone would not do: a store that is started afresh gives out the same ones.
+        # An id alone would not do: a new store reuses the same ids.
         return {message_key(id_): hash(at) for _, times in self._lines.values() for id_, at in times.items()}
 
     def read(self, key: str) -> tuple[str, str]:
-        """Who said it and when, and its text."""
+        """A message's title, which says who wrote it and when, and its text."""
         rows = self._database.query(
             "SELECT time, json_extract(body, '$.text'), json_extract(body, '$.message.text') FROM events WHERE id = ?",
             int(key.removeprefix(_PREFIX)),
@@ -60,7 +64,7 @@ class Messages:
         return f"The {'user' if asked else 'assistant'} said on {day}", asked or answered or ""
 
     def _up_to(self, head: int, conversation: str) -> _Times:
-        """Without what the user took back."""
+        """The times of a conversation's messages up to `head`, without the rewound and dropped ones."""
         known_head, times = self._lines.get(conversation, (0, {}))
         if head == known_head:
             return times

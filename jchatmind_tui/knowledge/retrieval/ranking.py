@@ -1,4 +1,4 @@
-"""Making one order out of several."""
+"""Merging several rankings into one."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ _DAMPING = 60
 
 
 def fused(rankings: Iterable[Sequence[Passage]]) -> list[Passage]:
-    """By reciprocal rank. Each further passage of one source counts half, so that no file fills the list."""
+    """Merge rankings by reciprocal rank. Each further passage of a source counts half, so no file fills the list."""
     scores: defaultdict[Passage, float] = defaultdict(float)
     for ranking in rankings:
         for rank, passage in enumerate(ranking, 1):

@@ -12,23 +12,25 @@ from jchatmind_tui.knowledge.retrieval.messages import Messages, is_message
 from jchatmind_tui.knowledge.retrieval.passages import passages_of
 from jchatmind_tui.workspace.boundary import holds_private_key
 
-_SOURCES_IN_A_STRETCH = 250
+_SOURCES_PER_COMMIT = 250
 
 
 @dataclass
 class Refresher:
+    """Updates the index when files and messages change."""
+
     files: Files
     messages: Messages
     redactor: Redactor
     check_open: Callable[[], None]
-    doubts_redaction: bool = True
-    """A key may have been configured since its passage was indexed. Looking takes a pass over all the text."""
+    needs_redaction_check: bool = True
+    """Whether to scan all indexed text for secrets, since a key may have been configured after it was indexed."""
 
     def refresh(self, index: Index, notify: Callable[[Progress], None]) -> Versions:
-        """Returns the sources that the index now holds."""
+        """Update the index, and return the versions of the sources that it now holds."""
         current = self.files.versions(self.check_open) | self.messages.versions()
         known = index.versions()
-        unredacted = self._unredacted(index) if self.doubts_redaction else set()
+        unredacted = self._unredacted(index) if self.needs_redaction_check else set()
         gone = known.keys() - current.keys()
         for key in gone | unredacted:
             self.check_open()
@@ -39,7 +41,7 @@ class Refresher:
             index.purge()
         self._update(index, known, current, notify)
         index.commit()
-        self.doubts_redaction = False
+        self.needs_redaction_check = False
         return current
 
     def _unredacted(self, index: Index) -> set[str]:
@@ -47,16 +49,17 @@ class Refresher:
 
     def _update(self, index: Index, known: Versions, current: Versions, notify: Callable[[Progress], None]) -> None:
         stale = [key for key, version in current.items() if version is None or known.get(key) != version]
-        is_long = len(stale) > (_SOURCES_IN_A_STRETCH if known else 0)
+        is_long = len(stale) > (_SOURCES_PER_COMMIT if known else 0)
         try:
             for done, key in enumerate(stale):
                 self.check_open()
-                if is_long and done % _SOURCES_IN_A_STRETCH == 0:
+                if is_long and done % _SOURCES_PER_COMMIT == 0:
                     index.commit()
                     notify(Progress("Indexing", done / len(stale)))
                 if key in known:
                     index.remove(key)
-                title, text = self.redactor.clean((self.messages if is_message(key) else self.files).read(key))
+                reader = self.messages if is_message(key) else self.files
+                title, text = self.redactor.clean(reader.read(key))
                 index.add(key, current[key], () if holds_private_key(text) else passages_of(key, title, text))
         finally:
             if is_long:

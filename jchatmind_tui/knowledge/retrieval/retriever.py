@@ -29,13 +29,17 @@ _MAX_QUERY_CHARACTERS = 1000
 
 
 class Findings(NamedTuple):
+    """The passages found for a query, with notes for the model."""
+
     passages: list[Passage]
-    """Best first."""
+    """The passages, best first."""
     notes: list[str]
-    """For the model: why they may be worse than usual."""
+    """Notes for the model on why the results may be worse than usual."""
 
 
 class Retriever:
+    """Finds passages in files and past messages by keywords, and by embeddings if a model is configured."""
+
     def __init__(
         self,
         boundary: Boundary,
@@ -48,8 +52,12 @@ class Retriever:
         encoding: str = "",
     ) -> None:
         """`in_context` gives the ids of the entries that the model can still see, which are not worth finding."""
-        self._redactor, self._endpoint, self._notify, self._in_context = redactor, endpoint, notify, in_context
-        self._cache, self._files = Cache(boundary.root), Files(boundary, document_dirs, encoding)
+        self._redactor = redactor
+        self._endpoint = endpoint
+        self._notify = notify
+        self._in_context = in_context
+        self._cache = Cache(boundary.root)
+        self._files = Files(boundary, document_dirs, encoding)
         self._refresher = Refresher(self._files, Messages(database, boundary.root), redactor, self._cache.check_open)
         self._semantic: SemanticSearch | None = None
         self._preparing = asyncio.Lock()
@@ -64,7 +72,7 @@ class Retriever:
         by_meaning = [passage for passage in by_meaning if passage.source in sources and passage.source not in hidden]
         ranked = fused([by_keywords, by_meaning[:_CANDIDATES]])
         redacted = [passage.redacted(self._redactor) for passage in ranked]
-        self._refresher.doubts_redaction |= redacted != ranked
+        self._refresher.needs_redaction_check |= redacted != ranked
         return Findings(redacted, notes + self._files.notes)
 
     async def aclose(self) -> None:
@@ -76,7 +84,7 @@ class Retriever:
         await asyncio.gather(*self._jobs, return_exceptions=True)
 
     async def _by_keywords(self, query: str, hidden: set[str]) -> tuple[Versions, list[Passage]]:
-        """The work outlives a cancelled call, so that the next one finds the index built."""
+        """Refresh the index and search it. The work outlives a cancelled call, so the next call can reuse it."""
         loop = asyncio.get_running_loop()
 
         def notify(progress: Progress) -> None:
@@ -96,7 +104,7 @@ class Retriever:
         if not job.cancelled():
             job.exception()
 
-    async def _by_meaning(self, query: str, most: int) -> tuple[list[Passage], list[str]]:
+    async def _by_meaning(self, query: str, limit: int) -> tuple[list[Passage], list[str]]:
         async with self._preparing:
             if self._endpoint and not self._semantic:
                 try:
@@ -104,7 +112,7 @@ class Retriever:
                 except SetupError as error:
                     self._endpoint = None
                     self._notify(Noticed("embedding_failed", {"reason": str(error)}))
-        return await self._semantic.rank(query, most) if self._semantic and self._endpoint else ([], [])
+        return await self._semantic.rank(query, limit) if self._semantic and self._endpoint else ([], [])
 
     def _semantic_search(self, endpoint: Endpoint) -> "SemanticSearch":
         try:

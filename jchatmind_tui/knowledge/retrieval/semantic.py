@@ -16,31 +16,37 @@ from jchatmind_tui.knowledge.retrieval.vectors import Vectors, packed
 from jchatmind_tui.llm.embeddings import Embedder, EmbeddingError
 
 PATIENCE_SECONDS = 2.0
-"""How long a query waits for the run that it starts, which is enough for a few edits."""
+"""How long a query waits for the background embedding that it starts. This is enough for a few edits."""
 QUERY_SECONDS = 15.0
-_BATCH = 32
+_BATCH_SIZE = 32
 # With more missing than this, the passages that happen to have vectors would be favoured.
 _MAX_MISSING = 0.1
 _FAILED = "Ranked by keywords alone, since the embedding model failed."
 
 
 class SemanticSearch:
+    """Ranks passages by embedding similarity, and embeds new passages in the background."""
+
     def __init__(
         self, endpoint: Endpoint, cache: Cache, redactor: Redactor, notify: Callable[[Noticed | Progress], None]
     ) -> None:
-        self._endpoint, self._cache, self._redactor, self._notify = endpoint, cache, redactor, notify
+        self._endpoint = endpoint
+        self._cache = cache
+        self._redactor = redactor
+        self._notify = notify
         self._model = endpoint.origin
         self._embedder = Embedder(endpoint)
         self._vectors = Vectors(self._model)
         self._run: asyncio.Task[bool] | None = None
         self._missing = 0
 
-    async def rank(self, query: str, most: int) -> tuple[list[Passage], list[str]]:
+    async def rank(self, query: str, limit: int) -> tuple[list[Passage], list[str]]:
         """The nearest passages, or else a note on why there are none."""
         digests, total = await asyncio.to_thread(self._cache.use, lambda index: index.unembedded(self._model))
         self._missing = len(digests)
         if digests and (not self._run or self._run.done()):
-            self._run = run = asyncio.create_task(self._embed_passages(digests))
+            run = asyncio.create_task(self._embed_passages(digests))
+            self._run = run
             await asyncio.wait([run], timeout=PATIENCE_SECONDS)
             if run.done() and (run.cancelled() or not run.result()):
                 return [], [_FAILED]
@@ -54,7 +60,7 @@ class SemanticSearch:
             return [], [_FAILED]
         self._notify(repair("embedded", count=1, model=self._endpoint.model))
         found = await asyncio.to_thread(
-            self._cache.use, lambda index: index.passages_with(self._vectors.nearest(index, vector), most)
+            self._cache.use, lambda index: index.passages_with(self._vectors.nearest(index, vector), limit)
         )
         return list(found.values()), []
 
@@ -66,13 +72,13 @@ class SemanticSearch:
         await self._embedder.aclose()
 
     async def _embed_passages(self, digests: list[bytes]) -> bool:
-        """Whether it got through. What it did is kept either way, and the next query carries on."""
+        """Embed passages, and return whether all were done. Finished batches are kept, and the next query resumes."""
         count = 0
         try:
-            for start in range(0, len(digests), _BATCH):
+            for start in range(0, len(digests), _BATCH_SIZE):
                 self._notify(Progress("Embedding", start / len(digests)))
-                count += await self._embed_batch(digests[start : start + _BATCH])
-                self._missing = max(0, len(digests) - start - _BATCH)
+                count += await self._embed_batch(digests[start : start + _BATCH_SIZE])
+                self._missing = max(0, len(digests) - start - _BATCH_SIZE)
         except (EmbeddingError, ToolError) as error:
             self._notify(_failure(str(error)))
             return False

@@ -7,10 +7,10 @@ from itertools import filterfalse, pairwise
 
 _MAX_QUERY_TERMS = 40
 _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNSPACED = re.compile("[\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
 _WORD = re.compile(r"[^\W_]+")
-_FILLERS = frozenset(
+_STOP_WORDS = frozenset(
     """
     a an and are as at be been by can could did do does for from had has have how i if in into is it its me my of on
     or our should so than that the their them then there these they this to was we were what when where which who why
@@ -25,7 +25,7 @@ def indexed(text: str) -> str:
         text = _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
     # As bytes, this is several times faster than a regular expression.
     words = text.encode().translate(_NO_PUNCTUATION).split()
-    return f"{text} {' '.join(filter(None, map(_humps, filterfalse(bytes.islower, words))))}"
+    return f"{text} {' '.join(filter(None, map(_camel_case_parts, filterfalse(bytes.islower, words))))}"
 
 
 def match_expression(query: str) -> str:
@@ -33,13 +33,19 @@ def match_expression(query: str) -> str:
     spaced = _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0])) or run[0]} ", query)
     words: list[str] = []
     for identifier in re.findall(r"\w+", spaced):
-        parts = _WORD.findall(_HUMP.sub(" ", identifier))
-        words += [*parts, "".join(parts), " ".join(parts)] if parts else []
+        parts = _WORD.findall(_CAMEL_CASE_BOUNDARY.sub(" ", identifier))
+        if parts:
+            words += [*parts, "".join(parts), " ".join(parts)]
     distinct = list(dict.fromkeys(word.lower() for word in words))
-    telling = [word for word in distinct if word not in _FILLERS] or distinct
+    keywords = [word for word in distinct if word not in _STOP_WORDS] or distinct
+    return " OR ".join(_query_term(word) for word in keywords[:_MAX_QUERY_TERMS])
+
+
+def _query_term(word: str) -> str:
     # A lone character is indexed as the start of a pair.
-    terms = (f'"{word}"' + "*" * (len(word) == 1 and bool(_UNSPACED.match(word))) for word in telling)
-    return " OR ".join(list(terms)[:_MAX_QUERY_TERMS])
+    if len(word) == 1 and _UNSPACED.match(word):
+        return f'"{word}"*'
+    return f'"{word}"'
 
 
 def _pairs(run: str) -> list[str]:
@@ -47,6 +53,6 @@ def _pairs(run: str) -> list[str]:
 
 
 @lru_cache(1 << 15)
-def _humps(word: bytes) -> str:
-    parts, cuts = _HUMP.subn(" ", word.decode())
+def _camel_case_parts(word: bytes) -> str:
+    parts, cuts = _CAMEL_CASE_BOUNDARY.subn(" ", word.decode())
     return parts if cuts else ""
