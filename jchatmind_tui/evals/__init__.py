@@ -31,8 +31,10 @@ _NO_SANDBOX = "No sandbox works here: the model can run no commands, and checks 
 
 
 def run(launch: Launch, folder: Path | None, only: Sequence[str], *, verify_only: bool) -> int:
-    tasks, console = load_tasks(folder or SHIPPED, only), Console(highlight=False)
-    settings = _impersonal(launch.settings() if verify_only else launch.settings_with_a_model(), launch)
+    """Verify the tasks, run them unless `verify_only` is set, and return the exit status."""
+    tasks = load_tasks(folder or SHIPPED, only)
+    console = Console(highlight=False)
+    settings = _isolated_settings(launch.settings() if verify_only else launch.settings_with_a_model(), launch)
     if not available_sandbox():
         console.print(Text(_NO_SANDBOX, "yellow"))
     with console.status("") as status:
@@ -49,19 +51,28 @@ def run(launch: Launch, folder: Path | None, only: Sequence[str], *, verify_only
             if eval_run.scores:
                 console.print("", summary_of(eval_run.scores), sep="")
     if status_code == 0:
-        keep(Run(time.time(), str(folder or ""), eval_run.model, __version__, eval_run.scores))
+        keep(
+            Run(
+                time=time.time(),
+                suite=str(folder or ""),
+                model=eval_run.model,
+                version=__version__,
+                scores=eval_run.scores,
+            )
+        )
         console.print()
         show_history(folder)
     return status_code
 
 
 def show_history(folder: Path | None) -> None:
+    """Plot the earlier runs of the tasks in a folder, or of the shipped tasks."""
     runs = runs_of(str(folder or ""))
     Console().print(plot_of(runs) if runs else "No finished runs of these tasks yet.")
 
 
-def _impersonal(settings: Settings, launch: Launch) -> Settings:
-    """A score should depend on the model alone, and no task should reach the user's folders or servers."""
+def _isolated_settings(settings: Settings, launch: Launch) -> Settings:
+    """Settings without the user's rules, folders and servers, so that a score depends on the model alone."""
     limits = {name: launch.flags.get(name, default) for name, default in DEFAULTS.items()}
     allow = tuple(launch.flags.get("allow", ()))
     return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **limits)
@@ -69,35 +80,41 @@ def _impersonal(settings: Settings, launch: Launch) -> Settings:
 
 class _EvalRun:
     def __init__(self, tasks: Sequence[Task], status: Status) -> None:
-        self._tasks, self._status, self._doing = tasks, status, ""
+        self._tasks = tasks
+        self._status = status
+        self._current_task = ""
+        self._console = status.console
         self.scores: list[Score] = []
         self.model = ""
 
     async def run(self, launch: Launch, settings: Settings) -> int:
-        """The exit status."""
-        services, say = await Services.of(launch, settings), self._status.console.print
+        """Attempt each task, and return the exit status."""
+        services = await Services.of(launch, settings)
         connection = services.models.connections["main"]
         self.model = connection.name
-        say(Text(f"{counted(len(self._tasks), 'task')} on {visible(self.model)}\n", "bold"))
-        total, name_width = str(len(self._tasks)), max(len(task.name) for task in self._tasks)
+        self._console.print(Text(f"{counted(len(self._tasks), 'task')} on {visible(self.model)}\n", "bold"))
+        total = str(len(self._tasks))
+        name_width = max(len(task.name) for task in self._tasks)
         async with services.held(self._show):
-            # Its download is no part of the first task's time.
-            if connection.start and isinstance(failure := await connection.start(), RequestFailed):
-                return self._abandoned(failure)
+            # Start the model now, so that its download does not count towards the first task's time.
+            failure = await connection.start() if connection.start else None
+            if isinstance(failure, RequestFailed):
+                return self._abort(failure)
             for number, task in enumerate(self._tasks, 1):
                 place = f"{number:{len(total)}}/{total}"
-                self._doing = f"{place} {task.name}"
-                if isinstance(result := await attempt(task, services, self._show), RequestFailed):
-                    return self._abandoned(result)
+                self._current_task = f"{place} {task.name}"
+                result = await attempt(task, services, self._show)
+                if isinstance(result, RequestFailed):
+                    return self._abort(result)
                 if result.outcome == "cost_limit":
-                    say(Text("Stopped at this run's budget.", "yellow"))
+                    self._console.print(Text("Stopped at this run's budget.", "yellow"))
                     return 3
                 self.scores.append(result)
-                say(line_for(result, place, name_width))
+                self._console.print(line_for(result, place, name_width))
         return 0
 
-    def _abandoned(self, failure: RequestFailed) -> int:
-        self._status.console.print(Text(visible(describe_failure(failure)), "red"))
+    def _abort(self, failure: RequestFailed) -> int:
+        self._console.print(Text(visible(describe_failure(failure)), "red"))
         return 1
 
     def _show(self, item: Entry | Signal | Noticed) -> None:
@@ -112,4 +129,4 @@ class _EvalRun:
                 detail = ""
             case _:
                 return
-        self._status.update(Text.assemble(visible(self._doing), "  ", (visible(one_line(detail, 50)), "dim")))
+        self._status.update(Text.assemble(visible(self._current_task), "  ", (visible(one_line(detail, 50)), "dim")))

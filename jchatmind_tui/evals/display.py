@@ -15,6 +15,7 @@ _MAX_RUNS = 20
 
 
 def line_for(score: Score, place: str, name_width: int) -> Text:
+    """One task's result, with the reason and a replay command if it failed."""
     mark = ("✗", "red") if score.fault else ("✓", "green")
     spent = f"{counted(score.steps, 'step'):>8} {abbreviated(score.tokens):>6} tokens {score.seconds:4.0f} s"
     line = Text.assemble((place, "dim"), " ", mark, f" {visible(score.task):{name_width}}  ", (spent, "dim"))
@@ -27,6 +28,7 @@ def line_for(score: Score, place: str, name_width: int) -> Text:
 
 
 def summary_of(scores: Sequence[Score]) -> Table:
+    """A table of a run's pass rates and totals."""
     table = Table.grid(padding=(0, 2))
     table.add_row(Text("Passed", "bold"), _rate([not score.fault for score in scores]))
     for tag in sorted({tag for score in scores for tag in score.tags}):
@@ -38,15 +40,17 @@ def summary_of(scores: Sequence[Score]) -> Table:
         "Tokens": (sum(score.tokens for score in scores), abbreviated),
         "Time": (sum(score.seconds for score in scores), lambda seconds: f"{seconds:,.0f} s"),
     }
-    for title, (total, worded) in totals.items():
+    for title, (total, format_value) in totals.items():
         table.add_row(
-            Text(title, "bold"), Text.assemble(worded(total), (f", {worded(total / len(scores))} a task", "dim"))
+            Text(title, "bold"),
+            Text.assemble(format_value(total), (f", {format_value(total / len(scores))} a task", "dim")),
         )
     table.add_row(Text("Cost", "bold"), Text(dollars(None if None in costs else sum(filter(None, costs)))))
     return table
 
 
 def plot_of(runs: Sequence[Run]) -> Table:
+    """A bar chart of the pass rates of the latest runs."""
     table = Table.grid(padding=(0, 2))
     for run in runs[-_MAX_RUNS:]:
         when = Text(f"{datetime.fromtimestamp(run.time):%Y-%m-%d %H:%M}", "dim", no_wrap=True)

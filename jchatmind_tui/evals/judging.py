@@ -20,6 +20,7 @@ CHECK_SECONDS = 120
 
 @contextmanager
 def scratch_copy(task: Task, *, solved: bool = False) -> Iterator[Path]:
+    """A temporary folder that holds the task's project, with the reference solution applied if `solved`."""
     with tempfile.TemporaryDirectory(prefix="jchatmind-eval-", ignore_cleanup_errors=True) as parent:
         folder = Path(parent).resolve() / task.name
         folder.mkdir()
@@ -31,7 +32,7 @@ def scratch_copy(task: Task, *, solved: bool = False) -> Iterator[Path]:
 
 
 async def fault_in(folder: Path, task: Task, grants: Grants) -> str:
-    """Why the task is not done in this folder, or nothing if it is."""
+    """The reason why the task is not done in this folder, or "" if it is done."""
     with scratch_copy(task, solved=True) as solved:
         for name in task.exact:
             if _bytes_of(folder / name) != _bytes_of(solved / name):
@@ -40,16 +41,16 @@ async def fault_in(folder: Path, task: Task, grants: Grants) -> str:
 
 
 async def verify(task: Task, grants: Grants) -> None:
-    """A task measures something only if its solution passes, and doing nothing does not."""
+    """Raise `SetupError` unless the task's solution passes and its untouched project fails."""
     with scratch_copy(task, solved=True) as solved, scratch_copy(task) as untouched:
-        if fault := await fault_in(solved, task, grants):
-            raise SetupError(f"{task.source}: its own solution fails ({fault}). Correct `solution` or `check`.")
+        if error := await fault_in(solved, task, grants):
+            raise SetupError(f"{task.source}: its own solution fails ({error}). Correct `solution` or `check`.")
         if not await fault_in(untouched, task, grants):
             raise SetupError(f"{task.source}: the untouched project passes. Give it a `check` or `exact` that fails.")
 
 
 async def _failure_of(command: str, folder: Path, grants: Grants) -> str:
-    """A check runs code that the model wrote, so it gets the sandbox where there is one."""
+    """Run a check, and return why it failed or "". It runs the model's code, so it is sandboxed if possible."""
     output = Output(2000)
     with closing(Launcher(Boundary(folder), grants)) as launcher:
         access = launcher.access() if await asyncio.to_thread(available_sandbox) else None

@@ -15,6 +15,8 @@ SHIPPED = Path(__file__).with_name("suite")
 
 
 class File(Struct, frozen=True, forbid_unknown_fields=True):
+    """The content of a file in a task, or an edit to an existing file."""
+
     text: str = ""
     old: str = ""
     """If given, `text` replaces only this part of the file that is there."""
@@ -36,6 +38,8 @@ Files = dict[str, str | File | bool]
 
 
 class Task(Struct, frozen=True, forbid_unknown_fields=True):
+    """An evaluation task: a project, a prompt, a reference solution and a check."""
+
     source: str
     prompt: Annotated[str, Meta(pattern=r"\S")]
     solution: Files
@@ -50,7 +54,7 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
         return PurePath(self.source).stem
 
     def lay_out(self, folder: Path, *, solved: bool = False) -> None:
-        """Into an empty folder."""
+        """Write the task's project into an empty folder, with the reference solution applied if `solved`."""
         name = self.project
         try:
             if self.project:
@@ -71,17 +75,17 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load_tasks(folder: Path, only: Sequence[str] = ()) -> list[Task]:
-    """`only` holds patterns for a task's name or tag."""
+    """The tasks in a folder. If `only` has patterns, just the tasks whose name or tag matches one."""
     paths = sorted(folder.glob("[!.]*.toml"))
     tasks = [validated(read_toml(path) | {"source": str(path)}, Task, path) for path in paths]
     if not tasks:
         raise SetupError(f"{folder} holds no task. Each is a .toml file, as docs/evaluation.md shows.")
     for pattern in only:
-        if not any(_is_meant(task, pattern) for task in tasks):
+        if not any(_matches(task, pattern) for task in tasks):
             known = sorted({word for task in tasks for word in (task.name, *task.tags)})
             raise SetupError(f"No task or tag is called {pattern}. Choose from: {', '.join(known)}.")
-    return [task for task in tasks if any(_is_meant(task, pattern) for pattern in only or ["*"])]
+    return [task for task in tasks if any(_matches(task, pattern) for pattern in only or ["*"])]
 
 
-def _is_meant(task: Task, pattern: str) -> bool:
+def _matches(task: Task, pattern: str) -> bool:
     return any(fnmatch(word, pattern) for word in (task.name, *task.tags))

@@ -21,16 +21,16 @@ from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.workspace.shell.access import Grants
 
 # These say nothing about the model, and would fail every later task too.
-_ENDS_THE_RUN = ("auth", "quota", "rate_limit", "not_found", "connect", "certificate", "local")
+_FATAL_FAILURES = ("auth", "quota", "rate_limit", "not_found", "connect", "certificate", "local")
 
 
 class Score(Struct, frozen=True):
-    """Stored in the history: add fields with defaults, and rename nothing."""
+    """The result of one task. It is stored in the history: add fields with defaults, and rename nothing."""
 
     task: str
     tags: tuple[str, ...]
     fault: str
-    """Empty if it passed."""
+    """Why the task failed. Empty if it passed."""
     outcome: str
     session_id: str
     steps: int
@@ -38,29 +38,30 @@ class Score(Struct, frozen=True):
     seconds: float
     cost_usd: float | None
     first_edits: tuple[bool, ...]
-    """For each file that the model tried to write, whether its first try landed."""
+    """For each file that the model tried to write, whether its first try succeeded."""
 
 
 async def attempt(task: Task, services: Services, watch: Listener) -> Score | RequestFailed:
+    """Give a task to the model and score it. Returns the failed request instead if it should end the whole run."""
     with scratch_copy(task) as folder:
-        began = time.monotonic()
+        started = time.monotonic()
         runtime = await asyncio.to_thread(Runtime, services, ConversationChoice(), deny_unattended, scratch=folder)
         async with aclosing(Session(runtime)) as session:
             session.subscribe(watch)
             turn = session.submit(task.prompt)
             outcome = (await turn.result()).outcome
-        seconds = time.monotonic() - began
+        seconds = time.monotonic() - started
         report = turn.report
         index_path(folder).unlink(missing_ok=True)
         failures = [event for event in report.own_events if isinstance(event, RequestFailed)]
-        if outcome == "failed" and failures and failures[-1].kind in _ENDS_THE_RUN:
+        if outcome == "failed" and failures and failures[-1].kind in _FATAL_FAILURES:
             return failures[-1]
-        fault = await fault_in(folder, task, Grants.of(services.settings))
+        error = await fault_in(folder, task, Grants.of(services.settings))
     usage = report.usage
     return Score(
         task=task.name,
         tags=task.tags,
-        fault=fault,
+        fault=error,
         outcome=outcome,
         session_id=runtime.log.id,
         steps=len(report.replies),
@@ -72,9 +73,9 @@ async def attempt(task: Task, services: Services, watch: Listener) -> Score | Re
 
 
 def _first_edits(events: Sequence[Event]) -> tuple[bool, ...]:
-    landed = {event.call_id for event in events if isinstance(event, CallFinished) and event.outcome == "ok"}
+    succeeded = {event.call_id for event in events if isinstance(event, CallFinished) and event.outcome == "ok"}
     first: dict[str, bool] = {}
     for call in (call for event in events if isinstance(event, ReplyReceived) for call in event.message.calls):
         if label_of(call).kind == "edit":
-            first.setdefault(label_of(call).subject, call.id in landed)
+            first.setdefault(label_of(call).subject, call.id in succeeded)
     return tuple(first.values())
