@@ -15,9 +15,11 @@ _FROM_FIRST_NON_ASCII_LINE = re.compile(rb"^[\x00-\x09\x0b-\x7f]*+[\x80-\xff]", 
 
 
 class Decoded(NamedTuple):
+    """Decoded text, with the encoding and the byte-order mark that its bytes had."""
+
     text: str
     encoding: str
-    """Encodes a piece of the text as the file has it: in its byte order, and with no mark."""
+    """The codec that encodes a piece of the text as the file has it: in its byte order, and with no mark."""
     mark: bytes
 
 
@@ -40,7 +42,8 @@ def encoding_of(data: bytes, setting: str = "") -> str:
 
 def decode(data: bytes, setting: str = "", errors: str = "strict") -> Decoded:
     """Decode by `encoding_of`. If `errors` is strict, it raises `UnicodeError` for bytes that are not text."""
-    encoding, mark = encoding_of(data, setting), _mark_of(data)
+    encoding = encoding_of(data, setting)
+    mark = _mark_of(data)
     text = data[len(mark) :].decode(encoding, errors)
     if errors == "strict" and "\0" in text:
         raise UnicodeError("text holds no NUL")
@@ -48,7 +51,7 @@ def decode(data: bytes, setting: str = "", errors: str = "strict") -> Decoded:
 
 
 def encoding_label(encoding: str) -> str:
-    """An encoding's name as it is shown. Empty for UTF-8, which goes without saying."""
+    """An encoding's name as it is shown. Empty for UTF-8, the default."""
     return "" if encoding == "utf-8" else encoding.upper()
 
 

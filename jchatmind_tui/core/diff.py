@@ -10,7 +10,7 @@ _MAX_EXACT_PAIRS = 3000**2
 
 
 class Run(NamedTuple):
-    """`old[old_start:old_end]` became `new[new_start:new_end]`."""
+    """A range of lines in a diff: `old[old_start:old_end]` became `new[new_start:new_end]`."""
 
     same: bool
     old_start: int
@@ -29,16 +29,16 @@ def runs(old: Sequence[str], new: Sequence[str]) -> Iterator[Run]:
     """Alternating stretches of kept and of changed lines.
 
     It is the shortest diff for a change of up to a few thousand lines. Past that it takes time in proportion to the
-    length, and is still true, though it may call more lines changed than it had to.
+    length, and is still correct, though it may mark more lines as changed than necessary.
     """
     old_at = new_at = 0
     for old_start, new_start, length in _joined(_matches(old, new, 0, 0, may_split=True)):
         if (old_start, new_start) != (old_at, new_at):
-            yield Run(False, old_at, old_start, new_at, new_start)
+            yield Run(same=False, old_start=old_at, old_end=old_start, new_start=new_at, new_end=new_start)
         old_at, new_at = old_start + length, new_start + length
-        yield Run(True, old_start, old_at, new_start, new_at)
+        yield Run(same=True, old_start=old_start, old_end=old_at, new_start=new_start, new_end=new_at)
     if (old_at, new_at) != (len(old), len(new)):
-        yield Run(False, old_at, len(old), new_at, len(new))
+        yield Run(same=False, old_start=old_at, old_end=len(old), new_start=new_at, new_end=len(new))
 
 
 def counterparts(old: Sequence[str], new: Sequence[str]) -> list[int]:
@@ -129,7 +129,8 @@ def _partners(old: Sequence[str], new: Sequence[str]) -> list[int]:
     for index in reversed(range(len(new))):
         line = new[index]
         surplus[line] -= 1
-        following[index], first[line] = first.get(line, -1), index
+        following[index] = first.get(line, -1)
+        first[line] = index
     partners = []
     for line in old:
         index = -1 if surplus[line] else first[line]
@@ -140,7 +141,7 @@ def _partners(old: Sequence[str], new: Sequence[str]) -> list[int]:
 
 
 def _joined(matches: Iterator[_Match]) -> Iterator[_Match]:
-    """Without the empty ones, and with neighbours made one."""
+    """The matches, with empty ones dropped and adjacent ones merged."""
     old_start = new_start = length = 0
     for match in matches:
         if (match.old_start, match.new_start) == (old_start + length, new_start + length):

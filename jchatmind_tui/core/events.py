@@ -13,7 +13,7 @@ from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage, Value
 from jchatmind_tui.core.proposals import CallOutcome, FileView, Mode, PlanItem, Verdict
 
 MAIN_AGENT = "main"
-"""A delegate is named by the id of the call that started it."""
+"""The name of the main agent. A subagent is named by the id of the call that started it."""
 
 Purpose = Literal["step", "warm-up", "summary"]
 Changer = Literal["model", "review", "command", "undo", "redo"]
@@ -50,10 +50,14 @@ class StoredEvent(Value, frozen=True, tag_field="type", tag=_snake_case):
 
 
 class TurnStarted(StoredEvent, frozen=True):
+    """An agent began a turn in this mode."""
+
     mode: Mode
 
 
 class UserSpoke(StoredEvent, frozen=True):
+    """The user sent a message."""
+
     text: str
     mode_note: str = field(default="", name="news")
     """Tells the model that plan mode has been turned on or off. It is here so that the system prompt stays the same."""
@@ -73,16 +77,22 @@ class Briefed(StoredEvent, frozen=True):
 
 
 class PlanUpdated(StoredEvent, frozen=True):
+    """The model replaced its checklist."""
+
     steps: tuple[PlanItem, ...]
 
 
 class PlanAnswered(StoredEvent, frozen=True):
+    """The user approved or rejected the plan."""
+
     mode: Mode
-    """That in which the work goes on: `plan`, if the plan was rejected."""
+    """The mode in which the work continues: `plan`, if the plan was rejected."""
     reason: str = ""
 
 
 class RequestSent(StoredEvent, frozen=True):
+    """A request was sent to the model. Its body is stored separately."""
+
     model: str
     purpose: Purpose = "step"
     url: str = ""
@@ -92,6 +102,8 @@ class RequestSent(StoredEvent, frozen=True):
 
 
 class ReplyReceived(StoredEvent, frozen=True):
+    """The model's reply arrived, in full or in part."""
+
     message: AssistantMessage
     state: Literal["finished", "interrupted", "discarded"] = "finished"
     finish_reason: str = ""
@@ -105,14 +117,16 @@ class ReplyReceived(StoredEvent, frozen=True):
 
 
 class RequestFailed(StoredEvent, frozen=True):
+    """A request to the model ended in an error."""
+
     kind: FailureKind
     message: str
-    """In the server's own words, where it gave any."""
+    """The error message, in the server's own words if it gave any."""
     host: str = ""
     status: int | None = None
     retry_after: float | None = None
     should_retry: bool | None = None
-    """The server's own word on that, if it gave one."""
+    """Whether the server says to retry. None if it did not say."""
 
 
 class CallAdded(StoredEvent, frozen=True):
@@ -123,10 +137,14 @@ class CallAdded(StoredEvent, frozen=True):
 
 
 class CallStarted(StoredEvent, frozen=True):
+    """A tool call began to run."""
+
     call_id: str
 
 
 class StoredState(Value, frozen=True):
+    """One version of a file in the log: the digest of its content, and its mode bits."""
+
     digest: str
     mode: int
 
@@ -152,15 +170,21 @@ class Loss(Value, frozen=True):
 
 
 class ChangesProposed(StoredEvent, frozen=True):
+    """Tool calls proposed these file changes. Nothing has been written yet."""
+
     call_ids: tuple[str, ...]
     files: tuple[StoredChange, ...]
 
 
 class ApprovalAsked(StoredEvent, frozen=True):
+    """Approval was requested for these tool calls."""
+
     call_ids: tuple[str, ...]
 
 
 class ApprovalAnswered(StoredEvent, frozen=True):
+    """A request for approval was answered."""
+
     verdict: Verdict
     reason: str = ""
     rule: str = ""
@@ -174,11 +198,11 @@ class FilesChanged(StoredEvent, frozen=True):
     folders_made: tuple[str, ...] = ()
     folders_removed: tuple[str, ...] = ()
     call_id: str = ""
-    """Of the command that did it."""
+    """The id of the command call that made the changes."""
     reverts: tuple[int, ...] = ()
     """The entries that an undo or a redo takes back."""
     beyond_undo: tuple[Loss, ...] = ()
-    """What else a command changed. An undo repeats those of the entries that it takes back."""
+    """A command's changes that undo does not cover. An undo repeats those of the entries that it reverts."""
     turns: tuple[int, ...] = ()
     """The turns whose work an undo takes back, or a redo brings back."""
     left: tuple[str, ...] = ()
@@ -186,7 +210,7 @@ class FilesChanged(StoredEvent, frozen=True):
 
     @property
     def is_revertible(self) -> bool:
-        """Whether it holds anything that an undo or a redo could take back."""
+        """Whether the event holds any change that an undo or a redo could revert."""
         return bool(self.files or self.folders_made or self.folders_removed)
 
 
@@ -197,6 +221,8 @@ class Rewound(StoredEvent, frozen=True):
 
 
 class CallFinished(StoredEvent, frozen=True):
+    """A tool call ended, with this outcome and output."""
+
     call_id: str
     outcome: CallOutcome
     output: str
@@ -216,24 +242,24 @@ class Noticed(StoredEvent, frozen=True):
 
 
 def repair(code: str, **arguments: str | int) -> Noticed:
-    """A notice of something that was put right without the user."""
+    """A trace-only notice of a problem that was fixed automatically."""
     return Noticed(code, arguments, in_trace_only=True)
 
 
 class MessagesWithdrawn(StoredEvent, frozen=True):
-    """What the user has said since the model last spoke cannot fit, and has gone back to them."""
+    """The user's unanswered messages did not fit in the context, and were returned to the user."""
 
 
 class ContextCompacted(StoredEvent, frozen=True):
-    """From here on the model is sent less. Positions are the ids of entries."""
+    """The context was made smaller, so the model is sent less. Positions are the ids of entries."""
 
     method: Literal["mask", "summary", "window"]
     tokens_before: int
     tokens_after: int
     mask_before: int
-    """Tool output before this is left out."""
+    """Tool output before this position is masked."""
     keep_from: int = 0
-    """Messages before this give way to the preamble."""
+    """Messages before this position are replaced by the preamble."""
     preamble: str = ""
     summary: str = ""
     clip: int | None = None
@@ -243,13 +269,15 @@ class ContextCompacted(StoredEvent, frozen=True):
 
 
 class ContextEdited(StoredEvent, frozen=True):
-    """The user's say over one message, or one step with its results."""
+    """The user pinned, unpinned or dropped one message, or one step with its results."""
 
     position: int
     action: Literal["pin", "unpin", "drop"]
 
 
 class TurnEnded(StoredEvent, frozen=True):
+    """An agent's turn ended with this outcome."""
+
     outcome: TurnOutcome
 
 
@@ -300,7 +328,7 @@ class Delta(Value, frozen=True):
 
 
 class Progress(Value, frozen=True):
-    """How far some slow work has come. An empty label means that it is over."""
+    """The progress of slow work. An empty label means that the work has ended."""
 
     label: str
     fraction: float | None = None
@@ -317,4 +345,5 @@ Signal = Delta | Progress | CommandOutput
 
 
 def agent_of(item: Entry | Signal) -> str:
+    """The name of the agent that an entry or a signal belongs to."""
     return item.agent if isinstance(item, Entry | Delta) else MAIN_AGENT

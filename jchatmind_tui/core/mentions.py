@@ -9,25 +9,28 @@ _MENTION = re.compile(
     r'(?<![A-Za-z0-9_.@])@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>[^\s"@:#]+))(?:(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?)?'
 )
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]+(?![A-Za-z0-9_/]|\.[A-Za-z0-9])")
-_LONGEST_NAME = 300
+_MAX_NAME_LENGTH = 300
 _MAX_MENTIONS = 20
 
 
 class Mention(NamedTuple):
+    """A file that a message names with `@`, and the range of lines if one is given."""
+
     path: str
     first: int | None = None
     last: int | None = None
 
 
 def written(path: str) -> str:
+    """A path in the `@` form, quoted if necessary."""
     return f'@"{path}"' if re.search(r"[\s@:#]", path) else f"@{path}"
 
 
 def mentions(text: str, is_file: Callable[[str], bool]) -> list[Mention]:
-    """Only those that are files, since `@` also begins decorators and names."""
+    """The `@` mentions in a text that name real files, since `@` also begins decorators and user names."""
     found: dict[Mention, None] = {}
     for match in _MENTION.finditer(text):
-        name = (match["quoted"] or match["bare"])[:_LONGEST_NAME]
+        name = (match["quoted"] or match["bare"])[:_MAX_NAME_LENGTH]
         # Punctuation, or Chinese, may follow a name with no space between.
         ends = (n for n in range(len(name), 0, -1) if not re.match(r"[A-Za-z0-9_/]|\.\w", name[n:]))
         if path := next((name[:n] for n in ends if is_file(name[:n])), None):
@@ -37,10 +40,11 @@ def mentions(text: str, is_file: Callable[[str], bool]) -> list[Mention]:
 
 
 def named_in_passing(text: str, is_file: Callable[[str], bool]) -> list[str]:
-    """Those written with an extension and no `@`. Chinese puts no space before a name, which may be Chinese too."""
+    """The files that a text names with an extension and no `@`."""
     found: dict[str, None] = {}
     for extension in islice(_EXTENSION.finditer(text), _MAX_MENTIONS):
-        word = text[: extension.end()][-_LONGEST_NAME:].split()[-1]
+        word = text[: extension.end()][-_MAX_NAME_LENGTH:].split()[-1]
+        # Chinese puts no space before a file name, and the name may be Chinese too.
         starts = (n for n in range(len(word)) if not re.search(r"[A-Za-z0-9_/.-]\Z", word[:n]))
         if path := next((word[n:] for n in starts if is_file(word[n:])), None):
             found[path] = None

@@ -55,6 +55,7 @@ Content = str | tuple[Part, ...]
 
 
 def parts_of(content: Content) -> tuple[Part, ...]:
+    """The content as a tuple of parts. Plain text is one part."""
     return (content,) if isinstance(content, str) else content
 
 
@@ -70,7 +71,7 @@ class ToolCall(Value, frozen=True):
 
     name: str
     arguments: str
-    """As the model wrote them, so perhaps not valid JSON."""
+    """The arguments as the model wrote them, so perhaps not valid JSON."""
     id: str = field(default_factory=new_call_id)
     provider_id: str = ""
     cut_off: bool = False
@@ -120,6 +121,7 @@ class AssistantMessage(Value, frozen=True):
 
     @property
     def thought(self) -> str:
+        """The model's reasoning or, if there is none, the text that came with its tool calls."""
         return self.reasoning.text or (self.text if self.calls else "")
 
 
@@ -171,14 +173,14 @@ class Prompt(Value, frozen=True):
     """Overrides the user's setting for this one request."""
     stop: tuple[str, ...] = ()
     default_temperature: float | None = None
-    """Used unless the user set one."""
+    """The temperature to use unless the user set one."""
 
 
 class Usage(Value, frozen=True):
     """The tokens and the cost of one or more requests."""
 
     input_tokens: int = 0
-    """Cached tokens included."""
+    """All input tokens, including the cached ones."""
     output_tokens: int = 0
     cached_tokens: int = 0
     cost_usd: float | None = None

@@ -14,7 +14,7 @@ class Sending(Value, frozen=True):
     body: bytes
     url: str = ""
     headers: tuple[tuple[str, str], ...] = ()
-    """With a variable in the key's place."""
+    """The request headers, with a variable name in place of the API key."""
 
 
 ModelEvent = Sending | Delta | Progress | Noticed | ReplyReceived | RequestFailed

@@ -23,7 +23,7 @@ class PlanState:
 
     @property
     def steps(self) -> tuple[PlanItem, ...]:
-        """The latest checklist that is not undone. One that an earlier turn completed is over."""
+        """The latest checklist that is not undone. Empty if an earlier turn completed it."""
         undone = self.undone_turns if self._versions else set()
         latest = next((version for version in reversed(self._versions) if version.turn not in undone), None)
         if latest is None:

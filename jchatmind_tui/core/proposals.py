@@ -15,6 +15,7 @@ Verdict = Literal["approved", "rejected", "unattended"]
 
 
 def digest_of(data: bytes) -> str:
+    """The SHA-256 hash of the data, in hexadecimal."""
     return hashlib.sha256(data).hexdigest()
 
 
@@ -35,7 +36,7 @@ class FileChange(Value, frozen=True):
     """One file before and after a change. None means that the file does not exist."""
 
     path: Path
-    """Absolute, with the links that lead to it resolved."""
+    """The absolute path, with the links that lead to it resolved."""
     name: str
     """The path as it is shown."""
     before: FileState | None
@@ -57,7 +58,7 @@ class FileView(Value, frozen=True):
 
 
 class ToolOutput(Value, frozen=True):
-    """What a call came to: content for the model, and facts about it for the screen and the loop."""
+    """The result of a call: content for the model, and facts about it for the screen and the loop."""
 
     content: Content
     summary: str = ""
@@ -106,7 +107,7 @@ class Memo(Value, frozen=True):
     scope: Scope
     key: str
     value: str
-    """Empty to forget the fact."""
+    """The text of the fact. Empty to forget the fact."""
 
 
 class MemoryChange(Value, frozen=True):

@@ -12,7 +12,9 @@ from pathlib import PurePosixPath
 
 from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, MemoryChange
 
-WRITE, UNCONFINED, TOOL = "write:", "unconfined:", "tool:"
+WRITE = "write:"
+UNCONFINED = "unconfined:"
+TOOL = "tool:"
 _HARMLESS = re.compile(r"""'[^']*'|"[^"$`\\]*"|(?<= )2>&1(?= |$)""")
 _SUBCOMMAND = re.compile(r"-m|[a-z][\w-]*")
 _MAX_PREFIX_WORDS = 3
@@ -20,24 +22,26 @@ _SHELL_SYNTAX = re.compile(r"""[;&|<>$`(){}\\\n\r#'"]""")
 
 
 def simple_words(command: str) -> list[str] | None:
-    """Its words, if it is one program with literal arguments: no list, pipe, redirection or substitution."""
+    """The words of a command, or None if it has a list, pipe, redirection or substitution."""
     return None if _SHELL_SYNTAX.search(_HARMLESS.sub("_", command)) else shlex.split(command)
 
 
 def covers_command(rule: str, command: Command) -> bool:
+    """Whether a permission rule allows this shell command."""
     if rule.startswith((WRITE, TOOL)) or (command.unconfined and not rule.startswith(UNCONFINED)):
         return False
     pattern = rule.removeprefix(UNCONFINED).strip()
     if pattern == command.text:
         return True
-    wanted, words = simple_words(pattern), simple_words(command.text)
+    wanted = simple_words(pattern)
+    words = simple_words(command.text)
     if not wanted or words is None:
         return False
     return words[: len(wanted) - 1] == wanted[:-1] if wanted[-1] == "*" else words == wanted
 
 
 def covers_write(rule: str, name: str) -> bool:
-    """A rule reaches a file in an added folder only by naming its absolute path."""
+    """Whether a permission rule allows writing this file. A file in an added folder needs an absolute pattern."""
     pattern = rule.removeprefix(WRITE).strip().removeprefix("./")
     if not rule.startswith(WRITE) or name.startswith("/") != pattern.startswith("/"):
         return False
@@ -47,11 +51,12 @@ def covers_write(rule: str, name: str) -> bool:
 
 
 def covers_tool(rule: str, name: str) -> bool:
+    """Whether a permission rule allows calls to this tool."""
     return rule.startswith(TOOL) and fnmatchcase(name, rule.removeprefix(TOOL).strip())
 
 
 def rules_for(proposal: object) -> list[str]:
-    """What would allow all of a proposal from now on, narrowest first."""
+    """The rules that would allow all of a proposal from now on, narrowest first."""
     match proposal:
         case Command():
             return rules_for_command(proposal)

@@ -7,19 +7,21 @@ from jchatmind_tui.core.text import well_formed
 
 REDACTED = "[redacted API key]"
 # Anything shorter is a placeholder such as `ollama`, and an ordinary word elsewhere.
-_SHORTEST_KEY = 12
+_MIN_KEY_LENGTH = 12
 
 
 class Redactor:
+    """Replaces known API keys in text with a placeholder."""
+
     every_key: ClassVar[set[str]] = set()
-    """Of this process, for a crash, which comes with no conversation at hand."""
+    """All keys that this process has seen. A crash report needs them, since it has no conversation to ask."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         self._keys: list[str] = []
         self.add(keys)
 
     def add(self, keys: Iterable[str]) -> None:
-        real = {key for key in (*self._keys, *keys) if len(key) >= _SHORTEST_KEY}
+        real = {key for key in (*self._keys, *keys) if len(key) >= _MIN_KEY_LENGTH}
         self._keys = sorted(real, key=len, reverse=True)
         self.every_key.update(real)
 

@@ -9,7 +9,7 @@ _UNPRINTABLE = re.compile(
 
 
 def visible(text: str) -> str:
-    """Spell out whatever a terminal would obey or hide. Tabs and line feeds stay."""
+    """The text with control and invisible characters shown as code points. Tabs and line feeds stay."""
     return _UNPRINTABLE.sub(lambda match: f"‹U+{ord(match[0]):04X}›", text)
 
 
@@ -25,6 +25,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
+    """A number with its noun in the right form: "1 file", "2 files"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
@@ -35,7 +36,7 @@ def listed(items: Sequence[str], limit: int = 10) -> str:
 
 
 def abbreviated(count: float) -> str:
-    """950, 1.2k, 128k, 1.5M."""
+    """A number in short form: 950, 1.2k, 128k, 1.5M."""
     for size, suffix in ((1_000_000, "M"), (1_000, "k")):
         if count >= size:
             scaled = count / size
@@ -44,12 +45,15 @@ def abbreviated(count: float) -> str:
 
 
 def dollars(amount: float | None) -> str:
+    """A cost in US dollars as it is shown, or "unknown" for None."""
     if amount is None:
         return "unknown"
-    return f"${amount:.2f}" if amount >= 1 or not amount else f"${amount:.4f}" if amount >= 0.0001 else "<$0.0001"
+    if amount >= 1 or not amount:
+        return f"${amount:.2f}"
+    return f"${amount:.4f}" if amount >= 0.0001 else "<$0.0001"
 
 
 def fenced(text: str, language: str = "") -> str:
-    """As a Markdown code block that nothing in the text can close."""
+    """The text as a Markdown code block that nothing in the text can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"

@@ -153,7 +153,7 @@ LOSS_REASONS: dict[LossReason, str] = {
 
 
 def describe_notice(notice: Noticed) -> str:
-    """One from a later version, or from a file that somebody has edited, is shown as it is."""
+    """The text of a notice. An unknown or malformed notice is shown as its code and arguments."""
     try:
         return NOTICES[notice.code].format_map(notice.arguments)
     except (KeyError, ValueError):
@@ -168,12 +168,14 @@ def describe_failure(failure: RequestFailed) -> str:
 
 
 def describe_question(question: Question) -> tuple[str, str]:
-    """A title, and all that is to be judged apart from files' contents."""
+    """The title and the details of a request for approval, without the contents of files."""
     match question.proposal:
         case Changes(files=files):
-            title, detail = f"Change {', '.join(change.name for change in files)}", ""
+            title = f"Change {', '.join(change.name for change in files)}"
+            detail = ""
         case SecretRead(name=name):
-            title, detail = f"Read {name}", ""
+            title = f"Read {name}"
+            detail = ""
         case Command(text=detail, unconfined=unconfined):
             title = "Run unconfined" if unconfined else "Run in the sandbox"
         case ExternalCall(tool_name=name, arguments=detail, source=source):
@@ -181,19 +183,25 @@ def describe_question(question: Question) -> tuple[str, str]:
         case MemoryChange(memo=memo, before=before):
             verb = "Remember" if memo.value else "Forget"
             reach = "in this project" if memo.scope == "project" else "in all your projects"
-            title, detail = f"{verb} {reach}", f"{memo.key}: {memo.value or before}"
+            title = f"{verb} {reach}"
+            detail = f"{memo.key}: {memo.value or before}"
         case BudgetExtension(spent=spent, limit=limit):
-            title, detail = "Budget reached", f"This run has used {spent}. Approve for another {limit}."
+            title = "Budget reached"
+            detail = f"This run has used {spent}. Approve for another {limit}."
         case Plan(steps=steps, mode=mode):
-            title, detail = f"Begin the plan, in {mode} mode", describe_plan(steps)
+            title = f"Begin the plan, in {mode} mode"
+            detail = describe_plan(steps)
     return title, detail
 
 
 def describe_change(change: StoredChange, by: Changer = "model") -> str:
     if by in ("undo", "redo"):
         return f"{'Restored' if change.after else 'Removed'} {change.name}"
-    verb = "Created" if change.before is None else "Deleted" if change.after is None else "Edited"
-    return f"{verb} {change.name}"
+    if change.before is None:
+        return f"Created {change.name}"
+    if change.after is None:
+        return f"Deleted {change.name}"
+    return f"Edited {change.name}"
 
 
 def describe_changes(event: FilesChanged) -> list[tuple[str, StoredChange]]:
@@ -221,7 +229,7 @@ def describe_loss(loss: Loss) -> str:
 
 
 def describe_losses(losses: Sequence[Loss], limit: int = 12) -> list[str]:
-    """A line for each of the gravest losses, and one that counts the rest."""
+    """A line for each of the most serious losses, and one that counts the rest."""
     lines = [describe_loss(loss) for loss in gravest_first(losses)[:limit]]
     if len(losses) > limit:
         lines.append(f"And {len(losses) - limit} more beyond undo. The preview of undo lists them all.")
@@ -229,7 +237,7 @@ def describe_losses(losses: Sequence[Loss], limit: int = 12) -> list[str]:
 
 
 def gravest_first(losses: Sequence[Loss]) -> list[Loss]:
-    """What was there before comes first, and of that what is nearest the top, since a build leaves many deep files."""
+    """Losses sorted by importance: files that already existed first, then by depth, since builds leave deep files."""
     return sorted(losses, key=lambda loss: (loss.kind in ("created", "unknown"), loss.name.rstrip("/").count("/")))
 
 
