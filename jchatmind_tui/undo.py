@@ -22,7 +22,7 @@ from jchatmind_tui.store.conversation import Conversation, InUseError, load_entr
 from jchatmind_tui.store.database import Database
 from jchatmind_tui.workspace.shell.mount_points import remove_mount_points
 
-_AFTERWARDS: dict[Direction, str] = {
+_HOW_TO_REVERT: dict[Direction, str] = {
     "undo": "To take this back, run: jchatmind-tui redo",
     "redo": "To take this back, run: jchatmind-tui undo",
 }
@@ -34,18 +34,18 @@ class _Target(NamedTuple):
 
 
 def run(root: Path, by: Direction = "undo", *, dry_run: bool = False) -> int:
-    """Returns the exit status: 1 if a file has to be left as it is."""
+    """Undo or redo the latest change in a folder. Returns the exit status: 1 if a file has to be left as it is."""
     remove_mount_points(root)
     with closing(open_database()) as database:
         target = _latest(database, root, by)
         if target is None:
-            _say(f"There is nothing to {by} in this folder.")
+            _print_to_stderr(f"There is nothing to {by} in this folder.")
             return 0
         if dry_run:
             _preview(target.restoration)
         else:
             with closing(Conversation(database, target.listing)) as log:
-                _carry_out(target.restoration, log)
+                _restore(target.restoration, log)
     return 0 if target.restoration.is_complete else 1
 
 
@@ -53,14 +53,14 @@ def _preview(restoration: Restoration) -> None:
     for change in restoration.changes:
         click.echo(visible(f"Would {'restore' if change.after else 'remove'} {change.name}"))
     for name, reason in restoration.left.items():
-        _say(f"Would leave {name} as it is: {reason}.")
+        _print_to_stderr(f"Would leave {name} as it is: {reason}.")
     for loss in restoration.beyond_undo:
-        _say(describe_loss(loss))
+        _print_to_stderr(describe_loss(loss))
     if not restoration.changes:
-        _say("No file would change.")
+        _print_to_stderr("No file would change.")
 
 
-def _carry_out(restoration: Restoration, log: Conversation) -> None:
+def _restore(restoration: Restoration, log: Conversation) -> None:
     with _deferred_interrupt() as on_progress:
         restoration.write(on_progress)
         since = len(log.entries)
@@ -69,11 +69,11 @@ def _carry_out(restoration: Restoration, log: Conversation) -> None:
         click.echo(visible(describe_change(change, event.by)))
     for entry in log.entries[since:]:
         if isinstance(entry.event, Noticed):
-            _say(describe_notice(entry.event))
+            _print_to_stderr(describe_notice(entry.event))
     for loss in event.beyond_undo:
-        _say(describe_loss(loss))
+        _print_to_stderr(describe_loss(loss))
     if event.is_revertible:
-        _say(_AFTERWARDS[restoration.by])
+        _print_to_stderr(_HOW_TO_REVERT[restoration.by])
 
 
 @contextmanager
@@ -93,8 +93,9 @@ def _deferred_interrupt() -> Iterator[OnProgress]:
 
 
 def _latest(database: Database, root: Path, by: Direction) -> _Target | None:
-    """Of what each of the folder's conversations would take back next, that which happened last."""
-    found, latest = None, 0.0
+    """The most recent change that can be undone or redone, across all conversations of the folder."""
+    found = None
+    latest = 0.0
     for listing in listings(database, root):
         if listing.updated < latest:
             break
@@ -102,18 +103,20 @@ def _latest(database: Database, root: Path, by: Direction) -> _Target | None:
         candidates = timeline.turns if by == "undo" else timeline.undos
         later = [records for records in candidates if records[-1].time > latest]
         if restoration := plan_next(root, later, by, Contents(database)):
-            found, latest = _Target(listing, restoration), restoration.records[-1].time
+            found = _Target(listing, restoration)
+            latest = restoration.records[-1].time
     return found
 
 
 def _recovered(database: Database, listing: ConversationInfo) -> list[Entry]:
     """A conversation's entries, with the changes of a command that a crash cut short."""
-    if unfinished_agents(entries := load_entries(database, listing.id)):
+    entries = load_entries(database, listing.id)
+    if unfinished_agents(entries):
         with suppress(InUseError), closing(Conversation(database, listing)) as log:
             recover(log)
             return log.entries
     return entries
 
 
-def _say(text: str) -> None:
+def _print_to_stderr(text: str) -> None:
     click.echo(visible(text), err=True)

@@ -17,7 +17,7 @@ from jchatmind_tui.workspace.listing import Rules, rules_above, rules_in
 from jchatmind_tui.workspace.signatures import CLOCK_LAG_NS, Signature, signature_of
 
 PULSE_SECONDS = 0.25
-_AFTER_THE_LAST_PULSE_NS = 1_000_000_000
+_GRACE_PERIOD_NS = 1_000_000_000
 
 
 class _SavedTree(msgspec.Struct, array_like=True):
@@ -81,7 +81,7 @@ class Baseline:
         """The command that was running in `root` when the program died, if one was."""
         try:
             saved = msgspec.msgpack.decode(self._path.read_bytes(), type=_Saved)
-            ended_ns = self._path.stat().st_mtime_ns + _AFTER_THE_LAST_PULSE_NS
+            ended_ns = self._path.stat().st_mtime_ns + _GRACE_PERIOD_NS
         except (FileNotFoundError, msgspec.DecodeError):
             return None
         saved_root, *added = (Path(os.fsdecode(top)) for top in saved.tops)
@@ -119,7 +119,7 @@ def _load_tree(tree: _SavedTree) -> IgnoredTree:
 
 
 def _load(saved: _Saved, boundary: Boundary) -> Snapshot:
-    """Ignore rules are not saved, so each folder gets those that it has now."""
+    """The saved snapshot. Ignore rules are not saved, so each folder gets its current rules."""
     folders: dict[str, Rules] = {}
     for folder in map(os.fsdecode, saved.folders):
         parent = os.path.dirname(folder)

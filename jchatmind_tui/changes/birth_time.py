@@ -13,7 +13,7 @@ _BTIME_OFFSET = 80
 
 
 def birth_time_ns(path: str) -> int | None:
-    """None if the system or the disk does not keep it."""
+    """A file's creation time in nanoseconds, or None if the system or the disk does not keep it."""
     statx = getattr(ctypes.CDLL(None), "statx", None)
     if statx is None:
         try:

@@ -26,12 +26,15 @@ class Difference(NamedTuple):
 
 
 def compare(boundary: Boundary, before: Snapshot, after: Snapshot) -> Difference:
+    """The differences between the snapshots from before and after a command."""
     return _Comparison(boundary, before, after).difference()
 
 
 class _Comparison:
     def __init__(self, boundary: Boundary, before: Snapshot, after: Snapshot) -> None:
-        self._boundary, self._before, self._after = boundary, before, after
+        self._boundary = boundary
+        self._before = before
+        self._after = after
         self._unwatched = set(after.scan.unwatched)
 
     def difference(self) -> Difference:
@@ -58,7 +61,8 @@ class _Comparison:
         old, new = self._before.copies.get(path), self._after.copies.get(path)
         if isinstance(old, StoredState) and isinstance(new, StoredState):
             return old != new
-        return self._before.scan.files.get(path) != self._after.scan.files.get(path) and self._is_watched(path)
+        before, after = self._before.scan, self._after.scan
+        return before.files.get(path) != after.files.get(path) and self._is_watched(path)
 
     def _is_watched(self, path: str) -> bool:
         return not self._unwatched or self._unwatched.isdisjoint([path, *map(str, Path(path).parents)])
@@ -91,7 +95,7 @@ class _Comparison:
         return {signature.inode: signature for signature in signatures}
 
     def _ignored_losses(self) -> Iterator[Loss]:
-        """Each changed file by its name. A folder stands for its files if they are many, or not the user's own."""
+        """A loss for each changed ignored file, or one for the folder if its files are many or generated."""
         before, after = self._before.scan.ignored, self._after.scan.ignored
         for top in sorted(filter(self._is_watched, before.keys() | after.keys())):
             old, new = before.get(top, _ABSENT), after.get(top, _ABSENT)
@@ -108,7 +112,7 @@ class _Comparison:
                 yield self._loss(top, reason, existed=top in before, exists=top in after, suffix="/")
 
     def _unwatched_losses(self) -> list[Loss]:
-        """Many deep folders are named by the fewer folders that hold them."""
+        """A loss for each unwatched folder. If there are many, their parent folders are named instead."""
         folders = {Path(folder) for folder in self._unwatched.union(self._before.scan.unwatched)}
         depth = max((len(folder.parts) for folder in folders), default=0)
         while len(folders) > _MAX_NAMED_IN_A_FOLDER and depth > len(self._boundary.root.parts) + 1:
@@ -117,7 +121,13 @@ class _Comparison:
         return [Loss(f"{self._boundary.name(folder)}/", "unwatched", "unknown") for folder in sorted(folders)]
 
     def _loss(self, path: str, reason: LossReason, *, existed: bool, exists: bool, suffix: str = "") -> Loss:
-        kind: ChangeKind = "created" if not existed else "edited" if exists else "deleted"
+        kind: ChangeKind
+        if not existed:
+            kind = "created"
+        elif exists:
+            kind = "edited"
+        else:
+            kind = "deleted"
         return Loss(self._name(path) + suffix, reason, kind)
 
     def _name(self, path: str) -> str:

@@ -28,9 +28,9 @@ class IgnoredTree(NamedTuple):
     files: dict[str, Signature]
     folders: list[str]
     is_complete: bool = True
-    """If not, these are only the entries nearest the top."""
+    """Whether every entry is listed. If not, only the entries nearest the top are."""
     is_generated: bool = False
-    """Whether it holds installed packages, build caches or git's data, and not files of the user's own."""
+    """Whether the folder holds installed packages, build caches or git's data, and not files of the user's own."""
 
 
 def scan_ignored(paths: Iterable[str]) -> dict[str, IgnoredTree]:

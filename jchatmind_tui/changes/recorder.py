@@ -24,13 +24,17 @@ class ChangeRecorder:
     """Takes a snapshot before a call, and records in the log what differs after it."""
 
     def __init__(self, boundary: Boundary, snapshotter: Snapshotter, log: AgentLog, encoding: str) -> None:
-        self._boundary, self._snapshotter, self._log, self._encoding = boundary, snapshotter, log, encoding
+        self._boundary = boundary
+        self._snapshotter = snapshotter
+        self._log = log
+        self._encoding = encoding
         self._conversation = log.conversation
+        self._contents = log.contents
         self._baseline = _baseline_of(log.conversation)
         self._next_pulse: asyncio.TimerHandle | None = None
 
     async def begin(self, call_id: str) -> Snapshot:
-        """The snapshot to pass to `end`. Esc stops it, and then nothing has been run."""
+        """Take the snapshot to pass to `end`. Esc cancels this, before anything has been run."""
 
         def take(on_progress: OnProgress) -> Snapshot:
             try:
@@ -51,25 +55,25 @@ class ChangeRecorder:
     async def end(self, before: Snapshot, call_id: str) -> FilesChanged | None:
         """Record what changed, if anything did. This cannot be stopped, since undo would then miss the changes."""
 
-        def look(on_progress: OnProgress) -> FilesChanged | None:
+        def find_changes(on_progress: OnProgress) -> FilesChanged | None:
             def without_stopping(done: int, total: int) -> None:
                 with contextlib.suppress(StoppedError):
                     on_progress(done, total)
 
             after = self._snapshotter.after(before, without_stopping)
-            event = _event_for(self._boundary, self._log.contents, call_id, before, after)
+            event = _event_for(self._boundary, self._contents, call_id, before=before, after=after)
             if event:
-                event = replace(event, files=_with_line_counts(event.files, self._log.contents, self._encoding))
-            self._log.contents.trim()
+                event = replace(event, files=_with_line_counts(event.files, self._contents, self._encoding))
+            self._contents.trim()
             return event
 
         if self._next_pulse:
             self._next_pulse.cancel()
-        event = await run_in_thread(look, "Looking for changes", self._log.signal)
+        event = await run_in_thread(find_changes, "Looking for changes", self._log.signal)
         if event:
             self._log.record(event)
         self._baseline.discard()
-        self._log.contents.release(self._conversation.id)
+        self._contents.release(self._conversation.id)
         return event
 
     def _pulse(self) -> None:
@@ -81,12 +85,12 @@ def record_crashed_command(conversation: Conversation) -> None:
     """Record the changes of the command that was running when the program died, if one was."""
     contents = conversation.contents
     if command := _baseline_of(conversation).crashed_command(conversation.folder, contents):
-        event = _event_for(command.boundary, contents, command.call_id, command.before, command.after)
+        event = _event_for(command.boundary, contents, command.call_id, before=command.before, after=command.after)
         turn = conversation.current_turn()
-        its_entries = [entry for entry in turn if getattr(entry.event, "call_id", None) == command.call_id]
-        if event and its_entries and isinstance(its_entries[-1].event, CallStarted):
+        call_entries = [entry for entry in turn if getattr(entry.event, "call_id", None) == command.call_id]
+        if event and call_entries and isinstance(call_entries[-1].event, CallStarted):
             event = replace(event, files=_with_line_counts(event.files, contents, ""))
-            conversation.record(event, its_entries[-1].agent)
+            conversation.record(event, call_entries[-1].agent)
     _clean_up(conversation)
 
 

@@ -34,7 +34,8 @@ def summarize_change(change: FileChange) -> StoredChange:
     states = change.before, change.after
     old, new = (displayed_lines(state, change.encoding) or [] for state in states)
     before, after = (identify(state) if state else None for state in states)
-    return StoredChange(change.name, before, after, *tally(old, new), change.encoding)
+    added, removed = tally(old, new)
+    return StoredChange(change.name, before, after, added=added, removed=removed, encoding=change.encoding)
 
 
 def store_contents(changes: Iterable[FileChange], contents: Contents) -> None:

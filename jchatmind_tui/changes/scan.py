@@ -42,11 +42,11 @@ class Scanner:
         self._listings: dict[str, _Listing] = {}
 
     def scan(self, on_progress: OnProgress) -> Scan:
-        """The project before a command."""
+        """Scan the project before a command."""
         return self._scan(on_progress, {}, (), MAX_FILES)
 
     def scan_after(self, rules: Mapping[str, Rules], unwatched: Collection[str], on_progress: OnProgress) -> Scan:
-        """The project after a command, seen as it was before.
+        """Scan the project after a command, with the ignore rules from before it.
 
         The earlier `rules` hold, since a file must not seem new because the command stopped ignoring it.
         """
@@ -55,7 +55,7 @@ class Scanner:
     def _scan(
         self, on_progress: OnProgress, earlier_rules: Mapping[str, Rules], skipped: Collection[str], max_files: int
     ) -> Scan:
-        scan = Scan({}, {}, [], {}, time.time_ns())
+        scan = Scan(files={}, folders={}, unwatched=[], ignored={}, began_ns=time.time_ns())
         tops = self._boundary.root, *self._boundary.added
         # Breadth first, so that in a huge project the files nearest the top are the ones that are watched.
         pending = deque((str(top), rules_above(self._boundary, top)) for top in tops)
@@ -68,16 +68,19 @@ class Scanner:
             rules = earlier_rules[folder] if folder in earlier_rules else inherited + rules_in(folder)
             listing = self._list(folder, rules)
             scan.folders[folder] = rules
-            scan.files.update((path, signature) for path in listing.files if (signature := signature_of(path)))
+            for path in listing.files:
+                if signature := signature_of(path):
+                    scan.files[path] = signature
             scan.ignored.update(scan_ignored(listing.ignored))
             pending.extend((inner, rules) for inner in listing.folders)
         return scan
 
     def _list(self, folder: str, rules: Rules) -> _Listing:
-        signature, known = signature_of(folder), self._listings.get(folder)
+        signature = signature_of(folder)
+        known = self._listings.get(folder)
         if known and (known.signature, known.rules) == (signature, rules):
             return known
-        listing = _Listing(signature, rules, [], [], [])
+        listing = _Listing(signature, rules, files=[], folders=[], ignored=[])
         for entry in sorted(entries_of(folder), key=lambda entry: entry.name):
             if is_ignored(entry, rules):
                 listing.ignored.append(entry.path)

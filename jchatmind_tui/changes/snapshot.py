@@ -42,7 +42,8 @@ class Snapshotter:
     """Takes the snapshots of one project. A file is read again only when its signature has changed."""
 
     def __init__(self, boundary: Boundary, contents: Contents) -> None:
-        self._boundary, self._contents = boundary, contents
+        self._boundary = boundary
+        self._contents = contents
         self._scanner = Scanner(boundary)
         self._known: dict[str, tuple[Signature, Copy]] = {}
         self._lock = threading.Lock()
@@ -157,7 +158,8 @@ def _batches(paths: list[str], scan: Scan) -> Iterator[list[str]]:
         size += scan.files[path].size
         if len(batch) == _BATCH_FILES or size >= _BATCH_BYTES:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
 

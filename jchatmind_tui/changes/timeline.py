@@ -10,7 +10,7 @@ from jchatmind_tui.core.events import Entry, FilesChanged, StoredChange
 
 
 class Record(NamedTuple):
-    """One event of change, less what has been taken back of it."""
+    """One `FilesChanged` event, without the parts that have been reverted."""
 
     id: int
     turn: int
@@ -55,6 +55,7 @@ class Timeline:
         return [[self._undos[number]] for number in sorted(self._undos, reverse=True)]
 
     def since(self, position: int) -> list[Record]:
+        """The changes still in effect that were recorded after the entry with this id."""
         return [record for record in self.in_effect if record.id > position]
 
     def net_changes(self) -> list[StoredChange]:

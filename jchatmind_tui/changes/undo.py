@@ -29,7 +29,10 @@ class Restoration:
     """The reverting of some records, in three stages: `plan` reads the disk, `write` changes it, `record` logs that."""
 
     def __init__(self, root: Path, records: Sequence[Record], by: Direction, contents: Contents) -> None:
-        self.root, self.records, self.by, self._contents = root, records, by, contents
+        self.root = root
+        self.records = records
+        self.by = by
+        self._contents = contents
         self.changes: list[FileChange] = []
         """What `write` would do."""
         self.left: dict[str, str] = {}
@@ -87,25 +90,25 @@ class Restoration:
         for change in self.changes:
             if _is_real_folder(change.path) and not removed.issuperset([change.path, *change.path.rglob("*")]):
                 self.left[change.name] = _CONFLICT
-        self._spare_copies()
+        self._keep_last_copies()
         return self
 
     def write(self, on_progress: OnProgress = ignore_progress) -> None:
         """Restore the files, each checked again as it is written. If stopped, it ends between two files."""
         removals = [change for change in self.changes if not change.after]
-        going = {change.path for change in removals}
+        removed_paths = {change.path for change in removals}
         writes = sorted((change for change in self.changes if change.after), key=lambda change: bool(change.before))
         # Copies are put back before any is removed, unless a file needs a folder's place, or a folder a file's.
-        waiting = {c.name: c for c in writes if _is_real_folder(c.path) or going.intersection(c.path.parents)}
+        waiting = {c.name: c for c in writes if _is_real_folder(c.path) or removed_paths.intersection(c.path.parents)}
         self._folders_before = self._present_folders()
         try:
             self._write_files([change for change in writes if change.name not in waiting] + removals, on_progress)
             for folder in sorted(self._folder_existed, reverse=True):
                 if not self._folder_existed[folder]:
-                    self._within(folder, Path.rmdir)
+                    self._apply_to_folder(folder, Path.rmdir)
             for folder in sorted(self._folder_existed):
                 if self._folder_existed[folder]:
-                    self._within(folder, Path.mkdir)
+                    self._apply_to_folder(folder, Path.mkdir)
             # The files that these replace are gone by now, so there is no stopping.
             self._write_files(list(waiting.values()), ignore_progress)
         except StoppedError:
@@ -147,7 +150,7 @@ class Restoration:
     def _present_folders(self) -> set[str]:
         return {folder for folder in self._folder_existed if _is_real_folder(self.root / folder)}
 
-    def _spare_copies(self) -> None:
+    def _keep_last_copies(self) -> None:
         """Leave each file that may hold the content of one that cannot be restored."""
         holders = _holders(self.records, set(self.left)) - {change.name for change in self.restored}
         for change in self.changes:
@@ -185,13 +188,13 @@ class Restoration:
                 self.restored.append(summarize_change(change))
             except ToolError as error:
                 self.left[change.name] = str(error).partition(". ")[0].rstrip(".")
-                self._spare_copies()
+                self._keep_last_copies()
 
-    def _within(self, folder: str, act: Callable[[Path], None]) -> None:
+    def _apply_to_folder(self, folder: str, action: Callable[[Path], None]) -> None:
         path = self.root / folder
         with contextlib.suppress(OSError):
             if os.path.realpath(path) == str(path):
-                act(path)
+                action(path)
 
 
 def plan_next(
@@ -203,7 +206,7 @@ def plan_next(
 ) -> Restoration | None:
     """The plan for the first of `candidates` that is worth trying, such as the turns of a `Timeline`.
 
-    One that has been tried is passed over for as long as nothing of it can be restored. If it has conflicts, it is
+    One that has been tried is skipped while none of it can be restored. If it has conflicts, it is
     offered once more first, since the user may be resolving them.
     """
     for records in candidates:
