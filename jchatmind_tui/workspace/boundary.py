@@ -37,13 +37,16 @@ def holds_private_key(content: str | bytes) -> bool:
 
 def _below(folder: Path, path: Path) -> str | None:
     """The path from the folder, if it is inside. Path.relative_to takes longer than reading a small file."""
-    top, whole = str(folder).rstrip("/") + "/", f"{path}/"
-    return whole[len(top) : -1] or "." if whole.startswith(top) else None
+    top = str(folder).rstrip("/") + "/"
+    whole = f"{path}/"
+    if not whole.startswith(top):
+        return None
+    return whole[len(top) : -1] or "."
 
 
 @dataclass(frozen=True)
 class Boundary:
-    """All its folders are resolved paths."""
+    """The folders that tools may use: the project root and any added ones. All are resolved paths."""
 
     root: Path
     added: tuple[Path, ...] = ()
@@ -58,7 +61,8 @@ class Boundary:
 
     def resolve_entry(self, written: str) -> Path:
         """Like `resolve`, but a final link stands for itself, as moving or deleting it needs."""
-        target, path = self.resolve(written), self._absolute(written)
+        target = self.resolve(written)
+        path = self._absolute(written)
         if not path.is_symlink():
             return target
         return self._inside(Path(os.path.realpath(path.parent)) / path.name, written)
@@ -67,6 +71,7 @@ class Boundary:
         return any(_below(folder, path) for folder in (self.root, *self.added))
 
     def name(self, path: Path) -> str:
+        """A path as it is shown: relative to the project root if it is inside, and otherwise absolute."""
         return _below(self.root, path) or str(path)
 
     def check_writable(self, path: Path) -> None:
@@ -76,7 +81,7 @@ class Boundary:
             raise ToolError(f"{self.name(path)} is inside .git, which is never written. Nothing was changed.")
 
     def is_secret(self, path: Path) -> bool:
-        return has_secret_name(str(path)) or self._behind(".env", path)
+        return has_secret_name(str(path)) or self._is_link_target(".env", path)
 
     def holds_secret(self, path: Path, data: bytes) -> bool:
         """Whether a file with this content is a secret, by its name or by a private key in it."""
@@ -86,9 +91,9 @@ class Boundary:
         """Whether this product takes settings from the file."""
         own = (PROJECT_FOLDER, f"{PROJECT_FOLDER}/config.toml", ".mcp.json")
         named = set(own) & set(self.name(path).casefold().split("/"))
-        return bool(named) or any(self._behind(name, path) for name in own)
+        return bool(named) or any(self._is_link_target(name, path) for name in own)
 
-    def _behind(self, name: str, path: Path) -> bool:
+    def _is_link_target(self, name: str, path: Path) -> bool:
         """Whether the project's entry `name` is a link to `path`, or to a folder above it."""
         link = os.path.join(self.root, name)
         return os.path.islink(link) and path.is_relative_to(os.path.realpath(link))

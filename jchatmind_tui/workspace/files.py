@@ -57,6 +57,8 @@ def read_state(path: Path, name: str) -> FileState | None:
 
 @dataclass(frozen=True)
 class Workspace:
+    """The project's files, read as if this step's proposed changes were already written."""
+
     boundary: Boundary
     encoding: str = ""
     """The encoding of the text files that have no byte-order mark. Empty to detect each one's."""
@@ -68,13 +70,13 @@ class Workspace:
         return replace(self, proposed={})
 
     def stack(self, change: FileChange) -> None:
-        """Two changes to one file become one."""
+        """Add a proposed change. Two changes to one file are merged into one."""
         earlier = self.proposed.get(change.path, change)
         source = (change.source or earlier.source) if change.after else None
         self.proposed[change.path] = structs.replace(change, before=earlier.before, source=source)
 
     def locate(self, written: str, *, follow: bool = True) -> Path:
-        """The real path that a written one means. Unless `follow`, a final link stands for itself."""
+        """The real path for a path that the model wrote. Unless `follow`, a final link is not followed."""
         meant = self._respelled(written)
         try:
             return self.boundary.resolve(meant) if follow else self.boundary.resolve_entry(meant)
@@ -83,18 +85,21 @@ class Workspace:
             raise OutsideError(f"{error} {hint}") from None
 
     def state(self, path: Path) -> FileState | None:
+        """A file's content and mode with the proposed changes applied, or None if it does not exist."""
         if path in self.proposed:
             return self.proposed[path].after
         return read_state(path, self.boundary.name(path))
 
     def origin(self, path: Path) -> tuple[Path, FileState | None]:
         """The file on disk that `path` comes from, before this step's moves and edits."""
-        if not (change := self.proposed.get(path)):
+        change = self.proposed.get(path)
+        if not change:
             return path, self.state(path)
         source = self.proposed.get(change.source or path, change)
         return source.path, source.before
 
     def existing(self, path: Path) -> FileState:
+        """Like `state`, but raises `ToolError` if the file does not exist."""
         if state := self.state(path):
             return state
         raise self.missing(path)
@@ -103,6 +108,7 @@ class Workspace:
         return TextFile(self.boundary.name(path), self.existing(path).data, self.encoding)
 
     def missing(self, path: Path) -> ToolError:
+        """The error for a file that does not exist, with a hint about the files that do."""
         name = self.boundary.name(path)
         return ToolError(f"{name} does not exist. {self._suggestion(name) or self._overview()}")
 
@@ -122,7 +128,7 @@ class Workspace:
         pending = (other for other, change in self.proposed.items() if change.after)
         if any(other in path.parents or path in other.parents for other in pending):
             raise ToolError(f"{name} clashes with another write of this step: one is the other's folder.")
-        return FileChange(path, name, before, after, source, encoding or self.encoding)
+        return FileChange(path, name, before, after, source=source, encoding=encoding or self.encoding)
 
     def _respelled(self, written: str) -> str:
         """The first spelling of a path that exists. For a new file, its folders are spelled as they are on disk."""
@@ -136,7 +142,7 @@ class Workspace:
         return written if meant == root / written else str(meant)
 
     def _overview(self) -> str:
-        """A model that invented one path will invent the next, unless it is shown real ones."""
+        """A hint that names real files. Without it, a model that invented one path will invent the next."""
         files = islice(files_under(self.boundary, self.boundary.root), _MAX_FILES_NAMED + 1)
         names = [self.boundary.name(path) for path in files]
         if 0 < len(names) <= _MAX_FILES_NAMED:

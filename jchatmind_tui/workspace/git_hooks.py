@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jchatmind_tui.workspace.listing import entries_of
 
-_GIT_SECONDS = 5
+_GIT_TIMEOUT_SECONDS = 5
 _HOOK_NAMES = (
     *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit", "post-merge", "pre-push"),
     *("post-checkout", "pre-rebase", "post-rewrite", "applypatch-msg", "pre-applypatch", "post-applypatch"),
@@ -43,7 +43,8 @@ def hook_paths(root: Path, repositories: Iterable[Path] = ()) -> list[Path]:
 
 def _configured(top: Path, root: Path) -> tuple[Path, list[Path]]:
     """A repository's folder of hooks, and the files that its settings come from."""
-    folder, config_files = top / ".git/hooks", []
+    folder = top / ".git/hooks"
+    config_files = []
     fields = _list_config(top, root).split("\0")
     for origin, setting in zip(fields[::2], fields[1::2], strict=False):
         source = top / origin.removeprefix("file:")
@@ -67,7 +68,7 @@ def _list_config(top: Path, root: Path) -> str:
         return ""
     arguments = [git, "-C", str(top), "config", "--list", "--show-origin", "--null"]
     try:
-        listing = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS)
+        listing = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_TIMEOUT_SECONDS)
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return os.fsdecode(listing.stdout)

@@ -27,7 +27,8 @@ class Glob:
     def __init__(self, written: str, folder: Path, boundary: Boundary) -> None:
         if len(written) > _MAX_CHARACTERS:
             raise ToolError(f"That glob is over {_MAX_CHARACTERS} characters. Use a shorter one.")
-        self._folder, self._boundary = folder, boundary
+        self._folder = folder
+        self._boundary = boundary
         parts = [part for part in _LIST_SEPARATOR.split(written.strip()) if part]
         included = [part for part in parts if not part.startswith("!")]
         excluded = [part[1:] for part in parts if part.startswith("!")]
@@ -44,7 +45,7 @@ class Glob:
         return self._matches(composed(path))
 
     def named_places(self) -> list[Path]:
-        """What the patterns name before their first wildcard. These count even if they are ignored, or links."""
+        """The paths that the patterns name before their first wildcard, even if they are ignored or are links."""
         places = (as_on_disk(Path(_literal_start(pattern))) for pattern in self._patterns)
         return [place for place in dict.fromkeys(places) if self._folder in place.parents and place.exists()]
 
@@ -53,8 +54,8 @@ class Glob:
 
     def _absolute_patterns(self, written: str) -> Iterator[str]:
         for spelling in dict.fromkeys(spellings(written)):
-            for reading in _readings(composed(spelling)):
-                for pattern in self._anchored(reading):
+            for interpretation in _interpretations(composed(spelling)):
+                for pattern in self._anchored(interpretation):
                     yield pattern
                     yield f"{pattern}/**"
 
@@ -71,7 +72,7 @@ class Glob:
         yield _below(root, pattern.removeprefix(f"{root.name}/"))
 
 
-def _readings(pattern: str) -> Iterator[str]:
+def _interpretations(pattern: str) -> Iterator[str]:
     """A pattern, and what else may be meant by it."""
     yield pattern
     # `src/**.py`

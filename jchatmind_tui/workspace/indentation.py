@@ -13,11 +13,15 @@ _SAMPLE_CHARACTERS = 4000
 
 
 def reindented(text: str, start: int, end: int, old: str, new: str) -> Replacement:
-    """`text[start:end]` is `old` but for whitespace, from its first visible character to its last."""
+    """The replacement of `text[start:end]` by `new`, in the file's indentation.
+
+    `text[start:end]` equals `old` except for whitespace, from its first visible character to its last.
+    """
     line_start = text.rfind("\n", 0, start) + 1
     margin = text[line_start:start]
     if not margin.strip():
-        start, margin = line_start, ""
+        start = line_start
+        margin = ""
     trailing = re.compile(r"[ \t]*(?=\n|\Z)").match(text, end)
     found = text[start : trailing.end() if trailing else end]
     end = start + len(found)
@@ -31,10 +35,13 @@ def reindented(text: str, start: int, end: int, old: str, new: str) -> Replaceme
         for _ in range(padding.count("\n")):
             if not lines[edge].strip():
                 del lines[edge]
-    quoted, actual = _filled(old), _filled(margin + found)
+    quoted, actual = _non_blank_lines(old), _non_blank_lines(margin + found)
     unit = _unit(text[max(0, start - _SAMPLE_CHARACTERS) : end + _SAMPLE_CHARACTERS].split("\n"))
-    forgotten = [[] if said else real for said, real in zip(_blanks(old), _blanks(margin + found), strict=True)]
-    styled = _restyled(lines, quoted, actual, forgotten, unit)
+    forgotten = [
+        [] if said else real
+        for said, real in zip(_blank_lines_above(old), _blank_lines_above(margin + found), strict=True)
+    ]
+    styled = _restyled(lines, quoted=quoted, actual=actual, forgotten=forgotten, file_unit=unit)
     if margin:
         styled[0] = styled[0].removeprefix(margin) if lines[0] == quoted[0] else lines[0].lstrip()
     return Replacement(start, end, "\n".join(styled))
@@ -43,9 +50,9 @@ def reindented(text: str, start: int, end: int, old: str, new: str) -> Replaceme
 def _restyled(
     lines: list[str], quoted: list[str], actual: list[str], forgotten: list[list[str]], file_unit: str
 ) -> list[str]:
-    """`quoted[i]` is how the model wrote `actual[i]`, less the blank lines `forgotten[i]` above it.
+    """The new lines, each indented like the old line that it corresponds to.
 
-    Each new line follows its counterpart.
+    `quoted[i]` is how the model wrote `actual[i]`, without the blank lines `forgotten[i]` above it.
     """
     widths = (_width(_indent(line)) for line in (*quoted, *lines) if line.strip())
     model_unit = _unit([*quoted, *lines]) or " " * math.gcd(_width(file_unit), *widths)
@@ -62,7 +69,9 @@ def _restyled(
         blanks = above.pop(source, [])
         if styled and styled[-1]:
             styled += blanks
-        said, real, wanted = _indent(quoted[source]), _indent(actual[source]), _indent(line)
+        said = _indent(quoted[source])
+        real = _indent(actual[source])
+        wanted = _indent(line)
         if line == quoted[source]:
             styled.append(actual[source])
         elif wanted == said:
@@ -76,12 +85,12 @@ def _restyled(
     return styled
 
 
-def _filled(text: str) -> list[str]:
+def _non_blank_lines(text: str) -> list[str]:
     return [line for line in text.split("\n") if line.strip()]
 
 
-def _blanks(text: str) -> list[list[str]]:
-    """The blank lines above each filled one."""
+def _blank_lines_above(text: str) -> list[list[str]]:
+    """The blank lines above each non-blank line."""
     return [blank.split("\n")[:-1] for blank in re.findall(r"((?:[^\S\n]*\n)*)[^\n]+\n?", text.strip())]
 
 

@@ -16,8 +16,8 @@ ALWAYS_SKIPPED = {".git", "node_modules", ".venv", *CACHES}
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _MAX_RULE_BYTES = 1 << 20
 
-Judge = Callable[[str], bool | None]
-Rules = tuple[tuple[int, Judge], ...]
+Matcher = Callable[[str], bool | None]
+Rules = tuple[tuple[int, Matcher], ...]
 """Each ignore file, with the length of its folder's path. The deepest comes last."""
 
 
@@ -45,6 +45,7 @@ def walk(
 
 
 def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
+    """The entries of a folder that are not ignored, in name order."""
     kept = (entry for entry in entries_of(folder) if not is_ignored(entry, rules))
     return sorted(kept, key=lambda entry: entry.name)
 
@@ -60,6 +61,7 @@ def entries_of(folder: str) -> list[os.DirEntry[str]]:
 
 
 def files_under(boundary: Boundary, folder: Path) -> Iterator[Path]:
+    """The regular files below a folder that are not ignored."""
     return (Path(entry.path) for entry in walk(boundary, folder) if entry.is_file(follow_symlinks=False))
 
 
@@ -74,30 +76,31 @@ def rules_above(boundary: Boundary, folder: Path) -> Rules:
     above = [p for p in folder.parents if (p.is_relative_to(top) if top else boundary.contains(p))]
     rules = tuple(rule for path in reversed(above) for rule in rules_in(str(path)))
     # Whoever names an ignored folder wants to see into it.
-    return () if _verdict(f"{folder}/", rules) else rules
+    return () if _rules_ignore(f"{folder}/", rules) else rules
 
 
 def rules_in(folder: str) -> Rules:
+    """The rules from a folder's own ignore files."""
     paths = (f"{folder}/.git/info/exclude", f"{folder}/.gitignore")
     return tuple((len(folder.rstrip("/")) + 1, _parse(path)) for path in paths if os.path.isfile(path))
 
 
-def _parse(path: str) -> Judge:
+def _parse(path: str) -> Matcher:
     try:
-        return _judge(read_bytes(path, _MAX_RULE_BYTES).decode("utf-8-sig", "surrogateescape"))
+        return _compile_rules(read_bytes(path, _MAX_RULE_BYTES).decode("utf-8-sig", "surrogateescape"))
     except OSError:
-        return _judge("")
+        return _compile_rules("")
 
 
 @lru_cache(1024)
-def _judge(text: str) -> Judge:
-    """It remembers its verdicts, since the project is walked before and after every command."""
+def _compile_rules(text: str) -> Matcher:
+    """A matcher for an ignore file. It caches its results, since the project is walked around every command."""
     spec = GitIgnoreSpec.from_lines(filter(_is_pattern, re.split(r"\r\n?|\n", text)))
     return cache(lambda path: spec.check_file(path).include)
 
 
 def _is_pattern(line: str) -> bool:
-    """Git passes over a line that it cannot read; pathspec would refuse the whole file."""
+    """Whether a line is a valid pattern. Git skips an invalid line; pathspec would refuse the whole file."""
     try:
         GitIgnoreSpec.from_lines([line])
     except (ValueError, re.error):
@@ -106,11 +109,15 @@ def _is_pattern(line: str) -> bool:
 
 
 def is_ignored(entry: os.DirEntry[str], rules: Rules) -> bool:
-    return entry.name in ALWAYS_SKIPPED or _verdict(entry.path + "/" * is_folder(entry), rules)
+    if entry.name in ALWAYS_SKIPPED:
+        return True
+    path = f"{entry.path}/" if is_folder(entry) else entry.path
+    return _rules_ignore(path, rules)
 
 
-def _verdict(path: str, rules: Rules) -> bool:
-    for skip, judge in reversed(rules):
-        if (verdict := judge(path[skip:])) is not None:
-            return verdict
+def _rules_ignore(path: str, rules: Rules) -> bool:
+    for skip, matcher in reversed(rules):
+        ignored = matcher(path[skip:])
+        if ignored is not None:
+            return ignored
     return False

@@ -22,14 +22,17 @@ _NEAREST_LINES = 12
 
 
 class Match(NamedTuple):
+    """The replacements that an edit makes, and a note for the model on how they were found."""
+
     replacements: list[Replacement]
     note: str = ""
 
 
 def find(name: str, text: str, old: str, new: str, *, every: bool = False) -> Match:
-    """Raises `ToolError`, saying what to try next, unless the edit has one clear meaning."""
+    """Find where `old` is in `text`. Raises `ToolError`, saying what to try next, unless the edit is unambiguous."""
     occurrences = _occurrences(text, old, overlapping=not every)
-    if starts := [start for start in occurrences if not _splits_a_character(text, start + len(old))]:
+    starts = [start for start in occurrences if not _splits_a_character(text, start + len(old))]
+    if starts:
         _check_unique(name, text, starts, every)
         missed = composed(text).count(composed(old)) - len(starts) if every else 0
         note = f"Not replaced: {counted(missed, 'place')} with it in another Unicode form. Call again for those."
@@ -40,9 +43,9 @@ def find(name: str, text: str, old: str, new: str, *, every: bool = False) -> Ma
     for meant_old, meant_new, ignored in readings:
         if spans := _spans_ignoring_whitespace(text, meant_old, every):
             _check_unique(name, text, [start for start, _ in spans], every)
-            replacements = [_loose_replacement(text, start, end, meant_old, meant_new) for start, end in spans]
+            replacements = [_loose_replacement(text, start, end, old=meant_old, new=meant_new) for start, end in spans]
             return Match(replacements, f"`old_string` matched ignoring {ignored}; the file's own style was kept.")
-    raise ToolError(_miss(name, text, *readings[-1][:2]))
+    raise ToolError(_not_found_message(name, text, *readings[-1][:2]))
 
 
 def _splits_a_character(text: str, position: int) -> bool:
@@ -53,21 +56,25 @@ def _splits_a_character(text: str, position: int) -> bool:
 def _loose_replacement(text: str, start: int, end: int, old: str, new: str) -> Replacement:
     trailing = _TRAILING_SPACES.match(text, end)
     actual = text[start : trailing.end() if trailing else end]
-    return reindented(text, start, end, *with_invisibles_of(actual, old, new))
+    old, new = with_invisibles_of(actual, old, new)
+    return reindented(text, start, end, old=old, new=new)
 
 
 def _occurrences(text: str, needle: str, *, overlapping: bool) -> Iterator[int]:
-    """Overlapping ones show that a match is ambiguous, and only enough are found to say so."""
-    start, found = text.find(needle), 0
+    """The offsets of `needle`. Overlapping matches only prove ambiguity, so that search stops early."""
+    start = text.find(needle)
+    found = 0
     while start >= 0 and not (overlapping and found > _MAX_LISTED):
         yield start
-        start, found = text.find(needle, start + (1 if overlapping else len(needle))), found + 1
+        start = text.find(needle, start + (1 if overlapping else len(needle)))
+        found += 1
 
 
 def _check_unique(name: str, text: str, starts: list[int], every: bool) -> None:
     if len(starts) > 1 and not every:
         count = f"more than {_MAX_LISTED}" if len(starts) > _MAX_LISTED else len(starts)
-        indices, lines = [text.count("\n", 0, start) for start in starts[:_MAX_LISTED]], text.split("\n")
+        indices = [text.count("\n", 0, start) for start in starts[:_MAX_LISTED]]
+        lines = text.split("\n")
         places = f"{count} places in {name} (lines {', '.join(str(index + 1) for index in indices)})"
         found = [lines[index].strip()[:200] for index in dict.fromkeys(indices)]
         advice = "Add nearby lines so that it matches one, or set replace_all."
@@ -81,7 +88,7 @@ def _is_numbered(text: str) -> bool:
 
 
 def _unnumbered(text: str, old: str, new: str) -> tuple[str, str]:
-    """Only numbers written as those of `old` go from `new`, whose own lines may start like `404: `."""
+    """`old` and `new` without copied line numbers. Only the style of `old` is removed: `new` may hold `404: `."""
     separator = re.escape(max(_LINE_NUMBER.findall(old), default=""))
     if not separator:
         return old, new
@@ -104,11 +111,13 @@ def _spans_ignoring_whitespace(text: str, old: str, every: bool) -> list[tuple[i
     if not TOKEN.search(old.strip()):
         return []
     haystack, needle = _canonical(text), _canonical(old.strip())
-    length, tokens = needle.count("\0") - 1, TOKEN.finditer(text)
+    length = needle.count("\0") - 1
+    tokens = TOKEN.finditer(text)
     starts = list(_occurrences(haystack, needle, overlapping=not every))
     if len(starts) > 1 and not every:
         length = 1  # They may overlap, and only their lines are needed.
-    spans, next_start = [], 0
+    spans = []
+    next_start = 0
     for start in starts:
         skipped = haystack.count("\0", next_start, start)
         matched = list(islice(tokens, skipped, skipped + length))
@@ -117,11 +126,12 @@ def _spans_ignoring_whitespace(text: str, old: str, every: bool) -> list[tuple[i
     return spans
 
 
-def _miss(name: str, text: str, old: str, new: str) -> str:
+def _not_found_message(name: str, text: str, old: str, new: str) -> str:
     message = f"`old_string` is not in {name}. Nothing was changed."
     if len(new.strip()) > 8 and new in text:
         message += " `new_string` is there already, so this edit may have been made."
-    lines, wanted = text.split("\n"), old.strip("\n").split("\n")
+    lines = text.split("\n")
+    wanted = old.strip("\n").split("\n")
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
     shortened = [line.strip()[:200] for line in lines]
     nearest = process.extractOne(wanted[anchor].strip()[:200], shortened, scorer=fuzz.ratio, score_cutoff=35)

@@ -14,7 +14,7 @@ _MAX_QUOTED_CHARACTERS = 3000
 
 @dataclass(eq=False)
 class Hunk:
-    """The old lines from `start` to `end` become `lines`."""
+    """One part of a file's change: the old lines from `start` to `end` become `lines`."""
 
     start: int
     end: int
@@ -25,7 +25,9 @@ class Hunk:
 
     @property
     def state(self) -> Literal["accepted", "edited", "rejected"]:
-        return "rejected" if not self.accepted else "edited" if self.edited else "accepted"
+        if not self.accepted:
+            return "rejected"
+        return "edited" if self.edited else "accepted"
 
 
 class FileReview:
@@ -35,13 +37,14 @@ class FileReview:
     """
 
     def __init__(self, change: FileChange, moved_from: FileChange | None = None) -> None:
-        self.change, self.moved_from = change, moved_from
+        self.change = change
+        self.moved_from = moved_from
         self.before = (moved_from or change).before
         sides = [displayed(state, change.encoding) for state in (self.before, change.after)]
         old, new = (lines_of(side.text) if side else None for side in sides)
         labels = (side.encoding_label or "UTF-8" for side in sides if side and side.data)
         self.encodings = list(dict.fromkeys(labels))
-        """That of the old version and, if it differs, that of the new."""
+        """The encoding of the old version and, if it differs, of the new version."""
         is_link = any(state and state.is_link for state in (self.before, change.after))
         self.is_text = not (old is None or new is None or is_link or (moved_from and self.before == change.after))
         self.old = (old or []) if self.is_text else []
@@ -53,7 +56,7 @@ class FileReview:
 
     @property
     def text(self) -> str:
-        """The file as it would land."""
+        """The file's text with the accepted hunks applied."""
         lines = list(self.old)
         for hunk in reversed(self.hunks):
             if hunk.accepted:
@@ -68,23 +71,24 @@ class FileReview:
             earlier.get((hunk.start, hunk.end, *hunk.lines)) or Hunk(hunk.start, hunk.end, hunk.lines, edited=True)
             for hunk in _hunks(self.old, lines_of(text))
         ]
-        # What the user took out stays on show, as rejected.
+        # What the user took out stays visible, as rejected.
         for gone in [old for old in self.hunks if not any(old.start <= h.end and h.start <= old.end for h in hunks)]:
             gone.accepted = False
             hunks.append(gone)
         self.hunks = sorted(hunks, key=lambda hunk: hunk.start)
 
     def outcome(self) -> tuple[FileChange, ...]:
+        """The changes to write for this file. Empty if every hunk was rejected."""
         states = {hunk.state for hunk in self.hunks}
         if states == {"rejected"}:
             return ()
-        landing = self.change
-        if states != {"accepted"} and landing.after:
-            landing = replace(landing, after=FileState(self._encoded(self.text), landing.after.mode))
-        return (self.moved_from, landing) if self.moved_from else (landing,)
+        result = self.change
+        if states != {"accepted"} and result.after:
+            result = replace(result, after=FileState(self._encoded(self.text), result.after.mode))
+        return (self.moved_from, result) if self.moved_from else (result,)
 
     def account(self) -> str:
-        """For the model: what became of each hunk."""
+        """A report for the model on what the user did with each hunk."""
         moved = "moved" if any(hunk.accepted for hunk in self.hunks) else "not moved"
         lines = [
             f"{self.change.name}, {moved} from {self.moved_from.name}:" if self.moved_from else f"{self.change.name}:"
@@ -92,9 +96,8 @@ class FileReview:
         for number, hunk in enumerate(self.hunks, 1):
             place = f"Hunk {number}, at old line {hunk.start + 1},"
             if hunk.state == "rejected":
-                lines.append(
-                    f"{place} was rejected and not applied." + f" They said: {hunk.reason}" * bool(hunk.reason)
-                )
+                reason = f" They said: {hunk.reason}" if hunk.reason else ""
+                lines.append(f"{place} was rejected and not applied.{reason}")
             else:
                 lines.append(f"{place} was {'edited by the user, and landed as' if hunk.edited else 'accepted'}:")
             signed = [f"-{line}" for line in self.old[hunk.start : hunk.end]] + [f"+{line}" for line in hunk.lines]
@@ -104,12 +107,13 @@ class FileReview:
         return "\n".join(filter(None, lines))
 
     def _encoded(self, text: str) -> bytes:
-        return TextFile(self.change.name, self.before.data if self.before else b"", self.change.encoding).rewritten(
-            text
-        )
+        data = self.before.data if self.before else b""
+        return TextFile(self.change.name, data, self.change.encoding).rewritten(text)
 
 
 class Review:
+    """The user's review of all the file changes of one step."""
+
     def __init__(self, changes: tuple[FileChange, ...]) -> None:
         """A file that goes from one place and appears unchanged in another counts as moved too."""
         removed = {change.path: change for change in changes if change.before and not change.after}
@@ -126,9 +130,11 @@ class Review:
 
     @property
     def reasons(self) -> str:
+        """The reasons that the user gave for hunks, on one line."""
         return "; ".join(hunk.reason for _, hunk in self.hunks if hunk.reason)
 
     def answer(self) -> Answer:
+        """The user's decision on the whole step, with the files to write if they differ from the proposal."""
         hunks = [hunk for _, hunk in self.hunks]
         if all(hunk.state == "accepted" for hunk in hunks):
             return Answer("approved")
@@ -139,7 +145,7 @@ class Review:
 
 
 def _hunks(old: list[str], new: list[str]) -> list[Hunk]:
-    """Changes with at most a blank line between them belong together."""
+    """The hunks of a diff. Changes with only one blank line between them form one hunk."""
     hunks: list[Hunk] = []
     for run in runs(old, new):
         if run.same:

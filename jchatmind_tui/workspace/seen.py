@@ -13,14 +13,14 @@ from jchatmind_tui.core.proposals import FileView
 
 
 class ReadTracker:
-    """A view of the log, so a resumed conversation knows what a live one does."""
+    """Tracks which lines of each file the model has read. It is built from the log, so it survives a resume."""
 
     def __init__(self) -> None:
         self._views: dict[str, list[FileView]] = {}
         self._unsent: list[Event] = []
 
     def observe(self, event: Event) -> None:
-        """A result counts from the next request: a write beside a read was made without it."""
+        """Take in an event. A result counts only from the next request, since the model has not seen it before."""
         if isinstance(event, CallFinished | FilesChanged):
             self._unsent.append(event)
         elif isinstance(event, ContextCompacted | Rewound) or (
@@ -46,13 +46,15 @@ class ReadTracker:
                     if change.before and not change.after
                 }
                 for change in event.files:
-                    if not (after := change.after):
+                    before, after = change.before, change.after
+                    if not after:
                         continue
-                    before = change.before
-                    if self.knows(change.name, before.digest) if before else moved.get(after.digest, True):
-                        self._views[change.name] = [FileView(change.name, after.digest, 1, 0, 0)]
+                    is_known = self.knows(change.name, before.digest) if before else moved.get(after.digest, True)
+                    if is_known:
+                        self._views[change.name] = [FileView(change.name, after.digest, first=1, last=0, total=0)]
 
     def knows(self, name: str, digest: str) -> bool:
+        """Whether the model has seen all of this version of the file."""
         return self.gap(name, digest) is None
 
     def gap(self, name: str, digest: str) -> str | None:

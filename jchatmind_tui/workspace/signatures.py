@@ -29,7 +29,13 @@ def signature_of(path: str) -> Signature | None:
         status = os.lstat(path)
     except OSError:
         return None
-    return Signature(status.st_size, status.st_ino, status.st_mode, status.st_mtime_ns, status.st_ctime_ns)
+    return Signature(
+        size=status.st_size,
+        inode=status.st_ino,
+        mode=status.st_mode,
+        modified_ns=status.st_mtime_ns,
+        changed_ns=status.st_ctime_ns,
+    )
 
 
 def has_settled(signature: Signature | None, at_ns: int | None = None) -> bool:
@@ -37,11 +43,15 @@ def has_settled(signature: Signature | None, at_ns: int | None = None) -> bool:
     return signature is not None and (at_ns or time.time_ns()) - signature.changed_ns > _UNSETTLED_NS
 
 
-def until_it_changes(look: Callable[[str], T]) -> Callable[[str], T]:
-    """Remember what a function finds at a path."""
+def until_it_changes(function: Callable[[str], T]) -> Callable[[str], T]:
+    """Decorator that caches a function's result for a path until the file there changes."""
 
     @lru_cache(1 << 15)
-    def remembered(path: str, _: Signature) -> T:
-        return look(path)
+    def cached(path: str, _: Signature) -> T:
+        return function(path)
 
-    return lambda path: remembered(path, signature) if has_settled(signature := signature_of(path)) else look(path)
+    def wrapper(path: str) -> T:
+        signature = signature_of(path)
+        return cached(path, signature) if has_settled(signature) else function(path)
+
+    return wrapper

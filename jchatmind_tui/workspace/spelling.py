@@ -30,7 +30,8 @@ def as_on_disk(path: Path) -> Path:
     """A path in which each name that exists in another Unicode form has the form that it has on disk."""
     if str(path).isascii() or os.path.lexists(path) or path.parent == path:
         return path
-    folder, wanted = as_on_disk(path.parent), composed(path.name)
+    folder = as_on_disk(path.parent)
+    wanted = composed(path.name)
     names = (entry.name for entry in entries_of(str(folder)) if composed(entry.name) == wanted)
     return folder / next(names, path.name)
 
@@ -39,11 +40,11 @@ def twin_of(path: Path) -> Path | None:
     """An existing file or folder whose name differs from a new one's only in spacing, letter case or width."""
     while not os.path.lexists(path.parent):
         path = path.parent
-    wanted = _skeleton(path.name)
-    twins = (entry for entry in entries_of(str(path.parent)) if _skeleton(entry.name) == wanted)
+    wanted = _normalized_name(path.name)
+    twins = (entry for entry in entries_of(str(path.parent)) if _normalized_name(entry.name) == wanted)
     return next((Path(entry.path) for entry in twins if entry.name != path.name), None)
 
 
-def _skeleton(name: str) -> str:
+def _normalized_name(name: str) -> str:
     folded = unicodedata.normalize("NFKC", name).casefold().replace("_", "-")
     return "".join(character for character in folded if unicodedata.category(character) not in ("Zs", "Cf"))

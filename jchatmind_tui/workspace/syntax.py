@@ -38,16 +38,18 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 
 def syntax_error(change: FileChange) -> str:
     """A sentence on what the change breaks, or nothing."""
-    parse, before, after = _PARSERS.get(change.path.suffix.lower()), change.before, change.after
+    parse = _PARSERS.get(change.path.suffix.lower())
+    before = change.before
+    after = change.after
     if not (parse and before and after) or max(len(before.data), len(after.data)) > _MAX_BYTES:
         return ""
-    problem = _problem(parse, after.data, change.encoding)
-    if not problem or _problem(parse, before.data, change.encoding):
+    problem = _parse_error(parse, after.data, change.encoding)
+    if not problem or _parse_error(parse, before.data, change.encoding):
         return ""
     return f"This breaks the syntax of {change.name}: {problem}."
 
 
-def _problem(parse: Callable[[str], object], data: bytes, encoding: str) -> str:
+def _parse_error(parse: Callable[[str], object], data: bytes, encoding: str) -> str:
     try:
         parse(decode(data, encoding).text)
     except SyntaxError as error:

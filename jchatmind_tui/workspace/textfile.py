@@ -14,6 +14,8 @@ from jchatmind_tui.core.proposals import FileChange, FileState
 
 
 class Replacement(NamedTuple):
+    """New text for the characters from `start` to `end`."""
+
     start: int
     end: int
     text: str
@@ -27,7 +29,7 @@ class BinaryFileError(ToolError):
 
 
 def lines_of(text: str) -> list[str]:
-    """With their endings. Not str.splitlines(), which also breaks at form feeds and U+2028."""
+    """The lines of a text with their endings. Not str.splitlines(), which also breaks at form feeds and U+2028."""
     # Read line by line, so that a long file does not hold up the other threads.
     return [line for line in io.StringIO(text, newline="\n")]  # noqa: C416
 
@@ -59,11 +61,13 @@ def displayed_sides(change: FileChange) -> tuple[str | None, str | None]:
 
 
 class TextFile:
-    """`text` has no byte-order mark and ends its lines with line feeds, whatever the file does."""
+    """A decoded file. Its `text` has no byte-order mark and uses line feeds, whatever the bytes use."""
 
     def __init__(self, name: str, data: bytes, setting: str = "") -> None:
         """`setting` is the encoding of a file with no byte-order mark. If it is empty, that is detected."""
-        self.name, self.data, self._setting = name, data, setting
+        self.name = name
+        self.data = data
+        self._setting = setting
         try:
             self._raw, self.encoding, self._mark = decode(data, setting)
         except UnicodeError:
@@ -75,13 +79,15 @@ class TextFile:
 
     @property
     def encoding_label(self) -> str:
-        """The name of its encoding, unless that is UTF-8."""
-        return encoding_label(self._repertoire)
+        """The name of the file's encoding. Empty for UTF-8."""
+        return encoding_label(self._narrowest_encoding)
 
     @property
     def fixed_encoding(self) -> str:
-        """The setting under which its next version reads as this one does, whatever a detector would make of it."""
-        return "" if self._mark or (self._repertoire == "utf-8" and not self._setting) else self._repertoire
+        """The encoding setting that decodes the file's next version like this one, without detection."""
+        if self._mark or (self._narrowest_encoding == "utf-8" and not self._setting):
+            return ""
+        return self._narrowest_encoding
 
     @property
     def _encoding_advice(self) -> str:
@@ -90,9 +96,11 @@ class TextFile:
         return 'If it is in another encoding, ask the user to set `encoding`, as in encoding = "gbk".'
 
     def rewritten(self, text: str) -> bytes:
+        """The file's bytes with `text` as the new content. Unchanged lines keep their bytes."""
         text = text.removeprefix("\ufeff") if self._mark else text
         old, new = lines_of(self.text), lines_of(text.replace("\r\n", "\n"))
-        replacements, position = [], 0
+        replacements = []
+        position = 0
         for run in runs(old, new):
             end = position + sum(map(len, old[run.old_start : run.old_end]))
             if not run.same:
@@ -101,21 +109,24 @@ class TextFile:
         return self.spliced(replacements)
 
     def spliced(self, replacements: Sequence[Replacement]) -> bytes:
-        """`replacements` are in order and do not overlap. What lies between them is copied, never re-encoded."""
-        pieces, raw_at, byte_at = [self._mark], 0, len(self._mark)
+        """The file's bytes after ordered, non-overlapping replacements. Other bytes are copied, not re-encoded."""
+        pieces = [self._mark]
+        raw_at = 0
+        byte_at = len(self._mark)
         for replacement in replacements:
             start, end = self._raw_offset(replacement.start), self._raw_offset(replacement.end)
             kept = len(self._raw[raw_at:start].encode(self.encoding))
             pieces += self.data[byte_at : byte_at + kept], self.encode(self._with_endings(replacement))
-            raw_at, byte_at = end, byte_at + kept + len(self._raw[start:end].encode(self.encoding))
+            raw_at = end
+            byte_at += kept + len(self._raw[start:end].encode(self.encoding))
         return b"".join([*pieces, self.data[byte_at:]])
 
     @cached_property
-    def _shortened(self) -> list[int]:
+    def _crlf_offsets(self) -> list[int]:
         return [pair.start() - n for n, pair in enumerate(re.finditer("\r\n", self._raw))]
 
     def _raw_offset(self, offset: int) -> int:
-        return offset + bisect_left(self._shortened, offset)
+        return offset + bisect_left(self._crlf_offsets, offset)
 
     def _with_endings(self, replacement: Replacement) -> str:
         """Each new line takes the ending of the old line that it stands for."""
@@ -138,17 +149,18 @@ class TextFile:
     def encode(self, text: str) -> bytes:
         """Text in this file's encoding. Raises `ToolError` if that cannot hold it."""
         try:
-            text.encode(self._repertoire)
+            text.encode(self._narrowest_encoding)
         except UnicodeEncodeError as error:
+            label = self._narrowest_encoding.upper()
             advice = "" if self._mark else self._encoding_advice
             raise ToolError(
-                f"{self.name} is encoded as {self._repertoire.upper()}, which cannot hold {text[error.start]!r}. "
+                f"{self.name} is encoded as {label}, which cannot hold {text[error.start]!r}. "
                 f"Nothing was changed. Leave that character out, or write it as an escape. {advice}".strip()
             ) from None
         return text.encode(self.encoding)
 
     @cached_property
-    def _repertoire(self) -> str:
-        """A GBK file is detected as its superset, but whatever reads it next may know only GBK."""
+    def _narrowest_encoding(self) -> str:
+        """The encoding that new text must fit. GBK is detected as its superset, but other programs may need GBK."""
         was_detected = not self._setting and self.encoding == "gb18030"
         return "gbk" if was_detected and self._raw.encode("gbk", "replace") == self.data else self.encoding

@@ -47,13 +47,13 @@ def hard_link_warning(change: FileChange) -> str:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a crash left."""
+    """Delete the temporary files that a crash left in a folder."""
     for draft in folder.glob(_DRAFT.format("[0-9a-f]" * 8)):
         _quietly(draft.unlink)
 
 
-def _place_for_a_draft(path: Path) -> Path:
-    """New folders wait for the commit, so that undo knows of every one."""
+def _draft_folder(path: Path) -> Path:
+    """The nearest existing parent folder. New folders wait for the commit, so that undo knows of every one."""
     return next(parent for parent in path.parents if parent.exists())
 
 
@@ -70,7 +70,7 @@ def _check(boundary: Boundary, change: FileChange) -> None:
 
 
 def _draft(path: Path, state: FileState, undo: contextlib.ExitStack) -> Path:
-    draft = _place_for_a_draft(path) / _DRAFT.format(secrets.token_hex(4))
+    draft = _draft_folder(path) / _DRAFT.format(secrets.token_hex(4))
     undo.callback(_quietly, draft.unlink)
     if state.is_link:
         draft.symlink_to(os.fsdecode(state.data))
