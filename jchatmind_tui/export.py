@@ -40,6 +40,7 @@ from jchatmind_tui.store.transcript import Transcript, as_jsonl, stored_transcri
 
 
 def run(root: Path, wanted: str, form: str) -> None:
+    """Print the conversation with this id or name, as JSON Lines or as Markdown."""
     with closing(open_database()) as database:
         transcript = stored_transcript(database, root, wanted)
         for part in as_jsonl(transcript) if form == "jsonl" else as_markdown(transcript):
@@ -47,7 +48,7 @@ def run(root: Path, wanted: str, form: str) -> None:
 
 
 def as_markdown(transcript: Transcript) -> Iterator[str]:
-    """What people, models and files said stands in fences, so that none of it becomes the document's own markup."""
+    """A transcript as Markdown. Messages and tool output are in code fences, so they cannot become markup."""
     yield f"# {_inline(transcript.title)}\n"
     by_agent: dict[str, list[Event]] = {}
     for entry in transcript.entries:
@@ -56,7 +57,7 @@ def as_markdown(transcript: Transcript) -> Iterator[str]:
 
 
 def _work_of(agent: str, by_agent: dict[str, list[Event]]) -> Iterator[str]:
-    """A delegate's work is quoted whole, before the result of the call that started it."""
+    """One agent's events as Markdown. A subagent's work is quoted before the result of the call that started it."""
     calls: dict[str, ToolCall] = {}
     for event in by_agent.pop(agent, []):
         match event:
@@ -75,7 +76,8 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
         case UserSpoke(text=text):
             yield from ("## User", fenced(text, "text"))
         case RequestSent(model=model, purpose=purpose):
-            yield f"### Request to {_inline(model)}" + f" ({purpose})" * (purpose != "step")
+            suffix = "" if purpose == "step" else f" ({purpose})"
+            yield f"### Request to {_inline(model)}{suffix}"
         case ReplyReceived(message=message, usage=usage):
             counts = (
                 f", {usage.input_tokens:,} → {usage.output_tokens:,} tokens, cost {dollars(usage.cost_usd)}"
@@ -83,8 +85,11 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
                 else ""
             )
             yield f"*{event.state}, {event.seconds:.1f} s{counts}*"
-            yield from ("Thought:", fenced(message.reasoning.text, "text")) if message.reasoning.text else ()
-            yield from (fenced(message.text, "markdown"),) if message.text else ()
+            if message.reasoning.text:
+                yield "Thought:"
+                yield fenced(message.reasoning.text, "text")
+            if message.text:
+                yield fenced(message.text, "markdown")
         case CallFinished(call_id=call_id, outcome=outcome, output=output):
             yield from (
                 f"**{_inline(calls[call_id].name)}**: {outcome}",
@@ -94,8 +99,9 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
         case FilesChanged(beyond_undo=losses):
             lines = [f"- {_inline(text)} (+{file.added} −{file.removed})" for text, file in describe_changes(event)]
             yield "\n".join(lines + [f"- {_inline(describe_loss(loss))}" for loss in losses])
-        case _ if remark := _remark(event):
-            yield f"> {_inline(remark)}"
+        case _:
+            if remark := _remark(event):
+                yield f"> {_inline(remark)}"
 
 
 def _remark(event: Event) -> str:

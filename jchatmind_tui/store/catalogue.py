@@ -24,6 +24,8 @@ _LINES = """
 
 
 class ConversationInfo(NamedTuple):
+    """A conversation's row in the list: its id, folder, name, title and time of last update."""
+
     id: str
     folder: str
     name: str | None
@@ -41,11 +43,12 @@ class ConversationChoice(NamedTuple):
 
 
 def open_database(warn: Callable[[str], None] = _LOG.warning) -> Database:
+    """Open the store. If it is damaged, call `warn` and open a new one."""
     path = store_path()
     try:
         return Database(path)
-    except DamagedError as damage:
-        warn(str(damage))
+    except DamagedError as error:
+        warn(str(error))
         return Database(path)
 
 
@@ -55,6 +58,7 @@ def listings(database: Database, folder: Path | None = None) -> list[Conversatio
 
 
 def choose(database: Database, folder: Path, choice: ConversationChoice) -> ConversationInfo:
+    """The conversation that the user asked for, or a new one."""
     if choice.id:
         listing = find(database, folder, choice.id)
         if listing.folder != str(folder) and os.path.isdir(listing.folder):
@@ -77,7 +81,7 @@ def reserve(database: Database, folder: Path, name: str | None = None) -> Conver
 
 
 def find(database: Database, folder: Path, wanted: str) -> ConversationInfo:
-    """By its name in this folder, or by the beginning of its id in any."""
+    """The conversation with this name in this folder, or the one in any folder whose id starts with `wanted`."""
     named = [listing for listing in _all(database, folder) if listing.name == wanted]
     match named or [listing for listing in _all(database, None) if listing.id.startswith(wanted)]:
         case [listing]:
@@ -144,11 +148,11 @@ def fork(database: Database, conversation_id: str, head: int | None) -> str:
 
 
 def delete(database: Database, listing: ConversationInfo) -> None:
-    """Its events go too, except those that a fork shares, in whichever folder that is by now."""
+    """Delete a conversation and its events, except the events that a fork in any folder shares."""
     with database.transaction() as sql:
         own = "SELECT id FROM line GROUP BY id HAVING count(*) = 1 AND conversation = ?"
-        doomed = sql.execute(f"{_LINES} {own}", (None, listing.id)).fetchall()
-        sql.executemany("DELETE FROM requests WHERE event_id = ?", doomed)
-        sql.executemany("DELETE FROM events WHERE id = ?", doomed)
+        event_ids = sql.execute(f"{_LINES} {own}", (None, listing.id)).fetchall()
+        sql.executemany("DELETE FROM requests WHERE event_id = ?", event_ids)
+        sql.executemany("DELETE FROM events WHERE id = ?", event_ids)
         sql.execute("DELETE FROM holds WHERE holder = ?", (listing.id,))
         sql.execute("DELETE FROM conversations WHERE id = ?", (listing.id,))

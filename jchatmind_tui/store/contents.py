@@ -30,6 +30,8 @@ class Priority(IntEnum):
 
 
 class ContentGoneError(Exception):
+    """A file's content is no longer in the store, or cannot be read from it."""
+
     def __init__(self) -> None:
         super().__init__("its earlier content is no longer kept")
 
@@ -47,6 +49,7 @@ class Contents:
 
     @property
     def capacity(self) -> int:
+        """The maximum size of the stored contents, in bytes."""
         return MAX_BYTES
 
     def keep(self, states: Collection[FileState], priority: Priority) -> list[StoredState]:
@@ -78,6 +81,7 @@ class Contents:
         return {digest for (digest,) in self._database.query(query, json.dumps(list(digests)))}
 
     def fetch(self, stored: StoredState | None) -> FileState | None:
+        """Load one version of a file. Raises `ContentGoneError` if the store no longer has it."""
         if stored is None:
             return None
         for (compressed,) in self._database.query("SELECT compressed FROM contents WHERE digest = ?", stored.digest):
@@ -86,6 +90,7 @@ class Contents:
         raise ContentGoneError
 
     def fetch_change(self, change: StoredChange) -> FileChange:
+        """Load both versions of a changed file."""
         before, after = self.fetch(change.before), self.fetch(change.after)
         return FileChange(Path(change.name), change.name, before, after, encoding=change.encoding)
 
@@ -96,6 +101,7 @@ class Contents:
             sql.execute("INSERT OR REPLACE INTO holds VALUES (?, ?, ?)", row)
 
     def release(self, holder: str) -> None:
+        """End the holder's `hold`, so that `trim` may evict those contents."""
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM holds WHERE holder = ?", (holder,))
 

@@ -39,10 +39,14 @@ class InUseError(StoreError):
 
 
 class Conversation:
+    """An open conversation: its log of events, which it saves and sends to listeners."""
+
     def __init__(self, database: Database, listing: ConversationInfo, keys: Iterable[str] = ()) -> None:
         """Takes the conversation's lock, which `close` or the end of the process gives back."""
-        self.id, self._database = listing.id, database
-        self.folder, self.redactor = Path(listing.folder), Redactor(keys)
+        self.id = listing.id
+        self._database = database
+        self.folder = Path(listing.folder)
+        self.redactor = Redactor(keys)
         self._listeners: list[Listener] = []
         self._agent_logs: dict[str, AgentLog] = {}
         self._held = ExitStack()
@@ -57,17 +61,21 @@ class Conversation:
         return self._agent_logs[agent]
 
     def follow(self, listener: Listener, *, from_start: bool = True) -> None:
-        """Past and future entries reach a listener the same way, so it needs no code for resuming."""
-        for entry in self.entries if from_start else ():
-            listener(entry)
+        """Add a listener. Past and future entries reach it the same way, so it needs no code for resuming."""
+        if from_start:
+            for entry in self.entries:
+                listener(entry)
         self._listeners.append(listener)
 
     def record(self, event: Event, agent: str = MAIN_AGENT) -> Entry:
         """Commit an event, then announce it."""
         body, event = as_stored(event, self.redactor)
         last = self.entries[-1] if self.entries else None
-        parent_id, now = last.id if last else None, time.time()
-        turn = (last.turn if last else 0) + (isinstance(event, TurnStarted) and agent == MAIN_AGENT)
+        parent_id = last.id if last else None
+        now = time.time()
+        turn = last.turn if last else 0
+        if isinstance(event, TurnStarted) and agent == MAIN_AGENT:
+            turn += 1
         title = one_line(_title_in(event), 80)
         with self._database.transaction() as sql:
             [(entry_id,)] = sql.execute(
@@ -82,13 +90,13 @@ class Conversation:
                 """,
                 (self.id, str(self.folder), title, entry_id, now),
             )
-        entry = Entry(entry_id, parent_id, turn, agent, now, event)
+        entry = Entry(id=entry_id, parent_id=parent_id, turn=turn, agent=agent, time=now, event=event)
         self.entries.append(entry)
         self.signal(entry)
         return entry
 
     def signal(self, item: Entry | Signal) -> None:
-        """Announce without keeping."""
+        """Send an item to the listeners without storing it."""
         if agent_log := self._agent_logs.get(agent_of(item)):
             agent_log.hear(item)
         for listener in self._listeners:
@@ -100,12 +108,13 @@ class Conversation:
 
     def move_to(self, folder: Path) -> None:
         """Go on in another folder, since the project has been renamed or moved."""
-        old, self.folder = self.folder, folder
+        old = self.folder
+        self.folder = folder
         move(self._database, self.id, old, folder)
         self.record(Noticed("conversation_moved", {"folder": str(old)}))
 
     def own_file(self, suffix: str) -> Path:
-        """A place that only the holder of the lock uses."""
+        """The path of a side file that only the holder of the conversation's lock uses."""
         return Path(f"{self._lock_path}{suffix}")
 
     def close(self) -> None:
@@ -116,38 +125,45 @@ class AgentLog:
     """One agent's part of a conversation. To that agent, it is the whole log."""
 
     def __init__(self, conversation: Conversation, agent: str, database: Database) -> None:
-        self.conversation, self.agent, self.is_subagent = conversation, agent, agent != MAIN_AGENT
-        self.redactor, self.contents = conversation.redactor, conversation.contents
+        self.conversation = conversation
+        self.agent = agent
+        self.is_subagent = agent != MAIN_AGENT
+        self.redactor = conversation.redactor
+        self.contents = conversation.contents
         self.entries = [entry for entry in conversation.entries if entry.agent == agent]
         sent = (entry.id for entry in reversed(self.entries) if isinstance(entry.event, RequestSent))
         self.requests = Requests(database, next(sent, None))
         self._listeners: list[Listener] = []
 
     def follow(self, listener: Listener, *, from_start: bool = True) -> None:
-        for entry in self.entries if from_start else ():
-            listener(entry)
+        """Add a listener for this agent's entries and signals."""
+        if from_start:
+            for entry in self.entries:
+                listener(entry)
         self._listeners.append(listener)
 
     def record(self, event: Event) -> Entry:
         return self.conversation.record(event, self.agent)
 
     def signal(self, item: Signal) -> None:
+        """Send a signal to the listeners without storing it. A subagent's deltas get its name."""
         is_unnamed = self.is_subagent and isinstance(item, Delta)
         self.conversation.signal(msgspec.structs.replace(item, agent=self.agent) if is_unnamed else item)
 
     def hear(self, item: Entry | Signal) -> None:
+        """Take one of this agent's items from the conversation, and pass it to the listeners."""
         if isinstance(item, Entry):
             self.entries.append(item)
         for listener in self._listeners:
             listener(item)
 
     def current_turn(self) -> list[Entry]:
-        """The main agent's includes the work of its delegates."""
+        """The entries of the current turn. For the main agent, they include the entries of its subagents."""
         return self.entries if self.is_subagent else self.conversation.current_turn()
 
 
 def as_stored(event: Event, redactor: Redactor) -> tuple[str, Event]:
-    """Its JSON, and the event as it will be read back."""
+    """An event's redacted JSON, and the event as it will be read back."""
     body = msgspec.json.encode(redactor.clean(msgspec.to_builtins(event))).decode()
     return body, _DECODER.decode(body)
 
@@ -179,6 +195,7 @@ def lock(database: Database, conversation_id: str) -> Iterator[Path]:
 
 
 def load_entries(database: Database, conversation_id: str) -> list[Entry]:
+    """A conversation's entries, oldest first. Raises `StoreError` if they cannot be decoded."""
     rows = database.query(
         """
         WITH RECURSIVE line AS (
@@ -192,7 +209,8 @@ def load_entries(database: Database, conversation_id: str) -> list[Entry]:
     )
     try:
         return [
-            Entry(id_, parent, turn, agent, at, _DECODER.decode(body)) for id_, parent, turn, agent, at, body in rows
+            Entry(id=id_, parent_id=parent, turn=turn, agent=agent, time=at, event=_DECODER.decode(body))
+            for id_, parent, turn, agent, at, body in rows
         ]
     except msgspec.ValidationError as error:
         raise StoreError(f"Conversation {conversation_id} needs a newer jchatmind-tui ({error}).") from error

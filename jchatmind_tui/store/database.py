@@ -79,13 +79,15 @@ class StoreError(SetupError):
 
 
 class DamagedError(StoreError):
-    """The file has been set aside, so opening the store again gives an empty one."""
+    """The database file was damaged and has been moved away, so opening the store again gives an empty one."""
 
 
 class Database:
+    """The SQLite connection that all threads share. Opening it applies any missing migrations."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._turns = threading.RLock()
+        self._lock = threading.RLock()
         with self.explaining_errors():
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             # Two processes that switch a new database to WAL at once get "locked", with no waiting.
@@ -94,7 +96,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._turns, self.explaining_errors():
+        with self._lock, self.explaining_errors():
             if not self._is_in_place():
                 raise StoreError(f"{self.path} has been moved or deleted, so nothing can be saved. Start again.")
             with self._connection:
@@ -102,15 +104,16 @@ class Database:
                 yield self._connection
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
-        with self._turns, self.explaining_errors():
+        with self._lock, self.explaining_errors():
             return self._connection.execute(sql, parameters).fetchall()
 
     def close(self) -> None:
-        with self._turns:
+        with self._lock:
             self._connection.close()
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
+        """Turn SQLite and OS errors into a `StoreError` that tells the user what to do."""
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
@@ -141,7 +144,7 @@ class Database:
         return self.path.exists() and self.path.stat().st_ino == self._inode
 
     def _set_aside(self, cause: Exception) -> DamagedError:
-        """Before it is closed, since closing would write the journal into it."""
+        """Move the damaged files to a new folder. Call it before `close`, which would write the journal into them."""
         with self.explaining_errors():
             folder = Path(tempfile.mkdtemp(prefix=f"damaged-{date.today()}-", dir=self.path.parent))
             for file in sorted(self.path.parent.glob(f"{self.path.name}*"), reverse=True):

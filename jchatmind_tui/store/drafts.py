@@ -8,15 +8,19 @@ MAX_REMEMBERED = 500
 
 
 class Drafts:
+    """One project's input history and unsent drafts."""
+
     def __init__(self, database: Database, folder: Path) -> None:
-        self._database, self._folder = database, str(folder)
+        self._database = database
+        self._folder = str(folder)
 
     def sent(self) -> list[str]:
-        """Latest first."""
+        """The messages that the user sent, latest first."""
         rows = self._database.query("SELECT text FROM typed WHERE folder = ? AND sent ORDER BY id DESC", self._folder)
         return [text for (text,) in rows]
 
     def remember(self, text: str, *, sent: bool = True) -> None:
+        """Save a sent message, or an unsent draft. The oldest are deleted past `MAX_REMEMBERED`."""
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM typed WHERE folder = ? AND text = ? AND sent = ?", (self._folder, text, sent))
             sql.execute("INSERT INTO typed (folder, text, sent) VALUES (?, ?, ?)", (self._folder, text, sent))
@@ -27,7 +31,7 @@ class Drafts:
             )
 
     def take_drafts(self) -> list[str]:
-        """Each app that was closed with one leaves its own."""
+        """Remove and return the unsent drafts, oldest first. Each closed app may have left one."""
         with self._database.transaction() as sql:
             rows = sql.execute("DELETE FROM typed WHERE folder = ? AND NOT sent RETURNING id, text", (self._folder,))
             return [text for _, text in sorted(rows)]

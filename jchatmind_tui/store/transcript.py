@@ -25,6 +25,8 @@ _ENVELOPE = ("id", "parent_id", "turn", "agent", "time")
 
 @dataclass(frozen=True)
 class Transcript:
+    """A read-only conversation, loaded from the store or from an exported file."""
+
     id: str
     title: str
     entries: list[Entry]
@@ -34,18 +36,26 @@ class Transcript:
 
 
 def stored_transcript(database: Database, folder: Path, wanted: str) -> Transcript:
+    """Load the conversation with this id or name from the store."""
     listing = find(database, folder, wanted)
     entries = load_entries(database, listing.id)
-    return Transcript(listing.id, listing.title, entries, Requests(database, None).body, Contents(database))
+    return Transcript(
+        id=listing.id,
+        title=listing.title,
+        entries=entries,
+        body=Requests(database, None).body,
+        contents=Contents(database),
+    )
 
 
 def flattened(entry: Entry) -> Json:
+    """An entry as one JSON object, with its event's fields at the top level."""
     fields: Json = msgspec.to_builtins(entry)
     return dict(fields.pop("event") | fields)
 
 
 def as_jsonl(transcript: Transcript) -> Iterator[str]:
-    """A heading, then an event a line. A request has what its body adds to its agent's last."""
+    """A transcript as JSON Lines: a heading, then one event a line. A request holds only the new part of its body."""
     yield json.dumps({"type": "conversation", "format": FORMAT, "id": transcript.id, "title": transcript.title})
     last: dict[str, bytes] = {}
     for entry in transcript.entries:
@@ -53,7 +63,8 @@ def as_jsonl(transcript: Transcript) -> Iterator[str]:
         if isinstance(entry.event, RequestSent):
             body = transcript.body(entry.id)
             shared = len(body[: common_prefix(last.get(entry.agent, b""), body)].decode(errors="ignore").encode())
-            line["body"], last[entry.agent] = {"shared_bytes": shared, "rest": body[shared:].decode()}, body
+            line["body"] = {"shared_bytes": shared, "rest": body[shared:].decode()}
+            last[entry.agent] = body
         yield json.dumps(line)
 
 
@@ -69,8 +80,11 @@ class _Body(msgspec.Struct):
 
 
 def from_jsonl(path: Path) -> Transcript:
-    """The output of `-p --output-format stream-json` is read too, though it has no bodies."""
-    heading, entries, bodies, number = _Heading(FORMAT, title=path.name), [], {}, 0
+    """Load an exported transcript, or the output of `-p --output-format stream-json`, which has no request bodies."""
+    heading = _Heading(FORMAT, title=path.name)
+    entries = []
+    bodies = {}
+    number = 0
     try:
         if os.path.getsize(path) > MAX_BYTES:
             raise SetupError(f"{path} is over {MAX_BYTES >> 20} MB, too large to replay.")
