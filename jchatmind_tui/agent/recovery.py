@@ -21,7 +21,7 @@ _UNKNOWN = "The program stopped during this call, so its outcome is unknown. Che
 
 
 def end_turn(log: AgentLog, history: History, outcome: TurnOutcome, *, crashed: bool = False) -> None:
-    """None of the calls that are left runs later."""
+    """Record a result for each unanswered call, and then the end of the turn. Those calls never run later."""
     if crashed:
         record_crashed_command(log.conversation)
     started = {entry.event.call_id for entry in log.current_turn() if isinstance(entry.event, CallStarted)}
@@ -34,19 +34,22 @@ def end_turn(log: AgentLog, history: History, outcome: TurnOutcome, *, crashed: 
 
 
 def recover(conversation: Conversation) -> None:
-    """Close what a crash or a failing store left open, delegates first. It may read the whole project."""
+    """Close what a crash or a failing store left open, subagents first. It may read the whole project."""
     entries = conversation.current_turn()
-    if not (agents := unfinished_agents(entries)):
+    agents = unfinished_agents(entries)
+    if not agents:
         return
     _remove_drafts(conversation.folder, entries)
     for agent in reversed(agents):
-        log, history = conversation.agent_log(agent), History()
+        log = conversation.agent_log(agent)
+        history = History()
         for entry in log.entries:
             history.observe(entry)
         end_turn(log, history, "interrupted", crashed=True)
 
 
 def unfinished_agents(entries: Sequence[Entry]) -> list[str]:
+    """The agents whose latest turn started and never ended."""
     marks = {entry.agent: entry.event for entry in entries if isinstance(entry.event, TurnStarted | TurnEnded)}
     return [agent for agent, last in marks.items() if isinstance(last, TurnStarted)]
 

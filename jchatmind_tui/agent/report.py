@@ -1,4 +1,4 @@
-"""What a turn came to, read from its events."""
+"""The result of a turn, read from its events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from jchatmind_tui.core.messages import ToolCall, Usage, total_usage
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.tools.labels import describe_call
 
-_MAX_RECALLED = 8
+_MAX_LISTED_CALLS = 8
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class TurnReport:
     """The facts of one turn: its answer, its cost and what it changed."""
 
     entries: Sequence[Entry]
-    """Those of the agent that began the turn, and of its delegates."""
+    """The entries of the agent that began the turn, and of its subagents."""
 
     @property
     def events(self) -> list[Event]:
@@ -39,13 +39,14 @@ class TurnReport:
 
     @property
     def replies(self) -> list[ReplyReceived]:
+        """The finished replies of the agent that began the turn, one for each step."""
         return [
             e for e in self.own_events if isinstance(e, ReplyReceived) and (e.state, e.purpose) == ("finished", "step")
         ]
 
     @property
     def answer(self) -> str:
-        """The model's last word or, if the turn was stopped, ours."""
+        """The model's final reply, or the stop notice if the turn was stopped."""
         for event in reversed(self.own_events):
             if isinstance(event, Noticed) and event.code.startswith("stopped_"):
                 return describe_notice(event)
@@ -55,7 +56,7 @@ class TurnReport:
 
     @property
     def failure_text(self) -> str:
-        """Why a turn that failed did so."""
+        """The reason why the turn failed, as text for the user."""
         for event in reversed(self.own_events):
             if isinstance(event, RequestFailed):
                 return describe_failure(event)
@@ -92,11 +93,11 @@ class TurnReport:
         return any(isinstance(e, ApprovalAnswered) and e.verdict == "unattended" for e in self.events)
 
     def stop_notice(self, outcome: TurnOutcome) -> Noticed:
-        """What a turn that had to be stopped did and found, told without asking the model."""
+        """A notice of what a stopped turn did and found, written without asking the model."""
         calls = {call.id: describe_call(call) for reply in self.replies for call in reply.message.calls}
         results = {
             calls[e.call_id]: e.summary for e in self.events if isinstance(e, CallFinished) and e.call_id in calls
         }
-        found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MAX_RECALLED:])
+        found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MAX_LISTED_CALLS:])
         files = ", ".join(self.changed_files + self.beyond_undo) or "none"
         return Noticed(f"stopped_{outcome}", {"steps": len(self.replies), "files": files, "calls": found or "none"})

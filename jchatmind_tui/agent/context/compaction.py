@@ -20,29 +20,33 @@ _AFTER_MASKING = 0.7
 _RECENT_STEPS = 0.25
 _EARLIER_WORDS = 0.15
 _SUMMARY = 0.15
-_LONGEST_SUMMARY = 2000
-_SHORTEST_RESULT = 200
+_MAX_SUMMARY_TOKENS = 2000
+_MIN_RESULT_CHARACTERS = 200
 
 
 @dataclass
 class Compactor:
+    """Plans how to make the history smaller. The caller records the plan."""
+
     log: AgentLog
     history: History
     model: Model
     summariser: Model | None
     measure: Callable[[ContextCompacted], Awaitable[int]]
-    """The prompt's tokens, were that done."""
+    """Estimates the prompt's tokens after a given compaction."""
 
     async def gentlest(self, size: int, budget: int) -> ContextCompacted:
-        """The gentlest that is enough: mask old output, or else summarise, and if need be cut the latest results."""
+        """The smallest compaction that fits: mask old output, or else summarise, and if needed cut recent results."""
         recent = self._start_of_recent(budget * _RECENT_STEPS)
-        how = ContextCompacted("mask", size, 0, mask_before=recent)
+        how = ContextCompacted("mask", tokens_before=size, tokens_after=0, mask_before=recent)
         if await self.measure(how) > budget * _AFTER_MASKING and self._has_replies_before(recent):
             how = await self.summarised(recent, size, budget)
         latest = [item.message for item in self.history.items if item.position >= recent]
         longest = self._longest_result(recent)
-        while (after := await self.measure(how)) > budget and (how.clip or longest) > _SHORTEST_RESULT:
+        after = await self.measure(how)
+        while after > budget and (how.clip or longest) > _MIN_RESULT_CHARACTERS:
             how = replace(how, clip=(how.clip or longest) * 2 // 3)
+            after = await self.measure(how)
         written = sum(message_tokens(message) for message in latest if isinstance(message, AssistantMessage))
         if after > budget and written > budget * _RECENT_STEPS:
             # The last step is too large by itself, as after writing a long file.
@@ -51,40 +55,51 @@ class Compactor:
         return replace(how, tokens_after=await self.measure(how))
 
     async def harshest(self, size: int, budget: int) -> ContextCompacted | None:
-        """Keep only what the model has yet to see, or else half of its longest result."""
+        """A compaction that keeps only unseen messages, or else halves the longest result. None if neither applies."""
         start = self._start_of_recent(0)
         if self._has_replies_before(start):
             how = await self.summarised(start, size, budget)
-        elif (longest := self._longest_result(start)) > _SHORTEST_RESULT:
-            how = ContextCompacted("mask", size, 0, mask_before=start, clip=longest // 2)
         else:
-            return None
+            longest = self._longest_result(start)
+            if longest <= _MIN_RESULT_CHARACTERS:
+                return None
+            how = ContextCompacted("mask", tokens_before=size, tokens_after=0, mask_before=start, clip=longest // 2)
         return replace(how, tokens_after=await self.measure(how))
 
     async def summarised(self, keep_from: int, size: int, budget: int, focus: str = "") -> ContextCompacted:
-        history, model = self.history, self.summariser or self.model
-        length = min(_LONGEST_SUMMARY, round(budget * _SUMMARY))
-        theirs = (await model.discover()).window if self.summariser else None
-        room = round(min(budget, theirs or budget) * 0.7)
+        """A compaction that replaces the messages before `keep_from` with a summary, or else drops them."""
+        history = self.history
+        model = self.summariser or self.model
+        length = min(_MAX_SUMMARY_TOKENS, round(budget * _SUMMARY))
+        summariser_window = (await model.discover()).window if self.summariser else None
+        room = round(min(budget, summariser_window or budget) * 0.7)
         old = [item for item in history.items if item.position < keep_from]
         summary = ""
         if any(item.position for item in old):
-            reply = await ask(
-                model.stream, summary_prompt(old, history.summary, focus, room, length), self.log, "summary"
-            )
+            prompt = summary_prompt(old, earlier=history.summary, focus=focus, room=room, length=length)
+            reply = await ask(model.stream, prompt, self.log, "summary")
             summary = trimmed(reply.message.text, length) if isinstance(reply, ReplyReceived) else ""
         text = preamble(summary or history.summary, history, keep_from, round(budget * _EARLIER_WORDS))
-        how = ContextCompacted("summary" if summary else "window", size, 0, keep_from, keep_from, text, summary)
+        how = ContextCompacted(
+            method="summary" if summary else "window",
+            tokens_before=size,
+            tokens_after=0,
+            mask_before=keep_from,
+            keep_from=keep_from,
+            preamble=text,
+            summary=summary,
+        )
         return replace(how, keeps_last_step=any(isinstance(i.message, ToolResult) for i in history.items[len(old) :]))
 
     def _start_of_recent(self, room: float) -> int:
-        """Where the steps that fit in `room` begin. A call and its result share a position, so never part."""
+        """The position of the first recent step that fits in `room`. A call and its result always stay together."""
         items = [item for item in self.history.items if item.position]
-        # Whatever came after the model last spoke, it has yet to see.
-        spoke = max((i for i, item in enumerate(items) if isinstance(item.message, AssistantMessage)), default=-1)
-        start = items[min(spoke + 1, len(items) - 1)].position if items else 0
+        # The model has not yet seen what came after its last reply.
+        last_reply = max((i for i, item in enumerate(items) if isinstance(item.message, AssistantMessage)), default=-1)
+        start = items[min(last_reply + 1, len(items) - 1)].position if items else 0
         for position, step in groupby(reversed(items), key=lambda item: item.position):
-            if (room := room - sum(message_tokens(item.message) for item in step)) < 0:
+            room -= sum(message_tokens(item.message) for item in step)
+            if room < 0:
                 break
             start = min(start, position)
         return start

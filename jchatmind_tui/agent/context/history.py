@@ -39,7 +39,7 @@ class Item(NamedTuple):
     """A message in the context, and its place in the log."""
 
     position: int
-    """The id of the entry that it came from. A step's results share that of their reply."""
+    """The id of the entry that it came from. Tool results have the position of the reply that called them."""
     message: Message
 
 
@@ -50,7 +50,7 @@ class UserInput(NamedTuple):
     turn: int
     text: str
     is_message: bool = True
-    """If not, it is the reason for a rejection."""
+    """Whether the text is a message. If not, it is the reason for a rejection."""
 
 
 class LoadedSkill(NamedTuple):
@@ -126,11 +126,13 @@ class History:
 
     @property
     def unanswered(self) -> list[ToolCall]:
+        """The tool calls that have no result yet."""
         added = [self._added_call.call] if self._added_call else []
         return [call for call in self._calls if call.id not in self._results] + added
 
     @property
     def last_results(self) -> list[tuple[ToolCall, CallFinished]]:
+        """Each call of the latest reply, with its result."""
         return [(call, self._results[call.id]) for call in self._calls]
 
     @property
@@ -141,7 +143,7 @@ class History:
 
     @property
     def unheard_items(self) -> list[Item]:
-        """Those messages, with the files attached to them."""
+        """The user's messages that have no reply yet, with the files attached to them."""
         first = next((said.position for said in self.unheard), None)
         return [item for item in self.items if first and item.position >= first]
 
@@ -158,16 +160,19 @@ class History:
         return {self._briefings[item.position] for item in self.items if item.position in self._briefings}
 
     def compacted(self, how: ContextCompacted) -> list[Item]:
+        """The items as they would be after the compaction `how`. The history is not changed."""
         preamble = [Item(0, UserMessage(how.preamble))] if how.preamble else []
         kept = (item for item in self.items if item.position >= how.keep_from or item.position in self.pinned)
         skills = {skill.text for skill in self.skills.values()}
         return preamble + [item if item.position in self.pinned else _shortened(item, how, skills) for item in kept]
 
     def still_shows(self, view: FileView, text: str) -> bool:
+        """Whether a tool result in the context still shows these lines of a file with this text."""
         results = (item.message for item in self.items if isinstance(item.message, ToolResult))
         return any(self._views.get(result.call.id) == view and result.text == text for result in results)
 
     def observe(self, entry: Entry | Signal) -> None:
+        """Update the history with the next entry of the log. Signals are ignored."""
         if not isinstance(entry, Entry):
             return
         self._entries.append(entry)
@@ -181,7 +186,9 @@ class History:
                 self.items.append(Item(entry.id, UserMessage(text)))
             case ReplyReceived(message=message, purpose="step", state="finished" | "interrupted"):
                 self.items.append(Item(entry.id, message))
-                self._reply_position, self._calls, self._results = entry.id, message.calls, {}
+                self._reply_position = entry.id
+                self._calls = message.calls
+                self._results = {}
             case CallFinished() as result if not self._added_call:
                 self._answer(result)
                 if result.skill:
@@ -191,7 +198,8 @@ class History:
                 self.items = [item for item in self.items if item.position not in gone]
                 self.said = [said for said in self.said if said.position not in gone]
             case ContextCompacted() as how:
-                self.items, self.summary = self.compacted(how), how.summary or self.summary
+                self.items = self.compacted(how)
+                self.summary = how.summary or self.summary
             case Briefed() | PlanUpdated() | PlanAnswered():
                 self._observe_guidance(entry)
             case _:
@@ -227,7 +235,7 @@ class History:
                 self._mode_notes.clear()
 
     def _observe_the_user(self, entry: Entry) -> None:
-        """What the user did beside talking, and how their turns ended."""
+        """Handle the user's actions other than messages, and the end of a turn."""
         match entry.event:
             case TurnEnded(outcome="answered") if self._reply_position > (self.said[-1].position if self.said else 0):
                 self.answered_turn = entry.turn
@@ -259,7 +267,7 @@ class History:
         self.items.append(Item(position, UserMessage("\n".join(lines))))
 
     def _rewind(self, position: int) -> None:
-        """Forget all from `position` on, but for what was undone or redone since of the work before it."""
+        """Forget the entries from `position` on, except later undos and redos of earlier work."""
         kept = [entry for entry in self._entries if entry.id < position]
         reversals: set[int] = set()
         for entry in self._entries[len(kept) :]:
@@ -285,7 +293,8 @@ class History:
 
     def _answer(self, result: CallFinished) -> None:
         """Results join the messages together and in the order of their calls, however they finished."""
-        self._results[result.call_id], self._views[result.call_id] = result, result.viewed
+        self._results[result.call_id] = result
+        self._views[result.call_id] = result.viewed
         if not self.unanswered:
             results = (ToolResult(call, end.output, end.outcome != "ok") for call, end in self.last_results)
             self.items += [Item(self._reply_position, result) for result in results]

@@ -17,7 +17,7 @@ from jchatmind_tui.core.messages import Prompt, UserMessage
 from jchatmind_tui.core.model import Model, Stream
 from jchatmind_tui.store.conversation import AgentLog
 
-_LEAST_REPLY = 256
+_MIN_REPLY_TOKENS = 256
 _MAX_OVERFLOWS = 3
 
 
@@ -29,7 +29,7 @@ class TooLongError(Exception):
 
 
 class PromptSource(Protocol):
-    """Whatever makes the fixed start of a prompt."""
+    """Builds the fixed start of a prompt."""
 
     def prefix(self, *, reload: bool) -> Prompt:
         """The system prompt and the tools, with no messages. `reload` reads the project's instructions again."""
@@ -95,7 +95,8 @@ class ContextManager:
     async def warm_up(self) -> None:
         """Have a local model read the fixed start of the prompt, so that the first real request is quicker."""
         prompt = replace(self._prefix, messages=(UserMessage("hi"),), max_tokens=1)
-        await ask(self.model.client.stream, prompt, self.log, "warm-up")
+        client = self.model.client
+        await ask(client.stream, prompt, self.log, "warm-up")
 
     async def compact_by_hand(self, focus: str) -> None:
         """Replace the whole history with a summary, which gives most room to `focus`."""
@@ -111,24 +112,32 @@ class ContextManager:
 
     @property
     def _compactor(self) -> Compactor:
-        return Compactor(self.log, self.history, self.model.client, self.summariser, self._measure)
+        return Compactor(
+            log=self.log,
+            history=self.history,
+            model=self.model.client,
+            summariser=self.summariser,
+            measure=self._measure,
+        )
 
     async def _fitted_prompt(self) -> Prompt:
         """The prompt, after as much compaction as it needs to fit the window."""
-        prompt, window = self.prompt(), self.window
+        prompt = self.prompt()
+        window = self.window
         if window.surely_fits(prompt):
             return prompt
         assert window.size and window.budget
         size = await self._measure()
         if size > window.budget:
-            await self._check_new_messages(max_tokens=window.size - min(_LEAST_REPLY, window.size // 8))
+            await self._check_new_messages(max_tokens=window.size - min(_MIN_REPLY_TOKENS, window.size // 8))
             self.refresh_prefix(reload=True)
             how = await self._compactor.gentlest(size, window.budget)
             if how.tokens_after < size:
                 self.log.record(how)
-                prompt, size = self.prompt(), how.tokens_after
+                prompt = self.prompt()
+                size = how.tokens_after
         # Some servers count the output cap against the window.
-        room = max(_LEAST_REPLY, round(window.size * 0.95 - size))
+        room = max(_MIN_REPLY_TOKENS, round(window.size * 0.95 - size))
         return replace(prompt, max_tokens=room) if (window.max_tokens or 0) > room else prompt
 
     async def _force_compaction(self) -> Prompt:

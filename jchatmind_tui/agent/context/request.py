@@ -31,6 +31,7 @@ class _Unfinished:
 async def ask(
     stream: Stream, prompt: Prompt, log: AgentLog, purpose: Purpose = "step"
 ) -> ReplyReceived | RequestFailed:
+    """Send one prompt, stream the reply to the log, and return the recorded reply or failure."""
     unfinished: _Unfinished | None = None
     try:
         async with aclosing(stream(prompt)) as events:
@@ -39,18 +40,26 @@ async def ask(
                     case Sending():
                         unfinished = _Unfinished(purpose)
                         log.signal(Progress(""))
-                        sent = RequestSent(event.model, purpose, event.url, event.headers, part_sizes(prompt))
+                        sent = RequestSent(
+                            model=event.model,
+                            purpose=purpose,
+                            url=event.url,
+                            headers=event.headers,
+                            sizes=part_sizes(prompt),
+                        )
                         log.requests.keep(log.record(sent).id, event.body)
                     case Delta() | Progress():
                         if unfinished and isinstance(event, Delta):
                             unfinished.deltas.append(event)
                         log.signal(event)
                     case ReplyReceived():
-                        unfinished, ending = None, log.record(replace(event, purpose=purpose)).event
+                        ending = log.record(replace(event, purpose=purpose)).event
+                        unfinished = None
                     case RequestFailed():
                         if unfinished and unfinished.deltas:
                             log.record(unfinished.as_event("discarded"))
-                        unfinished, ending = None, log.record(event).event
+                        ending = log.record(event).event
+                        unfinished = None
                     case _:
                         log.record(event)
     except asyncio.CancelledError:

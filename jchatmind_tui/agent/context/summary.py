@@ -14,7 +14,7 @@ _REQUEST = (
     "what was learned, what the user asked to keep to, and what remains. Work that the user undid is not done. "
     "Keep exact names. Write only the summary."
 )
-_STANDING = re.compile(
+_STANDING_INSTRUCTION = re.compile(
     r"\b(always|never|don'?t|do not|must|only|avoid|prefer|remember|from now on|every time|make sure|keep|rule)\b"
     r"|总是|始终|一律|永远|不要|不许|不能|禁止|必须|务必|只用|记住|以后|今后|从现在",
     re.IGNORECASE,
@@ -24,7 +24,7 @@ _MAX_UNDONE_REQUESTS = 5
 
 
 def summary_prompt(items: list[Item], earlier: str, focus: str, room: int, length: int) -> Prompt:
-    """`room` is the most tokens that the transcript may take, and `length` the most for the summary."""
+    """The prompt that asks for a summary. The transcript may take `room` tokens, and the summary `length`."""
     lines = [line for item in items if item.position for line in _transcribed(item)]
     room -= count_tokens(earlier)
     kept: list[str] = []
@@ -39,7 +39,7 @@ def summary_prompt(items: list[Item], earlier: str, focus: str, room: int, lengt
 
 
 def preamble(summary: str, history: History, keep_from: int, room: int) -> str:
-    """The message that stands for all before the position `keep_from`.
+    """The message that replaces everything before the position `keep_from`.
 
     The current request and its skills are kept whole. Earlier messages get `room` tokens, and so do earlier skills.
     """
@@ -71,7 +71,8 @@ def _undone(requests: list[UserInput], files: set[str]) -> str:
 
 def _skills(history: History, keep_from: int, room: int) -> dict[str, str]:
     """A section for each skill that is in use or that fits, the latest first, and one that names the others."""
-    sections, dropped = {}, []
+    sections = {}
+    dropped = []
     for name, skill in reversed(history.skills.items()):
         if skill.position >= keep_from or skill.position in history.pinned:
             continue
@@ -87,28 +88,32 @@ def _skills(history: History, keep_from: int, room: int) -> dict[str, str]:
 def _earlier_words(earlier: list[UserInput], room: int) -> str:
     """As much of the user's earlier messages as fits in `room` tokens."""
     kept: dict[UserInput, str] = {}
-    # What reads as a standing instruction comes first; then each message's edges, where people put those that do not;
-    # then whole messages, the first and then the latest.
+    # In order of priority: sentences that look like standing instructions; the first and last sentence of each
+    # message, where people put other instructions; then whole messages, the first and then the latest.
     in_order = earlier[:1] + earlier[::-1]
     wanted = [(entry, _essentials(entry.text, with_edges=False)) for entry in earlier]
     wanted += [(entry, _essentials(entry.text, with_edges=True)) for entry in earlier]
     for entry, text in wanted + [(entry, entry.text) for entry in in_order]:
         cost = count_tokens(text) + 2 - (count_tokens(kept[entry]) + 2 if entry in kept else 0)
         if text and cost <= room:
-            kept[entry], room = text, room - cost
+            kept[entry] = text
+            room -= cost
     return "\n\n".join(kept[entry] for entry in earlier if entry in kept)
 
 
-def trimmed(text: str, most_tokens: int) -> str:
-    while (tokens := count_tokens(text)) > most_tokens:
-        text = text[: len(text) * most_tokens // tokens - 1]
+def trimmed(text: str, max_tokens: int) -> str:
+    """The start of `text`, cut to fit the token limit."""
+    tokens = count_tokens(text)
+    while tokens > max_tokens:
+        text = text[: len(text) * max_tokens // tokens - 1]
+        tokens = count_tokens(text)
     return text
 
 
 def _essentials(text: str, *, with_edges: bool) -> str:
     sentences = [s.strip() for s in re.split(r"(?<=[.!?])\s|(?<=[。！？\n])", text) if s.strip()]
     edges = (0, len(sentences) - 1) if with_edges else ()
-    return " ".join(s for index, s in enumerate(sentences) if index in edges or _STANDING.search(s))
+    return " ".join(s for index, s in enumerate(sentences) if index in edges or _STANDING_INSTRUCTION.search(s))
 
 
 def _transcribed(item: Item) -> list[str]:
@@ -121,5 +126,5 @@ def _transcribed(item: Item) -> list[str]:
     return [f"User: {_excerpt(item.message.text, 4 * _EXCERPT)}"]
 
 
-def _excerpt(text: str, most: int = _EXCERPT) -> str:
-    return text if len(text) <= most else f"{text[: most * 2 // 3]} … {text[-most // 3 :]}"
+def _excerpt(text: str, limit: int = _EXCERPT) -> str:
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-limit // 3 :]}"

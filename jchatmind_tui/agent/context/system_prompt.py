@@ -19,7 +19,7 @@ ROLES: dict[Role, str] = {
 }
 
 _EDIT_TOOL = "{edit_tool}"
-_SHORTEST_DESCRIPTION = 40
+_MIN_DESCRIPTION_CHARACTERS = 40
 
 
 def system_prompt(
@@ -31,7 +31,7 @@ def system_prompt(
         environment += f" You may also use: {', '.join(map(str, boundary.added))}."
     rules = _rules(role, profile)
     skills = project_context.skills.for_the_model
-    share = max(room // 2 // (len(skills) or 1), _SHORTEST_DESCRIPTION)
+    share = max(room // 2 // (len(skills) or 1), _MIN_DESCRIPTION_CHARACTERS)
     lists = {
         "Skills. When one fits the task, first call load_skill:": [
             (s.name, one_line(s.description, share)) for s in skills
@@ -51,12 +51,13 @@ def _rules(role: Role, profile: ModelProfile) -> str:
 
 
 def _instructions(project_context: ProjectContext, room: int) -> list[str]:
-    """The short ones are served first, so that one long file cannot crowd out the rest."""
+    """The instruction files, cut to fit `room`. Short files go first, so one long file cannot crowd out the rest."""
     documents = project_context.instructions.standing
     texts = {}
     for index, (name, text) in enumerate(sorted(documents, key=lambda document: len(document.text))):
         share = room // (len(documents) - index)
-        texts[name], room = text[:share], room - min(share, len(text))
+        texts[name] = text[:share]
+        room -= min(share, len(text))
         if len(text) > share:
             texts[name] += "\n[The rest did not fit.]"
             project_context.report(Noticed("instructions_cut", {"file": name}))

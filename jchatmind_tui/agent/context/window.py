@@ -10,8 +10,8 @@ from jchatmind_tui.llm.tokens import prompt_bytes, prompt_tokens
 
 _MAX_SCALE = 1.6
 _MAX_RESERVED = 16_000
-_SMALLEST_GUESS = 4096
-_TOO_FEW_TO_JUDGE = 1000
+_MIN_GUESSED_WINDOW = 4096
+_MIN_TOKENS_TO_DETECT_CUT = 1000
 
 
 @dataclass
@@ -21,28 +21,29 @@ class ContextWindow:
     setting: int | None = None
     max_tokens: int | None = None
     facts: ModelFacts | None = None
-    """None until the server has been asked."""
+    """What the server reports about the model. None until it has been asked."""
     _learned: int | None = None
     _last: tuple[Prompt, int] | None = None
     _has_warned: bool = False
 
     @property
     def size(self) -> int | None:
-        """The window in tokens, or None if nothing tells it."""
-        told = self.facts.window if self.facts else None
-        # The user's setting overrules what a server says, except where the server would cut in silence.
-        believed = told if self.facts and self.facts.cuts_long_prompts else None
-        return min(filter(None, (self.setting or told, believed, self._learned)), default=None)
+        """The window in tokens, or None if it is unknown."""
+        reported = self.facts.window if self.facts else None
+        # The user's setting overrules what a server says, except where the server would silently cut the prompt.
+        hard_limit = reported if self.facts and self.facts.cuts_long_prompts else None
+        return min(filter(None, (self.setting or reported, hard_limit, self._learned)), default=None)
 
     @property
     def budget(self) -> int | None:
-        """The most that a prompt should take, leaving room for the reply."""
-        if (size := self.size) is None:
+        """The maximum tokens for a prompt, leaving room for the reply."""
+        size = self.size
+        if size is None:
             return None
         return size - min(max(self.max_tokens or 0, min(size // 5, _MAX_RESERVED)), size // 2)
 
     def measure(self, prompt: Prompt) -> int:
-        """Our estimate, scaled to the provider's last count. It loads the vocabulary, so call it in a thread."""
+        """A prompt's estimated tokens, scaled to the provider's last count. Slow at first, so call it in a thread."""
         now = prompt_tokens(prompt)
         then, counted = (prompt_tokens(self._last[0]), self._last[1]) if self._last else (1, 0)
         # A count far below ours is of a prompt that was cut, or of its uncached part alone.
@@ -52,28 +53,29 @@ class ContextWindow:
         return round(counted + min(counted / then, _MAX_SCALE) * (now - then))
 
     def surely_fits(self, prompt: Prompt) -> bool:
-        """Most prompts are far from the limit, and their size in bytes is enough to tell."""
+        """Whether a prompt's size in bytes already proves that it fits, with no need to count tokens."""
         if self.size is None or self.budget is None:
             return True
         at_most = prompt_bytes(prompt) + (self._last[1] if self._last else 0)
         return at_most <= min(self.budget, self.size - (self.max_tokens or 0))
 
     def note_usage(self, prompt: Prompt, usage: Usage) -> Noticed | None:
-        """Returns a warning if the server has quietly cut the prompt."""
+        """Remember the provider's token count. Returns a warning if the server has silently cut the prompt."""
         if usage.estimated:
             return None
-        self._last, counted = (prompt, usage.input_tokens), usage.input_tokens
+        self._last = (prompt, usage.input_tokens)
+        counted = usage.input_tokens
         is_known_to_cut = bool(self.facts and self.facts.cuts_long_prompts)
-        if self._has_warned or counted < 256 or prompt_bytes(prompt) < max(5 * counted, 4 * _TOO_FEW_TO_JUDGE):
+        if self._has_warned or counted < 256 or prompt_bytes(prompt) < max(5 * counted, 4 * _MIN_TOKENS_TO_DETECT_CUT):
             return None
         sent = prompt_tokens(prompt)
-        if counted > (0.7 if is_known_to_cut else 0.5) * sent or sent < _TOO_FEW_TO_JUDGE:
+        if counted > (0.7 if is_known_to_cut else 0.5) * sent or sent < _MIN_TOKENS_TO_DETECT_CUT:
             return None
         self._has_warned = True
         return Noticed("ollama_truncated" if is_known_to_cut else "truncated", {"sent": sent, "counted": counted})
 
     def note_overflow(self, prompt: Prompt, failure: RequestFailed) -> Noticed:
-        """The window is the number in the error or, failing that, less than what was sent."""
-        guess = window_in(failure.message) or max(self.measure(prompt), _SMALLEST_GUESS)
+        """Lower the window size after an overflow: to the number in the error, or else to the size that was sent."""
+        guess = window_in(failure.message) or max(self.measure(prompt), _MIN_GUESSED_WINDOW)
         self._learned = min(guess, self.size or guess)
         return repair("overflowed", window=self._learned)
