@@ -53,9 +53,9 @@ class _ChatByDefault(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
-            from jchatmind_tui.config.crashes import logged
+            from jchatmind_tui.config.crashes import log_crash
 
-            click.echo(visible(logged(error)), err=True)
+            click.echo(visible(log_crash(error)), err=True)
             ctx.exit(1)
 
 
@@ -114,7 +114,7 @@ def chat(
 
 @commands.command()
 @folder_option
-@click.option("--all", "everywhere", is_flag=True, help="Those of every folder.")
+@click.option("--all", "everywhere", is_flag=True, help="List the conversations of every folder.")
 def sessions(root: Path, everywhere: bool) -> None:
     """List this folder's conversations, latest first."""
     from jchatmind_tui.store.catalogue import listings, open_database

@@ -46,7 +46,7 @@ _SETTINGS = (
     option("--no-stream", "stream", flag_value=False, default=None, help="Ask for whole replies."),
     option("--language", type=Choice(["en", "zh"]), help="Of the app; by default, the locale's."),
     option("--no-kitty-keyboard", "kitty_keyboard", flag_value=False, default=None, help="If your input method fails."),
-    option("--allow", multiple=True, metavar="RULE", help="A standing rule for this run, such as 'pytest *'."),
+    option("--allow", multiple=True, metavar="RULE", help="A permission rule for this run, such as 'pytest *'."),
     option("--trust", is_flag=True, help="Use this folder's own settings without asking."),
     option("--add-dir", "add_dirs", type=FOLDER, multiple=True, metavar="DIR", help="Let the tools into DIR too."),
 )

@@ -15,7 +15,7 @@ from jchatmind_tui.core.secrets import Redactor
 _MAX_CHARACTERS = 200_000
 
 
-def logged(error: BaseException) -> str:
+def log_crash(error: BaseException) -> str:
     """Write the traceback to the error log, and return the message for the user."""
     exported = (value for name, value in os.environ.items() if re.search("KEY|TOKEN|SECRET|PASSW", name))
     redactor = Redactor([*Redactor.every_key, *exported])

@@ -1,4 +1,4 @@
-"""Standing rules: what the user has allowed once and for all.
+"""Permission rules: what the user has allowed once and for all.
 
 `pytest *` covers a command in the sandbox, `unconfined:git commit *` one outside it too, and
 `write:src/` or `write:*.md` a write, and `tool:github__*` a tool's calls. They are kept as the user would type them.

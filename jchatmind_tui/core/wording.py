@@ -64,7 +64,7 @@ NOTICES = {
     "twin_dropped": "The model made the same call twice in one step; running it once",
     "rewriting": "Asking for all of {file} as plain text, which this model does better than an edit",
     "call_recovered": "Recovered a call that was left in the text",
-    "call_mended": "Mended a malformed call: {written}",
+    "call_mended": "Repaired a malformed call: {written}",
     "rest_discarded": "Discarded what followed the call: {written}",
     "overflowed": "The prompt did not fit; taking the window to be {window:,} tokens",
     "message_too_long": (
@@ -120,7 +120,7 @@ ADVICE: dict[FailureKind, str] = {
     "auth": "Check the API key: the provider's own variable, or JCHAT_API_KEY.",
     "quota": "Add credit or quota at the provider.",
     "rate_limit": "Wait a moment, or set requests_per_minute.",
-    "server": "The fault is on the server's side. Wait a moment.",
+    "server": "The error is on the server's side. Wait a moment.",
     "overflow": "If compacting does not make it fit, set --context-window, or start a new conversation.",
     "not_found": "Check the model name (-m) and the base URL, which often ends in /v1.",
     "no_tools": "Turn tool calling on at the server, or pass --tool-protocol react.",
@@ -131,7 +131,7 @@ ADVICE: dict[FailureKind, str] = {
     "dropped": "Check the network.",
     "malformed": "Check that the base URL leads to a model API; it often ends in /v1.",
     "too_long": "Set --max-tokens to bound the reply.",
-    "local": "Mend that and start again.",
+    "local": "Fix that and start again.",
 }
 
 CHANGE_TEXTS: dict[ChangeKind, str] = {
@@ -230,13 +230,13 @@ def describe_loss(loss: Loss) -> str:
 
 def describe_losses(losses: Sequence[Loss], limit: int = 12) -> list[str]:
     """A line for each of the most serious losses, and one that counts the rest."""
-    lines = [describe_loss(loss) for loss in gravest_first(losses)[:limit]]
+    lines = [describe_loss(loss) for loss in most_serious_first(losses)[:limit]]
     if len(losses) > limit:
         lines.append(f"And {len(losses) - limit} more beyond undo. The preview of undo lists them all.")
     return lines
 
 
-def gravest_first(losses: Sequence[Loss]) -> list[Loss]:
+def most_serious_first(losses: Sequence[Loss]) -> list[Loss]:
     """Losses sorted by importance: files that already existed first, then by depth, since builds leave deep files."""
     return sorted(losses, key=lambda loss: (loss.kind in ("created", "unknown"), loss.name.rstrip("/").count("/")))
 
@@ -248,7 +248,7 @@ def describe_for_model(event: FilesChanged | None) -> list[str]:
     lines = []
     if event.files:
         lines.append(f"[It changed: {some_of([change.name for change in event.files])}]")
-    if losses := gravest_first(event.beyond_undo):
+    if losses := most_serious_first(event.beyond_undo):
         described = [f"{loss.name} ({loss.kind}; {LOSS_REASONS[loss.reason]})" for loss in losses]
         lines.append(f"[It changed, beyond undo: {listed(described)}]")
     return lines

@@ -31,7 +31,7 @@ def scratch_copy(task: Task, *, solved: bool = False) -> Iterator[Path]:
             remove_sandbox_files(folder)
 
 
-async def fault_in(folder: Path, task: Task, grants: Grants) -> str:
+async def why_not_done(folder: Path, task: Task, grants: Grants) -> str:
     """The reason why the task is not done in this folder, or "" if it is done."""
     with scratch_copy(task, solved=True) as solved:
         for name in task.exact:
@@ -43,9 +43,9 @@ async def fault_in(folder: Path, task: Task, grants: Grants) -> str:
 async def verify(task: Task, grants: Grants) -> None:
     """Raise `SetupError` unless the task's solution passes and its untouched project fails."""
     with scratch_copy(task, solved=True) as solved, scratch_copy(task) as untouched:
-        if error := await fault_in(solved, task, grants):
+        if error := await why_not_done(solved, task, grants):
             raise SetupError(f"{task.source}: its own solution fails ({error}). Correct `solution` or `check`.")
-        if not await fault_in(untouched, task, grants):
+        if not await why_not_done(untouched, task, grants):
             raise SetupError(f"{task.source}: the untouched project passes. Give it a `check` or `exact` that fails.")
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from jchatmind_tui.core.events import CallFinished, Event, ReplyReceived, RequestFailed
 from jchatmind_tui.core.proposals import deny_unattended
-from jchatmind_tui.evals.judging import fault_in, scratch_copy
+from jchatmind_tui.evals.judging import scratch_copy, why_not_done
 from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.knowledge.retrieval.cache import index_path
 from jchatmind_tui.runtime.runtime import Runtime
@@ -56,7 +56,7 @@ async def attempt(task: Task, services: Services, watch: Listener) -> Score | Re
         failures = [event for event in report.own_events if isinstance(event, RequestFailed)]
         if outcome == "failed" and failures and failures[-1].kind in _FATAL_FAILURES:
             return failures[-1]
-        error = await fault_in(folder, task, Grants.of(services.settings))
+        error = await why_not_done(folder, task, Grants.of(services.settings))
     usage = report.usage
     return Score(
         task=task.name,

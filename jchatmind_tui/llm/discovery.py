@@ -13,7 +13,7 @@ from jchatmind_tui.config.presets import presets
 from jchatmind_tui.core.messages import Json, dig
 from jchatmind_tui.core.model import ModelFacts
 from jchatmind_tui.llm.errors import ProviderError
-from jchatmind_tui.llm.network import fetched
+from jchatmind_tui.llm.network import fetch_body
 
 _DISCOVERY_SECONDS = 3
 _LISTING_SECONDS = 20
@@ -23,7 +23,7 @@ _WINDOW_FIELDS = ("context_length", "context_window", "max_model_len", "max_inpu
 
 async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> list[str]:
     """The model names that the server lists. Raises `ProviderError` or an httpx error."""
-    body = await fetched(http, "GET", endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
+    body = await fetch_body(http, "GET", endpoint.url("/models"), headers=headers, timeout=_LISTING_SECONDS)
     try:
         return [str(model["id"]).removeprefix("models/") for model in _listed(json.loads(body), "data")]
     except (ValueError, LookupError):
@@ -36,7 +36,7 @@ async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[st
     async def get(url: str) -> Any:
         try:
             async with asyncio.timeout(_DISCOVERY_SECONDS):
-                return json.loads(await fetched(http, "GET", url, headers=headers))
+                return json.loads(await fetch_body(http, "GET", url, headers=headers))
         except (TimeoutError, ProviderError, httpx.HTTPError, ValueError):
             return None
 

@@ -7,7 +7,7 @@ import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.llm.errors import ProviderError
-from jchatmind_tui.llm.network import client_for, failure_from, fetched
+from jchatmind_tui.llm.network import client_for, failure_from, fetch_body
 from jchatmind_tui.llm.wire import bearer
 
 _STALL_SECONDS = 120
@@ -57,7 +57,7 @@ class Embedder:
     async def _request(self, texts: Sequence[str]) -> list[list[float]]:
         endpoint = self._endpoint
         body = {"model": endpoint.model, "input": texts}
-        reply = await fetched(self._http, "POST", endpoint.url("/embeddings"), json=body, headers=bearer(endpoint))
+        reply = await fetch_body(self._http, "POST", endpoint.url("/embeddings"), json=body, headers=bearer(endpoint))
         try:
             data = msgspec.json.decode(reply, type=_Response).data
         except msgspec.DecodeError as error:

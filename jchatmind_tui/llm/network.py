@@ -90,7 +90,7 @@ def client_for(url: str, ca_bundle: str = "", stall_seconds: float = 180) -> htt
         ) from None
 
 
-async def fetched(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> bytes:
+async def fetch_body(http: httpx.AsyncClient, method: str, url: str, **options: Any) -> bytes:
     """The body of a response that is not streamed. Raises `ProviderError` or an httpx error."""
     async with http.stream(method, url, **options) as response:
         await check_status(response)

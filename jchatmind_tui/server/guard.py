@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from jchatmind_tui.config.crashes import logged
+from jchatmind_tui.config.crashes import log_crash
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.store.conversation import InUseError
@@ -60,5 +60,5 @@ def explained(error: Exception) -> tuple[int, str]:
             return 409, str(error)
         case SetupError():
             return 503, str(error)
-    logging.getLogger("uvicorn.error").error(logged(error))
+    logging.getLogger("uvicorn.error").error(log_crash(error))
     return 500, "An unexpected error, which is in the server's log. The conversation so far is saved."

@@ -119,7 +119,7 @@ async def answer(approval_id: str, body: Decision, manager: Manager) -> None:
 
 @routes.get("/conversations", responses=_problems(503))
 async def conversations(manager: Manager) -> list[Conversation]:
-    """Those of the server's folder, latest first."""
+    """The conversations of the server's folder, latest first."""
     return [
         Conversation(
             session_id=session_id_of(listing),

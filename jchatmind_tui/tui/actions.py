@@ -33,7 +33,7 @@ ACTIONS = (
     Action("changes", "redo", "alt+r", "Take back the last undo"),
     Action("changes", "revert", "alt+v", "Take back what the last command changed"),
     Action("changes", "rewind", "alt+w", "Back to an earlier message: files, talk or both"),
-    Action("changes", "permissions", "alt+p", "List and remove standing rules"),
+    Action("changes", "permissions", "alt+p", "List and remove permission rules"),
     Action("knowledge", "memory", "alt+o", "List, edit and forget what is remembered"),
     Action("knowledge", "mcp", "alt+s", "The MCP servers: state, tools and token cost"),
     Action("conversations", "resume", "ctrl+s", "Search the conversations and open one"),

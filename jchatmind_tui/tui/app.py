@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events
 from textual.binding import Binding, BindingType
 
-from jchatmind_tui.config.crashes import logged
+from jchatmind_tui.config.crashes import log_crash
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import Answer
@@ -245,7 +245,7 @@ class ChatApp(BaseApp):
         self.main.show_activity(busy=self.session.is_busy, queue=self.session.inbox)
 
     def _show_error(self, error: Exception) -> None:
-        self.main.conversation.remark(tr(str(error)) if isinstance(error, SetupError) else logged(error))
+        self.main.conversation.remark(tr(str(error)) if isinstance(error, SetupError) else log_crash(error))
 
 
 def run_app(launch: Launch, choice: ConversationChoice, prompt: str) -> int:

@@ -19,7 +19,7 @@ from subprocess import DEVNULL, PIPE
 import msgspec
 
 from jchatmind_tui.evals import DEFAULTS
-from jchatmind_tui.evals.judging import fault_in, scratch_copy
+from jchatmind_tui.evals.judging import scratch_copy, why_not_done
 from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
 from jchatmind_tui.llm.local.engine import EngineConfig, EngineMessage
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL
@@ -63,7 +63,7 @@ def attempt(aider, task, environment):
         subprocess.run("git init -q && git add . && git commit -qm Start", shell=True, check=True, **there)
         with contextlib.suppress(subprocess.TimeoutExpired):
             subprocess.run([aider, *flags, *named], timeout=DEFAULTS["timeout"], **there)
-        return asyncio.run(fault_in(folder, task, Grants()))
+        return asyncio.run(why_not_done(folder, task, Grants()))
 
 
 def main(aider, *only):

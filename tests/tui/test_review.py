@@ -128,7 +128,7 @@ async def test_a_command_prefix_is_allowed_from_now_on_and_removed_again(app, se
         await user.say("/permissions")
         await user.sees("echo *")
         await user.press("enter")
-        await user.sees("no standing rules")
+        await user.sees("no permission rules")
 
 
 async def test_a_commands_output_streams_into_the_trace_and_its_changes_show_and_revert(app, server, calc):

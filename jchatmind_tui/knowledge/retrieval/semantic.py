@@ -15,7 +15,7 @@ from jchatmind_tui.knowledge.retrieval.passages import Passage
 from jchatmind_tui.knowledge.retrieval.vectors import Vectors, packed
 from jchatmind_tui.llm.embeddings import Embedder, EmbeddingError
 
-PATIENCE_SECONDS = 2.0
+MAX_WAIT_SECONDS = 2.0
 """How long a query waits for the background embedding that it starts. This is enough for a few edits."""
 QUERY_SECONDS = 15.0
 _BATCH_SIZE = 32
@@ -47,7 +47,7 @@ class SemanticSearch:
         if digests and (not self._run or self._run.done()):
             run = asyncio.create_task(self._embed_passages(digests))
             self._run = run
-            await asyncio.wait([run], timeout=PATIENCE_SECONDS)
+            await asyncio.wait([run], timeout=MAX_WAIT_SECONDS)
             if run.done() and (run.cancelled() or not run.result()):
                 return [], [_FAILED]
         if self._missing > _MAX_MISSING * total:

@@ -9,7 +9,7 @@ from jchatmind_tui.tui.language import tr
 T = TypeVar("T", bound=str)
 
 
-def chosen(options: Sequence[T], current: T, typed: str) -> T:
+def typed_or_next(options: Sequence[T], current: T, typed: str) -> T:
     """The option that was typed or, if none was, the one after the current."""
     if not typed:
         return options[(options.index(current) + 1) % len(options)]

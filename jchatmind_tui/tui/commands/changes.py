@@ -9,7 +9,7 @@ from jchatmind_tui.changes.timeline import Record, Timeline
 from jchatmind_tui.changes.undo import Direction, Restoration
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.core.wording import gravest_first
+from jchatmind_tui.core.wording import most_serious_first
 from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, TextViewer
 from jchatmind_tui.tui.drawing.asides import beyond_undo, warning
 from jchatmind_tui.tui.drawing.blocks import Block, plain, rehearse
@@ -72,7 +72,7 @@ async def permissions(app: "ChatApp", _: str) -> None:
         if picked is None:
             return
         kept.remove([*rules][picked])
-    raise SetupError(tr("There are no standing rules. To give one, open the full review and press a."))
+    raise SetupError(tr("There are no permission rules. To give one, open the full review and press a."))
 
 
 async def pick_message(app: "ChatApp", title: str) -> UserInput | None:
@@ -106,7 +106,7 @@ def _preview(restoration: Restoration) -> list[Block]:
     blocks = [
         block for name, why in restoration.left.items() for block in warning(f"{name} stays as it is: {tr(why)}.")
     ]
-    blocks += [block for loss in gravest_first(restoration.beyond_undo) for block in beyond_undo(loss)]
+    blocks += [block for loss in most_serious_first(restoration.beyond_undo) for block in beyond_undo(loss)]
     diffs = joined(Review(tuple(restoration.changes)).files) or plain(tr("No file would change."), "muted")
     blocks += [Block(), *diffs] if blocks else diffs
     rehearse(blocks)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, get_args
 
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import Answer, Mode
-from jchatmind_tui.tui.commands import chosen
+from jchatmind_tui.tui.commands import typed_or_next
 from jchatmind_tui.tui.language import tr
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def retry(app: "ChatApp", _: str) -> None:
 
 def mode(app: "ChatApp", name: str) -> None:
     """Switch to the named approval mode, or to the next one."""
-    new_mode = chosen(get_args(Mode), app.runtime.policy.mode, name)
+    new_mode = typed_or_next(get_args(Mode), app.runtime.policy.mode, name)
     app.session.set_mode(new_mode)
     app.main.show_mode(new_mode)
 

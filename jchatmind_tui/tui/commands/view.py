@@ -6,7 +6,7 @@ from jchatmind_tui.config.settings import save_user_settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.tui.actions import OFFERED
 from jchatmind_tui.tui.base import BaseApp
-from jchatmind_tui.tui.commands import chosen
+from jchatmind_tui.tui.commands import typed_or_next
 from jchatmind_tui.tui.dialogs import Chooser, Option, TextViewer, ask_for_text
 from jchatmind_tui.tui.drawing.guide import help_page
 from jchatmind_tui.tui.language import tr
@@ -27,7 +27,7 @@ def fold(app: BaseApp, _: str) -> None:
 
 def filter(app: BaseApp, kind: str) -> None:
     """Show only the named kind of trace row, or switch to the next kind."""
-    app.main.trace.narrow(kind=chosen([*FILTERS], app.main.trace.kind, kind))
+    app.main.trace.narrow(kind=typed_or_next([*FILTERS], app.main.trace.kind, kind))
 
 
 async def find(app: BaseApp, words: str) -> None:
@@ -48,7 +48,7 @@ def zoom(app: BaseApp, _: str) -> None:
 def hide(app: BaseApp, pane: str) -> None:
     """Hide or show the side panes, or the named pane."""
     app.main.focus_composer()
-    app.main.toggle_class(f"-no-{chosen(['side', 'trace', 'tokens'], 'side', pane or 'side')}")
+    app.main.toggle_class(f"-no-{typed_or_next(['side', 'trace', 'tokens'], 'side', pane or 'side')}")
 
 
 def up(app: BaseApp, _: str) -> None:

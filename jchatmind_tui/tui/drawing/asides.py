@@ -6,7 +6,13 @@ from itertools import islice
 
 from jchatmind_tui.core.events import CallFinished, FilesChanged, Loss, RequestFailed, StoredChange
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.wording import CHANGE_TEXTS, LOSS_REASONS, describe_changes, describe_failure, gravest_first
+from jchatmind_tui.core.wording import (
+    CHANGE_TEXTS,
+    LOSS_REASONS,
+    describe_changes,
+    describe_failure,
+    most_serious_first,
+)
 from jchatmind_tui.store.contents import ContentGoneError, Contents
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, rehearse
@@ -129,7 +135,7 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
         notes.append(tr("A command did that. /diff shows it all; /revert takes it back."))
     if notes:
         blocks += _note(" ".join(notes))
-    for loss in gravest_first(event.beyond_undo)[:_MAX_FILES]:
+    for loss in most_serious_first(event.beyond_undo)[:_MAX_FILES]:
         blocks += beyond_undo(loss)
     rest = len(event.beyond_undo) - _MAX_FILES
     if rest > 0:

@@ -16,6 +16,8 @@ _CUT_SEARCH_BYTES = 1000
 
 
 class Printed(NamedTuple):
+    """A command's output as text."""
+
     text: str
     encoding: str
     """The name of its encoding, unless that is UTF-8 or makes no difference."""
@@ -25,8 +27,10 @@ class Output:
     """Keeps the first and the last `keep` characters. They are kept as bytes, and decoded together."""
 
     def __init__(self, keep: int, encoding: str = "") -> None:
-        self._keep, self._encoding = keep, encoding
-        self._head = self._tail = b""
+        self._keep = keep
+        self._encoding = encoding
+        self._head = b""
+        self._tail = b""
         self._omitted_bytes = 0
 
     def feed(self, data: bytes) -> None:

@@ -13,6 +13,8 @@ MARKS_OF_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 
 
 class ProtectedPaths(NamedTuple):
+    """The secrets and the git repositories in a project."""
+
     secrets: list[Path]
     """Secret files, and sockets, through which a command could reach out."""
     repositories: list[Path]
@@ -48,7 +50,8 @@ def _look_into(path: str) -> _Folder:
         if entry.name == ".git" and not entry.is_symlink():
             folder.repositories.append(entry.path)
         elif is_folder(entry):
-            folder.folders.extend([entry.path] * (entry.name not in ALWAYS_SKIPPED))
+            if entry.name not in ALWAYS_SKIPPED:
+                folder.folders.append(entry.path)
         elif has_secret_name(entry.path) or not (entry.is_symlink() or entry.is_file()):
             folder.secrets.append(entry.path)
     return folder

@@ -27,7 +27,7 @@ def by_topic(text):
 
 @pytest.fixture(autouse=True)
 def embedder(library, monkeypatch):
-    monkeypatch.setattr(f"{SEMANTIC}.PATIENCE_SECONDS", 30)
+    monkeypatch.setattr(f"{SEMANTIC}.MAX_WAIT_SECONDS", 30)
     with EmbeddingServer(by_topic) as server:
         library.endpoint = server.endpoint(api_key=KEY)
         library.write(FILES)
@@ -186,7 +186,7 @@ def gate(embedder):
 
 
 async def test_keywords_answer_while_embedding_goes_on_in_the_background(library, embedder, gate, monkeypatch):
-    monkeypatch.setattr(f"{SEMANTIC}.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(f"{SEMANTIC}.MAX_WAIT_SECONDS", 0)
     embedder.intercept = lambda _: gate.wait() and None
 
     passages, notes = await library.retriever.find("car")
@@ -198,7 +198,7 @@ async def test_keywords_answer_while_embedding_goes_on_in_the_background(library
 
 
 async def test_closing_stops_the_embedding_and_its_progress(library, embedder, gate, monkeypatch):
-    monkeypatch.setattr(f"{SEMANTIC}.PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(f"{SEMANTIC}.MAX_WAIT_SECONDS", 0)
     embedder.intercept = lambda _: gate.wait() and None
     await library.find("car")
 
