@@ -25,7 +25,7 @@ class Decoded(NamedTuple):
 
 def encoding_of(data: bytes, setting: str = "") -> str:
     """The encoding that a byte-order mark names, or else the user's `setting`, or else the one that is detected."""
-    if mark := _mark_of(data):
+    if mark := _byte_order_mark_of(data):
         return _MARKED[mark]
     if setting:
         return codecs.lookup(setting).name
@@ -43,7 +43,7 @@ def encoding_of(data: bytes, setting: str = "") -> str:
 def decode(data: bytes, setting: str = "", errors: str = "strict") -> Decoded:
     """Decode by `encoding_of`. If `errors` is strict, it raises `UnicodeError` for bytes that are not text."""
     encoding = encoding_of(data, setting)
-    mark = _mark_of(data)
+    mark = _byte_order_mark_of(data)
     text = data[len(mark) :].decode(encoding, errors)
     if errors == "strict" and "\0" in text:
         raise UnicodeError("text holds no NUL")
@@ -55,5 +55,5 @@ def encoding_label(encoding: str) -> str:
     return "" if encoding == "utf-8" else encoding.upper()
 
 
-def _mark_of(data: bytes) -> bytes:
+def _byte_order_mark_of(data: bytes) -> bytes:
     return next((mark for mark in _MARKED if data.startswith(mark)), b"")

@@ -58,8 +58,8 @@ def tally(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
 
 def _matches(old: Sequence[str], new: Sequence[str], old_at: int, new_at: int, *, may_split: bool) -> Iterator[_Match]:
     """The stretches that both sides share, in order. The sides begin at `old_at` and `new_at` in their files."""
-    head = _common_length(old, new)
-    tail = _common_length(old[head:][::-1], new[head:][::-1])
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     yield _Match(old_at, new_at, head)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     old_at, new_at = old_at + head, new_at + head
@@ -70,12 +70,13 @@ def _matches(old: Sequence[str], new: Sequence[str], old_at: int, new_at: int, *
     yield _Match(old_at + len(old), new_at + len(new), tail)
 
 
-def _common_length(old: Sequence[str], new: Sequence[str]) -> int:
+def _common_prefix_length(old: Sequence[str], new: Sequence[str]) -> int:
     differences = (index for index, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
     return next(differences, min(len(old), len(new)))
 
 
 def _exact_matches(old: Sequence[str], new: Sequence[str], old_at: int, new_at: int) -> Iterator[_Match]:
+    """The runs of equal lines in a shortest diff, with positions offset by `old_at` and `new_at`."""
     if not (old and new):
         return
     from rapidfuzz.distance import Indel

@@ -95,7 +95,7 @@ class _EvalRun:
         self._console.print(Text(f"{counted(len(self._tasks), 'task')} on {visible(self.model)}\n", "bold"))
         total = str(len(self._tasks))
         name_width = max(len(task.name) for task in self._tasks)
-        async with services.held(self._show):
+        async with services.held(self._update_status_line):
             # Start the model now, so that its download does not count towards the first task's time.
             failure = await connection.start() if connection.start else None
             if isinstance(failure, RequestFailed):
@@ -103,7 +103,7 @@ class _EvalRun:
             for number, task in enumerate(self._tasks, 1):
                 place = f"{number:{len(total)}}/{total}"
                 self._current_task = f"{place} {task.name}"
-                result = await attempt(task, services, self._show)
+                result = await attempt(task, services, self._update_status_line)
                 if isinstance(result, RequestFailed):
                     return self._abort(result)
                 if result.outcome == "cost_limit":
@@ -114,10 +114,11 @@ class _EvalRun:
         return 0
 
     def _abort(self, failure: RequestFailed) -> int:
+        """Print the failure and return the exit status for it. The caller does the stopping."""
         self._console.print(Text(visible(describe_failure(failure)), "red"))
         return 1
 
-    def _show(self, item: Entry | Signal | Noticed) -> None:
+    def _update_status_line(self, item: Entry | Signal | Noticed) -> None:
         match item.event if isinstance(item, Entry) else item:
             case ReplyReceived(message=message) if message.calls:
                 detail = describe_call(message.calls[-1])

@@ -30,10 +30,14 @@ def line_for(score: Score, place: str, name_width: int) -> Text:
 def summary_of(scores: Sequence[Score]) -> Table:
     """A table of a run's pass rates and totals."""
     table = Table.grid(padding=(0, 2))
-    table.add_row(Text("Passed", "bold"), _rate([not score.fault for score in scores]))
+    table.add_row(Text("Passed", "bold"), _pass_rate_bar([not score.fault for score in scores]))
     for tag in sorted({tag for score in scores for tag in score.tags}):
-        table.add_row(Text(f"  {visible(tag)}"), _rate([not score.fault for score in scores if tag in score.tags]))
-    table.add_row(Text("First-try edits", "bold"), _rate([edit for score in scores for edit in score.first_edits]))
+        table.add_row(
+            Text(f"  {visible(tag)}"), _pass_rate_bar([not score.fault for score in scores if tag in score.tags])
+        )
+    table.add_row(
+        Text("First-try edits", "bold"), _pass_rate_bar([edit for score in scores for edit in score.first_edits])
+    )
     costs = [score.cost_usd for score in scores]
     totals: dict[str, tuple[float, Callable[[float], str]]] = {
         "Steps": (sum(score.steps for score in scores), lambda steps: f"{round(steps, 1):g}"),
@@ -54,11 +58,11 @@ def plot_of(runs: Sequence[Run]) -> Table:
     table = Table.grid(padding=(0, 2))
     for run in runs[-_MAX_RUNS:]:
         when = Text(f"{datetime.fromtimestamp(run.time):%Y-%m-%d %H:%M}", "dim", no_wrap=True)
-        table.add_row(when, _rate([not score.fault for score in run.scores]), Text(visible(run.model)))
+        table.add_row(when, _pass_rate_bar([not score.fault for score in run.scores]), Text(visible(run.model)))
     return table
 
 
-def _rate(passes: Sequence[bool]) -> Text:
+def _pass_rate_bar(passes: Sequence[bool]) -> Text:
     if not passes:
         return Text("none", "dim")
     share = sum(passes) / len(passes)

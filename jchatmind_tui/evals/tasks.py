@@ -24,6 +24,7 @@ class File(Struct, frozen=True, forbid_unknown_fields=True):
     newline: Literal["\n", "\r\n", "\r"] = "\n"
 
     def write(self, path: Path) -> None:
+        """Write the text as the whole file or, if `old` is set, in place of its one occurrence there."""
         text = self.text
         if self.old:
             before = path.read_text(self.encoding)
@@ -88,4 +89,5 @@ def load_tasks(folder: Path, only: Sequence[str] = ()) -> list[Task]:
 
 
 def _matches(task: Task, pattern: str) -> bool:
+    """Whether the glob pattern matches the task's name or one of its tags."""
     return any(fnmatch(word, pattern) for word in (task.name, *task.tags))

@@ -73,6 +73,7 @@ async def attempt(task: Task, services: Services, watch: Listener) -> Score | Re
 
 
 def _first_edits(events: Sequence[Event]) -> tuple[bool, ...]:
+    """For each file that the model tried to edit, whether its first attempt succeeded."""
     succeeded = {event.call_id for event in events if isinstance(event, CallFinished) and event.outcome == "ok"}
     first: dict[str, bool] = {}
     for call in (call for event in events if isinstance(event, ReplyReceived) for call in event.message.calls):

@@ -97,12 +97,14 @@ class Skills:
         return text
 
     def _full_text(self, skill: Skill) -> str:
+        """The skill's body, with a note on where its other files are if it has any."""
         if not (skill.folder and any(path.name != "SKILL.md" for path in skill.folder.glob("*"))):
             return skill.body
         where = self._reader.name(skill.folder)
         return f"{skill.body}\n\n[Its files are in {where}. load_skill reads one, as {skill.name}/PATH.]"
 
     def _read(self, path: Path, *, is_users: bool) -> Skill | None:
+        """Parse a SKILL.md. None if it gives no text, or if its front matter is invalid, which is reported."""
         import yaml
 
         text = self._reader.read(path, is_users=is_users)

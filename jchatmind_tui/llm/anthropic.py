@@ -61,6 +61,7 @@ def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
 
 
 def _thinking(messages: list[Json], endpoint: Endpoint, cap: int) -> Json | None:
+    """The request's `thinking` field, or None where thinking is off or the API would refuse it."""
     if endpoint.quirks.thinking == "off" or endpoint.tool_choice == "required" or cap < 2 * _MIN_THINKING_TOKENS:
         return None
     if endpoint.quirks.thinking == "adaptive":
@@ -84,6 +85,7 @@ def _turn_opening(messages: list[Json]) -> str | None:
 
 
 def _messages(messages: list[Message], origin: str) -> list[Json]:
+    """The messages in the API's form, one side's run merged into one. Repeated or invalid call ids are replaced."""
     ids = call_ids(messages, origin)
     taken = set()
     for ours, theirs in ids.items():
@@ -137,6 +139,7 @@ class _Reader:
         self._reply.close()
 
     def _open(self, index: int, block: Json) -> None:
+        """Begin a content block or a tool call, and take in whatever content it already has."""
         if block["type"] == "tool_use":
             call = self._calls[index] = self._reply.open_call()
             call.provider_id = block["id"]

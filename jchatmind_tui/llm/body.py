@@ -33,6 +33,7 @@ class ResponseParser:
 
     @property
     def _is_document(self) -> bool:
+        """Whether the body is one JSON or HTML document, not an event stream, judging by its first byte."""
         return self._first_byte in (b"{", b"[", b"<")
 
     def feed(self, chunk: bytes) -> None:
@@ -46,7 +47,7 @@ class ResponseParser:
             return
         try:
             for event in self._events.feed(chunk):
-                self._take(event)
+                self._handle_event(event)
         except EventTooLongError:
             raise ProviderError("too_long", f"One event passed the limit of {MAX_EVENT_BYTES >> 20} MB.") from None
 
@@ -56,7 +57,7 @@ class ResponseParser:
             _read(self._document.decode(errors="replace"), self._reader.whole)
         try:
             for event in self._events.finish():
-                self._take(event)
+                self._handle_event(event)
         except ProviderError as error:
             # A last event that does not parse was cut off when the connection dropped.
             if error.kind != "malformed":
@@ -64,7 +65,7 @@ class ResponseParser:
         if not self._reply.complete:
             raise ProviderError("dropped", "The stream ended before the reply was complete.")
 
-    def _take(self, event: ServerEvent) -> None:
+    def _handle_event(self, event: ServerEvent) -> None:
         if self.done:
             return
         if event.name == "error":
@@ -76,6 +77,7 @@ class ResponseParser:
 
 
 def _read(text: str, reader: Callable[[Json], None]) -> None:
+    """Parse the JSON and pass it to `reader`. Raise ProviderError if it is an error report or malformed."""
     try:
         payload = json.loads(text)
         first = payload[0] if isinstance(payload, list) else payload

@@ -66,6 +66,7 @@ class HttpModel:
         await self._http.aclose()
 
     async def _exchange(self, prompt: Prompt, body: bytes) -> ModelStream:
+        """Send one request, and yield the reply's deltas and then the whole reply with its usage and cost."""
         endpoint = self.endpoint
         wire = self._wire
         reply = ReplyBuilder()

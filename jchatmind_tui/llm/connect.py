@@ -38,6 +38,7 @@ def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Co
     """The model that the settings name. Nothing is sent or started yet."""
 
     def layered(endpoint: Endpoint) -> Model:
+        """A client for the endpoint, wrapped in retries and then in the tool call adapter."""
         retrying = RetryingModel(HttpModel(endpoint), settings.max_retries, rate_limiter)
         return ToolCallAdapter(retrying, settings.tool_protocol, bare_json_calls=endpoint.quirks.bare_json_calls)
 

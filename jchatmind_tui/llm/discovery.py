@@ -34,6 +34,7 @@ async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[st
     """Ask the server about the model's window, size and tool support. A late or invalid answer is ignored."""
 
     async def get(url: str) -> Any:
+        """The JSON at the URL, or None if the request fails or times out."""
         try:
             async with asyncio.timeout(_DISCOVERY_SECONDS):
                 return json.loads(await fetch_body(http, "GET", url, headers=headers))
@@ -43,20 +44,20 @@ async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[st
     listed = _named(_listed(await get(endpoint.url("/models")), "data"), endpoint.model)
     accepted = listed.get("supported_parameters")
     takes_tools = not (isinstance(accepted, list) and accepted and "tools" not in accepted)
-    window = _first_count(*map(listed.get, _WINDOW_FIELDS))
+    window = _first_positive_int(*map(listed.get, _WINDOW_FIELDS))
     if window or any(preset.key_variables and endpoint.host in preset.base_url for preset in presets().values()):
         return ModelFacts(window or endpoint.quirks.context_window, takes_tools)
     pages = ("/props", "/api/ps", "/api/v1/models")
     llama, ollama, studio = await asyncio.gather(*(get(urljoin(endpoint.base_url, page)) for page in pages))
     instances = _listed(_named(_listed(studio, "models"), endpoint.model), "loaded_instances")
-    window = _first_count(
+    window = _first_positive_int(
         dig(llama, "default_generation_settings", "n_ctx"),
         dig(listed, "meta", "n_ctx"),
         _named(_listed(ollama, "models"), endpoint.model).get("context_length"),
         *(dig(instance, "config", "context_length") for instance in instances),
     )
     is_ollama = isinstance(dig(ollama, "models"), list)
-    parameter_count: float | None = _first_count(dig(listed, "meta", "n_params"))
+    parameter_count: float | None = _first_positive_int(dig(listed, "meta", "n_params"))
     if is_ollama:
         loaded = _ollama_parameter_count(ollama, endpoint.model)
         parameter_count = loaded or _ollama_parameter_count(
@@ -76,14 +77,16 @@ def _ollama_parameter_count(page: Any, model: str) -> float | None:
 
 
 def _listed(document: Any, key: str) -> list[Json]:
+    """The objects in a document that is either a list or holds one under `key`."""
     items = document if isinstance(document, list) else dig(document, key)
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _named(models: list[Json], name: str) -> Json:
+    """The entry for the model of this name, also as `name:latest` or `models/name`. Empty if there is none."""
     spellings = (name, f"{name}:latest", f"models/{name}")
     return next((m for m in models if any(m.get(key) in spellings for key in ("id", "name", "key"))), {})
 
 
-def _first_count(*values: object) -> int | None:
+def _first_positive_int(*values: object) -> int | None:
     return next((value for value in values if isinstance(value, int) and value > 0), None)

@@ -42,7 +42,7 @@ class Embedder:
             is_too_long = _says_too_long(error)
             # Servers differ in how many texts they take at once, and in how they say so.
             half = len(texts) // 2
-            if half and (is_too_long or _is_refusal(error)):
+            if half and (is_too_long or _is_bad_request(error)):
                 return await self.embed(texts[:half]) + await self.embed(texts[half:])
             # Some refuse a text that is longer than the model's window, where others cut it.
             if is_too_long and len(texts[0]) > _MIN_LENGTH_TO_SHORTEN:
@@ -68,7 +68,7 @@ class Embedder:
         return vectors
 
 
-def _is_refusal(error: Exception) -> bool:
+def _is_bad_request(error: Exception) -> bool:
     return isinstance(error, ProviderError) and error.kind == "bad_request"
 
 

@@ -108,6 +108,7 @@ def _wait(headers: Mapping[str, str], body: str) -> float | None:
 
 
 def _status_in(payload: Any) -> int | None:
+    """The error's `code`, if that is an HTTP status of 4xx or 5xx."""
     if isinstance(payload, list) and payload:
         return _status_in(payload[0])
     code = str(dig(payload, "error", "code") or dig(payload, "code"))
@@ -115,6 +116,7 @@ def _status_in(payload: Any) -> int | None:
 
 
 def _kind(text: str, status: int | None) -> FailureKind:
+    """Classify a failure by its wording, or by its HTTP status if the wording is not a known one."""
     for kind, pattern in _PATTERNS.items():
         if re.search(pattern, text[:20_000], re.IGNORECASE):
             return kind

@@ -47,6 +47,7 @@ def quirk_from(message: str, fields: Json, endpoint: Endpoint, learned: Json) ->
 
 
 def _name_pattern(name: str) -> str:
+    """A regular expression for a request field's name, in the ways that error messages spell it."""
     return rf"\b({re.escape(name)}|{_OTHER_NAMES.get(name, re.escape(name.replace('_', ' ')))})\b"
 
 
@@ -117,6 +118,7 @@ def _key(endpoint: Endpoint) -> str:
 
 
 def _all() -> dict[str, Json]:
+    """The saved quirks of every endpoint. Empty if the file is missing or unreadable."""
     try:
         return msgspec.json.decode(quirks_file().read_bytes(), type=dict[str, Json])
     except (OSError, msgspec.DecodeError):

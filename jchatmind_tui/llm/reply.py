@@ -92,6 +92,7 @@ class ReplyBuilder:
             raise ProviderError("malformed", f"A part of the reply has the wrong type ({error}).") from error
 
     def _assembled(self, origin: str) -> AssistantMessage:
+        """Flush any held-back text and build the message, with its reasoning separated from its answer."""
         self._add(self._splitter.finish())
         text, thought = (well_formed("".join(self._pieces[channel])) for channel in ("text", "reasoning"))
         if not thought:
@@ -101,6 +102,7 @@ class ReplyBuilder:
         return AssistantMessage(text.strip("\n").rstrip(), reasoning, self._finished_calls(), origin)
 
     def _add(self, deltas: list[Delta]) -> None:
+        """Add the deltas to the reply and queue them for display. Raise ProviderError if the reply grows too long."""
         for delta in deltas:
             if not isinstance(delta.text, str):
                 raise TypeError(delta.text)
@@ -111,6 +113,7 @@ class ReplyBuilder:
             raise ProviderError("too_long", f"The reply passed the limit of {MAX_CHARACTERS:,} characters.")
 
     def _finished_calls(self) -> tuple[ToolCall, ...]:
+        """The non-empty calls, with repeated ids cleared. The last is marked cut off if the output limit was hit."""
         calls: list[ToolCall] = []
         for call in self.calls:
             if not (call.provider_id or call.name or any(call.arguments)):

@@ -40,14 +40,14 @@ def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
             "temperature": endpoint.temperature_for(prompt),
             "tools": tools or None,
             "instructions": prompt.system,
-            "input": list(_items(prompt, endpoint.origin)),
+            "input": list(_input_items(prompt, endpoint.origin)),
             "max_output_tokens": cap and max(cap, _MIN_OUTPUT_TOKENS),
             "tool_choice": tool_choice(prompt, endpoint),
         }
     )
 
 
-def _items(prompt: Prompt, origin: str) -> Iterator[Json]:
+def _input_items(prompt: Prompt, origin: str) -> Iterator[Json]:
     messages = alternating(prompt.messages)
     ids = call_ids(messages, origin)
     for message in messages:
@@ -111,6 +111,7 @@ class _Reader:
         self._end(payload)
 
     def _call(self, index: object, item: Json) -> OpenCall:
+        """The call at this output index, opened if it is new, with its id and name set from `item`."""
         if index not in self._calls:
             self._calls[index] = self._reply.open_call()
         call = self._calls[index]
@@ -133,6 +134,7 @@ class _Reader:
                 self._reply.add_text(text)
 
     def _end(self, response: Json) -> None:
+        """Close the reply with its usage and finish reason, or raise ProviderError if the response failed."""
         if response.get("error") or response.get("status") == "failed":
             raise error_from(json.dumps({"error": response.get("error") or "The response failed."}), None)
         if usage := response.get("usage"):

@@ -53,6 +53,7 @@ class RetryingModel:
         return await self._inner.discover()
 
     async def stream(self, prompt: Prompt) -> ModelStream:
+        """Stream a reply, retrying temporary failures and adjusting refused fields. Adjustments that work are kept."""
         trying: Json = {}
         retries = fixes = 0
         wait = 0.0
@@ -94,6 +95,7 @@ class RetryingModel:
         await self._inner.aclose()
 
     async def _attempt(self, prompt: Prompt, wait: float) -> ModelStream:
+        """Wait `wait` seconds and for the rate limiter, yielding a countdown, then stream one request."""
         due = time.monotonic() + wait
         while left := self._rate_limiter.reserve(after=due - time.monotonic()):
             yield Progress(f"{'Retrying' if wait else 'Pacing requests: next'} in {math.ceil(left)} s")

@@ -47,6 +47,7 @@ class EventDecoder:
         return self._events_in([bytes(self._open_line), b""])
 
     def _events_in(self, lines: list[bytes]) -> list[ServerEvent]:
+        """The events that these lines complete. The fields of an unfinished event are kept for the next call."""
         events = []
         for line in lines:
             field, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")

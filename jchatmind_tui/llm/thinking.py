@@ -24,6 +24,7 @@ class ThinkSplitter:
         self._backticks = 0
 
     def feed(self, piece: str) -> list[Delta]:
+        """The reasoning and text that this piece settles. What may be part of a tag is held back."""
         self._held += piece
         if not self._decided:
             start = self._held.lstrip()

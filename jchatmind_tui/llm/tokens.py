@@ -46,6 +46,7 @@ def _encoding() -> "Encoding":
 
 @lru_cache(4096)
 def count_tokens(text: str) -> int:
+    """The text's length in cl100k_base tokens, which is only an estimate for models with another tokenizer."""
     with _LOADING:
         encoding = _encoding()
     pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))

@@ -69,6 +69,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _notify(notice: Noticed | Progress) -> None:
+    """Print a notice on stderr. Progress is not shown."""
     if isinstance(notice, Noticed):
         _print_stderr(describe_notice(notice))
 

@@ -29,6 +29,7 @@ class Guard:
         self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Require the bearer token and limit the body's size, for every HTTP request but the API's description."""
         if scope["type"] != "http" or scope["path"] == DESCRIPTION:
             return await self._app(scope, receive, send)
         scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")

@@ -35,7 +35,7 @@ _PROBLEMS = {
 }
 
 
-def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def _documented_errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem, "description": _PROBLEMS[status]} for status in statuses}
 
 
@@ -46,10 +46,10 @@ async def _manager(request: Request) -> TurnManager:
 
 Manager = Annotated[TurnManager, Depends(_manager)]
 # The guard checks the token. This puts it in the description.
-routes = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))], responses=_problems(401))
+routes = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))], responses=_documented_errors(401))
 
 
-@routes.post("/chat", response_model=Reply, responses=_problems(400, 409, 413, 422, 502, 503))
+@routes.post("/chat", response_model=Reply, responses=_documented_errors(400, 409, 413, 422, 502, 503))
 async def chat(body: Message, manager: Manager) -> Response:
     """One turn, with nobody to approve anything. The header `X-Outcome` says how it ended."""
     session_id, turn = manager.begin(body.message, body.session_id or None)
@@ -63,7 +63,7 @@ async def chat(body: Message, manager: Manager) -> Response:
     return JSONResponse(content | {"session_id": session_id}, status, {"X-Outcome": result.outcome})
 
 
-@routes.post("/chat/stream", response_class=EventSourceResponse, responses=_problems(400, 413, 422))
+@routes.post("/chat/stream", response_class=EventSourceResponse, responses=_documented_errors(400, 413, 422))
 async def chat_stream(body: Message, manager: Manager) -> AsyncIterator[ServerSentEvent]:
     """One turn, as server-sent events, each a JSON object with a `type`.
 
@@ -108,7 +108,7 @@ async def approvals(manager: Manager) -> list[Approval]:
     return [Approval(**manager.redactor.clean(Approval.of(one).model_dump())) for one in manager.pending.values()]
 
 
-@routes.post("/approvals/{approval_id}", status_code=204, responses=_problems(400, 404, 413, 422))
+@routes.post("/approvals/{approval_id}", status_code=204, responses=_documented_errors(400, 404, 413, 422))
 async def answer(approval_id: str, body: Decision, manager: Manager) -> None:
     """Approve or reject one."""
     pending = manager.pending.get(approval_id)
@@ -117,7 +117,7 @@ async def answer(approval_id: str, body: Decision, manager: Manager) -> None:
     pending.answer.set_result(Answer(body.verdict, body.reason))
 
 
-@routes.get("/conversations", responses=_problems(503))
+@routes.get("/conversations", responses=_documented_errors(503))
 async def conversations(manager: Manager) -> list[Conversation]:
     """The conversations of the server's folder, latest first."""
     return [
@@ -131,7 +131,7 @@ async def conversations(manager: Manager) -> list[Conversation]:
     ]
 
 
-@routes.post("/conversations/{session_id}/cancel", responses=_problems(404, 422))
+@routes.post("/conversations/{session_id}/cancel", responses=_documented_errors(404, 422))
 async def cancel(session_id: str, manager: Manager) -> Cancelled:
     """Interrupt its turn, and drop the messages that wait behind that."""
     session = manager.session_of(session_id)
@@ -139,6 +139,7 @@ async def cancel(session_id: str, manager: Manager) -> Cancelled:
 
 
 def _event_data(item: Entry | Signal | PendingApproval) -> Json | None:
+    """The item as the data of a server-sent event, or None for a signal that clients are not sent."""
     match item:
         case Entry():
             return flattened(item)

@@ -100,6 +100,7 @@ class TurnManager:
             yield runtime
 
     async def _ask(self, question: Question, session_id: str, watch: Watcher) -> Answer:
+        """List the question as a pending approval, show it to the watcher, and wait for a client's answer."""
         pending = PendingApproval(
             secrets.token_hex(8), session_id, question, asyncio.get_running_loop().create_future()
         )

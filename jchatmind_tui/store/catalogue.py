@@ -93,6 +93,7 @@ def find(database: Database, folder: Path, wanted: str) -> ConversationInfo:
 
 
 def _all(database: Database, folder: Path | None) -> list[ConversationInfo]:
+    """The folder's conversations, or those of every folder if it is None, the latest updated first."""
     rows = database.query(f"{_SELECT} WHERE folder = coalesce(?, folder) ORDER BY updated DESC", folder and str(folder))
     return [ConversationInfo(*row) for row in rows]
 

@@ -118,6 +118,7 @@ class Conversation:
         return Path(f"{self._lock_path}{suffix}")
 
     def close(self) -> None:
+        """Release this process's hold on the conversation. The database stays open."""
         self._held.close()
 
 
@@ -169,6 +170,7 @@ def as_stored(event: Event, redactor: Redactor) -> tuple[str, Event]:
 
 
 def _title_in(event: Event) -> str:
+    """The text that this event offers as the conversation's title, or "" if it offers none."""
     if isinstance(event, CallAdded):
         return f"!{describe_arguments(event.call)}"
     return event.text if isinstance(event, UserSpoke) else ""

@@ -96,6 +96,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
+        """A write transaction under the lock. Raises StoreError if the file has been moved or deleted."""
         with self._lock, self.explaining_errors():
             if not self._is_in_place():
                 raise StoreError(f"{self.path} has been moved or deleted, so nothing can be saved. Start again.")
@@ -126,6 +127,7 @@ class Database:
             raise StoreError(f"Cannot use the conversation store {self.path}: {cause}. {advice}") from error
 
     def _connect(self) -> None:
+        """Open the file, creating it if needed, and migrate it. One written by a newer version is refused."""
         self.path.touch(mode=0o600)
         self._inode = self.path.stat().st_ino
         self._connection = sqlite3.connect(
@@ -141,6 +143,7 @@ class Database:
         self.query("SELECT count(*) FROM conversations")
 
     def _is_in_place(self) -> bool:
+        """Whether the path still leads to the file that was opened."""
         return self.path.exists() and self.path.stat().st_ino == self._inode
 
     def _set_aside(self, cause: Exception) -> DamagedError:

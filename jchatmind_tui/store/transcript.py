@@ -106,6 +106,7 @@ def from_jsonl(path: Path) -> Transcript:
         ) from None
 
     def body(entry_id: int) -> bytes:
+        """A request's body, rebuilt from the stored differences between one agent's requests. Empty if unknown."""
         built: dict[str, bytearray] = {}
         for request_id, (agent, piece) in bodies.items():
             built.setdefault(agent, bytearray())[piece.shared_bytes :] = piece.rest.encode()

@@ -77,6 +77,7 @@ def load_tools(files: Iterable[Path], taken: Collection[str]) -> tuple[list[Tool
 
 
 def _tools_in(path: Path) -> list[Tool]:
+    """Run the Python file as a module and return the custom tools that it holds."""
     module = types.ModuleType(f"jchatmind_tools_{digest_of(bytes(path))[:12]}")
     vars(module).update(__file__=str(path), print=_print_to_files_only)
     # Dataclasses and postponed annotations look their module up by name.
@@ -108,6 +109,7 @@ def _isolated_import() -> Iterator[None]:
 
 
 def _problem_with(found: list[Tool], taken: set[str]) -> str:
+    """Why a file's tools cannot be used, or "" if they can. Adds their names to `taken` as it checks them."""
     for candidate in found:
         if candidate.name in taken:
             line = _code_of(candidate.function).co_firstlineno
@@ -117,6 +119,7 @@ def _problem_with(found: list[Tool], taken: set[str]) -> str:
 
 
 def _explain(error: BaseException, path: Path) -> str:
+    """A message for an error in loading a tool file, with the line of that file where known."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     message = str(error)
     if isinstance(error, SyntaxError) and error.filename == str(path):

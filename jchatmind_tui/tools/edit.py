@@ -121,6 +121,7 @@ def _check_complete(old: str, new: str) -> str:
 
 
 def _edit(workspace: Workspace, path: Path, file: TextFile, data: bytes, *, note: str = "", warning: str) -> Changes:
+    """Propose replacing an existing file's bytes with `data`. Nothing is written yet."""
     before = workspace.existing(path)
     change = workspace.change(path, before, FileState(data, before.mode), encoding=file.fixed_encoding)
     return Changes((change,), _sentences(f"Edited {change.name}.", note, _encoding_note(file)), warning=warning)
@@ -135,6 +136,7 @@ def _encoding_note(file: TextFile) -> str:
 
 
 def _twin_note(workspace: Workspace, path: Path, moved_from: Path | None = None) -> str:
+    """A warning that a file with nearly the same name exists, or "" if none does."""
     twin = twin_of(path)
     if twin is None or twin == moved_from:
         return ""
@@ -142,6 +144,7 @@ def _twin_note(workspace: Workspace, path: Path, moved_from: Path | None = None)
 
 
 def _check_known(workspace: Workspace, path: Path) -> None:
+    """Refuse to overwrite a non-empty file that the model has not seen as it is now, or a pending move's target."""
     name = workspace.boundary.name(path)
     source, on_disk = workspace.origin(path)
     if source != path:

@@ -32,16 +32,16 @@ def find_elision(old: str, new: str) -> str:
     for run in runs(before, after):
         dropped = before[run.old_start : run.old_end]
         added = after[run.new_start : run.new_end]
-        if run.same or not _code_lines(dropped):
+        if run.same or not _count_non_comment_lines(dropped):
             continue
-        shrinks = _code_lines(added) < _code_lines(dropped)
+        shrinks = _count_non_comment_lines(added) < _count_non_comment_lines(dropped)
         for line in added:
             if line not in present and _is_elision(line[:200], shrinks):
                 return line
     return ""
 
 
-def _code_lines(lines: list[str]) -> int:
+def _count_non_comment_lines(lines: list[str]) -> int:
     return sum(not _COMMENT.match(line) for line in lines)
 
 

@@ -97,6 +97,7 @@ class Selection:
         return self.glob is None or self.glob.matches(path)
 
     def _walk(self, folder: Path) -> Iterator[os.DirEntry[str]]:
+        """Walk the folder, and note the ignored entries and the linked or unreadable folders that are not entered."""
         for entry in walk(self._boundary, folder, on_ignored=self._ignored.append):
             if entry.is_symlink():
                 is_not_entered = os.path.isdir(entry)
@@ -107,6 +108,7 @@ class Selection:
             yield entry
 
     def _in_named_places(self) -> Iterator[os.DirEntry[str]]:
+        """The entries in places that the walk skipped but the glob names outright, if they are inside the boundary."""
         skipped_paths = [Path(entry.path) for entry in self._ignored + self._not_entered]
         for place in self.glob.named_places() if self.glob else ():
             is_new = any(place.is_relative_to(path) for path in skipped_paths)
@@ -119,6 +121,7 @@ class Selection:
                 yield from (entry for entry in entries_of(str(place.parent)) if entry.name == place.name)
 
     def _may_hold_a_match(self, entry: os.DirEntry[str], deadline: float) -> bool:
+        """Whether the entry or anything below it matches. True also if time runs out before that is known."""
         pending = [entry]
         while pending:
             entry = pending.pop()

@@ -125,6 +125,7 @@ class _Searcher:
         self._unreadable: list[str] = []
 
     def search_all(self, paths: Iterable[Path]) -> None:
+        """Search the files until there are more matches than can be shown, noting those that cannot be read."""
         for path in paths:
             try:
                 self.search(path)
@@ -136,6 +137,7 @@ class _Searcher:
                 return
 
     def search(self, path: Path) -> None:
+        """Add the file's matches to `readings`, up to the first that has any. Skip a file that may hold secrets."""
         workspace = self._workspace
         name = workspace.boundary.name(path)
         self.file_count += 1
@@ -152,7 +154,7 @@ class _Searcher:
         for reading in self.readings:
             if text is None:
                 lines = map(composed, streamed_lines(path, workspace.encoding, self._deadline))
-                matches = self._in_lines(reading.expression, lines)
+                matches = self._matches_in_lines(reading.expression, lines)
             else:
                 matches = self._in_text(reading.expression, text)
             for match in islice(matches, max(0, MAX_MATCHES + 1 - len(reading.lines))):
@@ -178,29 +180,30 @@ class _Searcher:
         if match is None:
             return
         lines = text.removesuffix("\n").split("\n")
-        single = self._in_lines(expression, lines)
+        single = self._matches_in_lines(expression, lines)
         if first := next(single, None):
             yield first
             yield from single
             return
         while match and match[0]:
             index = text.count("\n", 0, match.start())
-            yield f"{index + 1}: {_around(lines[index].rstrip(), 0)}"
+            yield f"{index + 1}: {_excerpt_around(lines[index].rstrip(), 0)}"
             match = self._first_match(expression, text, match.end())
 
-    def _in_lines(self, expression: regex.Pattern[str], lines: Iterable[str]) -> Iterator[str]:
+    def _matches_in_lines(self, expression: regex.Pattern[str], lines: Iterable[str]) -> Iterator[str]:
         for number, line in enumerate(lines, 1):
             if match := self._first_match(expression, line):
-                yield f"{number}: {_around(line.rstrip(), match.start())}"
+                yield f"{number}: {_excerpt_around(line.rstrip(), match.start())}"
 
     def _first_match(self, expression: regex.Pattern[str], text: str, start: int = 0) -> regex.Match[str] | None:
+        """The first match from `start` on. Raise TimeoutError once the search's deadline has passed."""
         seconds_left = self._deadline - time.monotonic()
         if seconds_left <= 0:
             raise TimeoutError
         return expression.search(text, start, timeout=seconds_left, concurrent=True)
 
 
-def _around(line: str, column: int) -> str:
+def _excerpt_around(line: str, column: int) -> str:
     start = max(0, column - _CONTEXT_CHARACTERS)
     end = column + 2 * _CONTEXT_CHARACTERS
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")

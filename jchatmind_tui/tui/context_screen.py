@@ -52,6 +52,7 @@ class ContextScreen(Dialog[bool]):
         await self._edit("drop")
 
     async def _edit(self, action: Literal["pin", "drop"]) -> None:
+        """Drop the highlighted part or toggle its pin. Fixed parts allow neither, and the summary cannot be pinned."""
         position = self._parts[self._list.highlighted or 0].position
         if position is not None and (position or action == "drop"):
             context = self._context_manager
@@ -60,6 +61,7 @@ class ContextScreen(Dialog[bool]):
             await self._fill()
 
     async def _fill(self) -> None:
+        """Measure the context again, and redraw the list and the total."""
         self._parts = await asyncio.to_thread(self._measured)
         highlighted = self._list.highlighted or 0
         context = self._context_manager
@@ -78,6 +80,7 @@ class ContextScreen(Dialog[bool]):
         self._list.highlighted = min(highlighted, len(self._parts) - 1)
 
     def _measured(self) -> list[_Part]:
+        """The parts of the context, with token counts scaled to add up to the window's measure of the whole."""
         context = self._context_manager
         prompt = context.prompt()
         parts = [

@@ -135,6 +135,7 @@ class Chooser(Dialog[int]):
         self.dismiss(int(event.option_id or 0))
 
     def _search(self, typed: str) -> None:
+        """Show the options that contain every typed word, those with the whole text in their label first."""
         self._typed = typed
         words = typed.casefold().split()
         self.retitle(f"{self._title}  {typed}".strip())
@@ -191,6 +192,7 @@ class Form(Dialog[T]):
 
     @work(exclusive=True)
     async def _submit(self) -> None:
+        """Close the form with the accepted values, or keep it open and show why they were refused."""
         self._remark.update(as_content(tr("Checking…"), "$accent"))
         try:
             self.dismiss(await self._accept([field.value.strip() for field in self._inputs]))

@@ -28,7 +28,7 @@ async def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
     if isinstance(row, RequestRow):
         return RequestInspector(row, transcript)
     if isinstance(row, CallRow):
-        return TextViewer(row.call.name, await asyncio.to_thread(_call, row, transcript))
+        return TextViewer(row.call.name, await asyncio.to_thread(_call_details, row, transcript))
     return TextViewer(tr("In full"), plain(row.text.strip()))
 
 
@@ -106,7 +106,7 @@ def _overview(row: RequestRow, size: int) -> list[Block]:
         block for notice in row.repairs for block in plain(tr(describe_notice(notice)), mark=Span("↻ ", "warning"))
     ]
     return (
-        _facts(facts)
+        _fact_rows(facts)
         + section(tr("Failure"), failure)
         + section(tr("Retries and repairs"), repairs)
         + section(tr("Response"), response)
@@ -118,10 +118,10 @@ def _response_json(row: RequestRow) -> list[Block]:
     return request.as_json(msgspec.json.encode(ending).decode()) if ending else []
 
 
-def _call(row: CallRow, transcript: Transcript) -> list[Block]:
+def _call_details(row: CallRow, transcript: Transcript) -> list[Block]:
     result = row.result
     facts = {tr("outcome"): tr(result.outcome), tr("time"): duration(result.seconds)} if result else {}
-    blocks = _facts(facts or {tr("outcome"): tr(row.state)}) + section(
+    blocks = _fact_rows(facts or {tr("outcome"): tr(row.state)}) + section(
         tr("Arguments"), request.as_json(row.call.arguments)
     )
     blocks += section(tr("Changes"), stored_diff(row.files, transcript.contents) if transcript.contents else [])
@@ -129,5 +129,5 @@ def _call(row: CallRow, transcript: Transcript) -> list[Block]:
     return blocks + section(tr("Result, as the model saw it"), plain(result.output) if result else [])
 
 
-def _facts(facts: dict[str, str]) -> list[Block]:
+def _fact_rows(facts: dict[str, str]) -> list[Block]:
     return [Words([Span(value)], padded([Span(name, "muted")], _LABEL_WIDTH)) for name, value in facts.items()]

@@ -123,7 +123,7 @@ class LineView(Widget):
         """Scroll down by `count` lines, or up if it is negative."""
         if self.places:
             start = self.places[0]
-            places = self._onward(start) if count > 0 else self._back(start)
+            places = self._places_from(start) if count > 0 else self._places_back_from(start)
             passed = list(islice(places, 1, abs(count) + 1))
             self.top = passed[-1] if passed else start
             self.draw_frame()
@@ -146,23 +146,24 @@ class LineView(Widget):
     def _last_place(self) -> Place:
         return Place(len(self.blocks) - 1, len(self._strips(-1)) - 1)
 
-    def _onward(self, start: Place) -> Iterator[Place]:
+    def _places_from(self, start: Place) -> Iterator[Place]:
         for block in range(start.block, len(self.blocks)):
             count = len(self._strips(block))
             first = min(start.line, count - 1) if block == start.block else 0
             yield from (Place(block, line) for line in range(first, count))
 
-    def _back(self, start: Place) -> Iterator[Place]:
+    def _places_back_from(self, start: Place) -> Iterator[Place]:
         for block in range(min(start.block, len(self.blocks) - 1), -1, -1):
             last = start.line if block == start.block else len(self._strips(block)) - 1
             yield from (Place(block, line) for line in range(last, -1, -1))
 
     def _places_in_view(self, height: int) -> list[Place]:
+        """The lines to show. If the view reaches the end, `top` is reset to follow the end or to keep the view full."""
         if self.top is not None:
-            places = list(islice(self._onward(self.top), height + 1))
+            places = list(islice(self._places_from(self.top), height + 1))
             if len(places) > height:
                 return places[:height]
-        places = list(islice(self._back(self._last_place()), height))[::-1] if self.blocks else []
+        places = list(islice(self._places_back_from(self._last_place()), height))[::-1] if self.blocks else []
         if self.FOLLOWS_END:
             self.top = None
         else:
@@ -170,6 +171,7 @@ class LineView(Widget):
         return places
 
     def _scroll_bar(self) -> list[str]:
+        """The scroll bar's character for each row. It is blank while following the end or when everything fits."""
         height = len(self.places)
         if self.top is None or not height or (self.places[0] == (0, 0) and not self.has_more_below):
             return [" "] * height
@@ -186,6 +188,7 @@ class LineView(Widget):
         self.action_lines(_WHEEL_LINES)
 
     def on_click(self, event: events.Click) -> None:
+        """Jump to the matching place when the scroll bar is clicked."""
         offset = event.get_content_offset(self)
         if offset and offset.x == self.size.width - 1 and self.blocks:
             self.top = Place(offset.y * len(self.blocks) // max(1, self.size.height - 1), 0)
@@ -209,11 +212,13 @@ class LineView(Widget):
         return lines
 
     def _set_dirty(self, *regions: Region) -> None:
+        """Extend Textual's method to drop the cached rows when the whole widget is to be repainted."""
         if not regions:
             self._framed = {}
         super()._set_dirty(*regions)
 
     def _painted(self, crop: Region) -> list[Strip]:
+        """Render the lines through Textual, telling `render_line` that they are for the screen and not the mouse."""
         self._painting = True
         try:
             return super().render_lines(crop)
@@ -232,12 +237,12 @@ class LineView(Widget):
         selection = self.text_selection
         span = selection.get_span(number) if selection else None
         if span:
-            strip = self._selected(strip, *span)
+            strip = self._with_selection_highlighted(strip, *span)
         if strip.cell_length != width - 1:
             strip = strip.adjust_cell_length(max(0, width - 1), self.palette[""])
         return Strip([*strip, Segment(bar, self.palette["border"])], width)
 
-    def _selected(self, strip: Strip, start: int, end: int) -> Strip:
+    def _with_selection_highlighted(self, strip: Strip, start: int, end: int) -> Strip:
         left = cell_len(strip.text[:start])
         right = strip.cell_length if end < 0 else cell_len(strip.text[:end])
         marked = Segment.apply_style(strip.crop(left, right), post_style=self.palette.highlight)
@@ -246,7 +251,7 @@ class LineView(Widget):
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         start = Place(*divmod(selection.start.y, _LINES_PER_BLOCK)) if selection.start else Place(0, 0)
         lines = []
-        for place in self._onward(start):
+        for place in self._places_from(start):
             span = selection.get_span(place.block * _LINES_PER_BLOCK + place.line)
             if span is None:
                 break

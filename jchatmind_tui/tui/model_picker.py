@@ -80,6 +80,7 @@ async def pick_model(app: BaseApp, launch: Launch, current: Settings, typed: str
 
 
 async def _has_key(app: BaseApp, settings: Settings) -> bool:
+    """Whether the model has the key it needs. If it is missing, ask the user for it and save it."""
     try:
         return settings.local or bool(endpoint_from(settings))
     except MissingKeyError as missing:
@@ -111,6 +112,7 @@ async def _set_up(app: BaseApp, launch: Launch, name: str) -> Json | None:
     ]
 
     async def try_out(entered: list[str]) -> Json:
+        """Test the entered address, model and key, save the key if they work, and return the settings to use."""
         entered_url, model, key = entered
         base_url = clean_base_url(entered_url, preset.path if preset else "")
         values: Json = {"provider": name} if preset else {}

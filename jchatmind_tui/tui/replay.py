@@ -49,6 +49,7 @@ class ReplayApp(BaseApp):
         self.action_step(0)
 
     def action_step(self, steps: int) -> None:
+        """Move the replay forward or back by this many stops, unless another screen is in front."""
         if self.screen is not self.main:
             return
         self._step = max(0, min(self._step + steps, len(self._stops) - 1))
@@ -63,6 +64,7 @@ class ReplayApp(BaseApp):
         self.main.update_status()
 
     def action_close(self) -> None:
+        """Close whatever is open on the main screen. This does not quit the replay."""
         self.main.close_what_is_open()
 
 

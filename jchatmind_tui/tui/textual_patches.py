@@ -25,6 +25,7 @@ class _Output:
             self._file.write(text)
 
     def flush(self) -> None:
+        """Flush, and if the terminal is gone, discard this and all later output."""
         try:
             self._file.flush()
         except OSError:
@@ -35,11 +36,13 @@ class TolerantDriver(linux_driver.LinuxDriver):
     """A Linux terminal driver that exits cleanly when the terminal closes."""
 
     def start_application_mode(self) -> None:
+        """Start with an output that ignores write errors, so that a closed terminal does not break Textual's writer."""
         assert sys.__stderr__
         self._file = cast(Any, _Output(sys.__stderr__))
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def run_input_thread(self) -> None:
+        """Read input, and exit the app normally if the terminal can no longer be read."""
         try:
             super().run_input_thread()
         except OSError:

@@ -64,12 +64,12 @@ class Palette:
         self._dark = file.dark
         self._colours: dict[str, str] = msgspec.structs.asdict(file.colors) | msgspec.structs.asdict(file.code)
         self._styles: dict[str, Style] = {}
-        self.highlight = self._parsed("on selection")
+        self.highlight = self._style_for("on selection")
         """The style added to selected text."""
 
     def __getitem__(self, roles: str) -> Style:
         if (style := self._styles.get(roles)) is None:
-            style = self._styles[roles] = self._parsed(f"text on background {roles}")
+            style = self._styles[roles] = self._style_for(f"text on background {roles}")
         return style
 
     def for_textual(self) -> Theme:
@@ -101,12 +101,13 @@ class Palette:
             variables=variables | (ansi if is_ansi else {}),
         )
 
-    def _parsed(self, roles: str) -> Style:
+    def _style_for(self, roles: str) -> Style:
         words = " ".join(self._colours.get(word, word) for word in roles.split())
         return Style.parse(re.sub(rf"on (?={'|'.join(_ATTRIBUTES)})", "", words))
 
 
 def _for_textual(colour: str) -> str:
+    """The colour in Textual's notation, where a terminal colour's name begins with `ansi_`."""
     return colour if colour.startswith("#") else f"ansi_{_ATTRIBUTES.get(colour, colour)}"
 
 

@@ -50,9 +50,11 @@ class Glob:
         return [place for place in dict.fromkeys(places) if self._folder in place.parents and place.exists()]
 
     def _exists(self, name: str) -> bool:
+        """Whether the name exists in the searched folder or in the project's root."""
         return any(os.path.lexists(base / name) for base in (self._folder, self._boundary.root))
 
     def _absolute_patterns(self, written: str) -> Iterator[str]:
+        """Every absolute pattern that the written glob may mean, each also extended to all that is below it."""
         for spelling in dict.fromkeys(spellings(written)):
             for interpretation in _interpretations(composed(spelling)):
                 for pattern in self._anchored(interpretation):
@@ -60,6 +62,7 @@ class Glob:
                     yield f"{pattern}/**"
 
     def _anchored(self, pattern: str) -> Iterator[str]:
+        """The pattern made absolute against each folder that it may be relative to."""
         root = self._boundary.root
         pattern = os.path.expanduser(pattern).rstrip("/")
         for top in (root, *self._boundary.added):
@@ -89,6 +92,7 @@ def _interpretations(pattern: str) -> Iterator[str]:
 
 
 def _below(folder: Path, pattern: str) -> str:
+    """The pattern joined to the folder, whose own glob characters are escaped."""
     from wcmatch import glob
 
     return os.path.normpath(f"{glob.escape(composed(str(folder)))}/{pattern.lstrip('/')}")
@@ -101,6 +105,7 @@ def _literal_start(pattern: str) -> str:
 
 
 def _compile(included: list[str], excluded: list[str]) -> Callable[[str], bool]:
+    """A case-insensitive test of whether a path matches an included pattern and no excluded one."""
     from wcmatch import glob
     from wcmatch._wcparse import PatternLimitException
 

@@ -54,10 +54,13 @@ def _restyled(
 
     `quoted[i]` is how the model wrote `actual[i]`, without the blank lines `forgotten[i]` above it.
     """
-    widths = (_width(_indent(line)) for line in (*quoted, *lines) if line.strip())
+    widths = (_width(_leading_whitespace(line)) for line in (*quoted, *lines) if line.strip())
     model_unit = _unit([*quoted, *lines]) or " " * math.gcd(_width(file_unit), *widths)
     file_unit = file_unit or model_unit
-    known = {_indent(said): _indent(real) for said, real in zip(quoted[::-1], actual[::-1], strict=True)}
+    known = {
+        _leading_whitespace(said): _leading_whitespace(real)
+        for said, real in zip(quoted[::-1], actual[::-1], strict=True)
+    }
     sources = iter(counterparts([line.strip() for line in quoted], [x.strip() for x in lines if x.strip()]))
     styled: list[str] = []
     above = dict(enumerate(forgotten))
@@ -69,9 +72,9 @@ def _restyled(
         blanks = above.pop(source, [])
         if styled and styled[-1]:
             styled += blanks
-        said = _indent(quoted[source])
-        real = _indent(actual[source])
-        wanted = _indent(line)
+        said = _leading_whitespace(quoted[source])
+        real = _leading_whitespace(actual[source])
+        wanted = _leading_whitespace(line)
         if line == quoted[source]:
             styled.append(actual[source])
         elif wanted == said:
@@ -94,7 +97,7 @@ def _blank_lines_above(text: str) -> list[list[str]]:
     return [blank.split("\n")[:-1] for blank in re.findall(r"((?:[^\S\n]*\n)*)[^\n]+\n?", text.strip())]
 
 
-def _indent(line: str) -> str:
+def _leading_whitespace(line: str) -> str:
     return line.removesuffix(line.lstrip())
 
 
@@ -104,6 +107,6 @@ def _width(indent: str) -> int:
 
 def _unit(lines: Iterable[str]) -> str:
     """The commonest step by which one line is indented beyond the one before."""
-    indents = [_indent(line) for line in lines if line.strip()]
+    indents = [_leading_whitespace(line) for line in lines if line.strip()]
     steps = Counter(b[len(a) :] for a, b in pairwise(indents) if b.startswith(a) and b != a)
     return steps.most_common(1)[0][0] if steps else ""

@@ -54,6 +54,7 @@ def _splits_a_character(text: str, position: int) -> bool:
 
 
 def _loose_replacement(text: str, start: int, end: int, old: str, new: str) -> Replacement:
+    """The replacement for an inexact match, with `new` given the file's indentation and invisible characters."""
     trailing = _TRAILING_SPACES.match(text, end)
     actual = text[start : trailing.end() if trailing else end]
     old, new = with_invisibles_of(actual, old, new)
@@ -71,6 +72,7 @@ def _occurrences(text: str, needle: str, *, overlapping: bool) -> Iterator[int]:
 
 
 def _check_unique(name: str, text: str, starts: list[int], every: bool) -> None:
+    """Raise a ToolError that lists the matches if there are several, unless `every` one is to be replaced."""
     if len(starts) > 1 and not every:
         count = f"more than {_MAX_LISTED}" if len(starts) > _MAX_LISTED else len(starts)
         indices = [text.count("\n", 0, start) for start in starts[:_MAX_LISTED]]
@@ -84,6 +86,7 @@ def _check_unique(name: str, text: str, starts: list[int], every: bool) -> None:
 
 
 def _is_numbered(text: str) -> bool:
+    """Whether every non-blank line begins with a line number."""
     return all(_LINE_NUMBER.match(line) for line in text.split("\n") if line.strip())
 
 
@@ -93,13 +96,13 @@ def _unnumbered(text: str, old: str, new: str) -> tuple[str, str]:
     if not separator:
         return old, new
 
-    def without(quoted: str, gap: str) -> str:
+    def without_numbers(quoted: str, gap: str) -> str:
         bare = "|$" if _is_numbered(quoted) and re.search(rf"\d{separator}", quoted) else ""
         return re.sub(rf"(?m)^ *\d+(?:{separator}{gap}{bare})", "", quoted)
 
     # Whether a space after the separator is part of it or of the indentation, only the file can say.
-    gap = " ?" if f"\n{without(old, ' ?')}" in f"\n{text}" else ""
-    return without(old, gap), without(new, gap)
+    gap = " ?" if f"\n{without_numbers(old, ' ?')}" in f"\n{text}" else ""
+    return without_numbers(old, gap), without_numbers(new, gap)
 
 
 def _canonical(text: str) -> str:
@@ -108,6 +111,7 @@ def _canonical(text: str) -> str:
 
 
 def _spans_ignoring_whitespace(text: str, old: str, every: bool) -> list[tuple[int, int]]:
+    """Where `old` occurs, whitespace aside. With several matches and no `every`, each span is just its first token."""
     if not TOKEN.search(old.strip()):
         return []
     haystack, needle = _canonical(text), _canonical(old.strip())

@@ -35,6 +35,7 @@ class ReadTracker:
                 self._learn(self._unsent.pop(0))
 
     def _learn(self, event: Event) -> None:
+        """Note what the model has read. A file it changes counts as seen if it is new or was known before."""
         match event:
             case CallFinished(viewed=FileView() as view):
                 same_version = [v for v in self._views.get(view.name, []) if v.digest == view.digest]

@@ -46,5 +46,6 @@ def twin_of(path: Path) -> Path | None:
 
 
 def _normalized_name(name: str) -> str:
+    """The name with differences of case, Unicode form, spaces, invisible characters and `_` or `-` removed."""
     folded = unicodedata.normalize("NFKC", name).casefold().replace("_", "-")
     return "".join(character for character in folded if unicodedata.category(character) not in ("Zs", "Cf"))

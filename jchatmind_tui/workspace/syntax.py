@@ -50,6 +50,7 @@ def syntax_error(change: FileChange) -> str:
 
 
 def _parse_error(parse: Callable[[str], object], data: bytes, encoding: str) -> str:
+    """Why the data cannot be decoded or parsed, or "" if it can."""
     try:
         parse(decode(data, encoding).text)
     except SyntaxError as error:

@@ -123,9 +123,11 @@ class TextFile:
 
     @cached_property
     def _crlf_offsets(self) -> list[int]:
+        """The offsets in `text` of the newlines that are CRLF in the file."""
         return [pair.start() - n for n, pair in enumerate(re.finditer("\r\n", self._raw))]
 
     def _raw_offset(self, offset: int) -> int:
+        """Convert an offset in `text` to one in the raw text, where CRLF takes two characters."""
         return offset + bisect_left(self._crlf_offsets, offset)
 
     def _with_endings(self, replacement: Replacement) -> str:
@@ -141,6 +143,7 @@ class TextFile:
         return "".join(line + endings[source] for line, source in zip(new, sources, strict=True)) + rest
 
     def _ending_near(self, offset: int) -> str:
+        """The line ending of the line at this offset, or else of the last line that has one, or else LF."""
         following = self.text.find("\n", offset)
         nearest = following if following >= 0 else self.text.rfind("\n")
         ending = self._ending.match(self._raw, self._raw_offset(nearest)) if nearest >= 0 else None

@@ -39,7 +39,7 @@ class Compactor:
         """The smallest compaction that fits: mask old output, or else summarise, and if needed cut recent results."""
         recent = self._start_of_recent(budget * _RECENT_STEPS)
         how = ContextCompacted("mask", tokens_before=size, tokens_after=0, mask_before=recent)
-        if await self.measure(how) > budget * _AFTER_MASKING and self._has_replies_before(recent):
+        if await self.measure(how) > budget * _AFTER_MASKING and self._has_unpinned_replies_before(recent):
             how = await self.summarised(recent, size, budget)
         latest = [item.message for item in self.history.items if item.position >= recent]
         longest = self._longest_result(recent)
@@ -57,7 +57,7 @@ class Compactor:
     async def harshest(self, size: int, budget: int) -> ContextCompacted | None:
         """A compaction that keeps only unseen messages, or else halves the longest result. None if neither applies."""
         start = self._start_of_recent(0)
-        if self._has_replies_before(start):
+        if self._has_unpinned_replies_before(start):
             how = await self.summarised(start, size, budget)
         else:
             longest = self._longest_result(start)
@@ -105,9 +105,10 @@ class Compactor:
         return start
 
     def _longest_result(self, start: int) -> int:
+        """The length in characters of the longest tool result from position `start` on, or 0."""
         results = (i.message for i in self.history.items if i.position >= start and isinstance(i.message, ToolResult))
         return max((len(result.text) for result in results), default=0)
 
-    def _has_replies_before(self, position: int) -> bool:
+    def _has_unpinned_replies_before(self, position: int) -> bool:
         replies = (item.position for item in self.history.items if isinstance(item.message, AssistantMessage))
         return any(reply < position and reply not in self.history.pinned for reply in replies)

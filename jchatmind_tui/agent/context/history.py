@@ -85,9 +85,9 @@ class History:
     """A view of one agent's log: the messages now in its context, and what compaction must remember."""
 
     def __init__(self) -> None:
-        self._start()
+        self._reset()
 
-    def _start(self) -> None:
+    def _reset(self) -> None:
         self._entries: list[Entry] = []
         self._added_call: CallAdded | None = None
         self.items: list[Item] = []
@@ -192,7 +192,7 @@ class History:
             case CallFinished() as result if not self._added_call:
                 self._answer(result)
                 if result.skill:
-                    self._load(result.skill, LoadedSkill(self._reply_position, entry.turn, result.output))
+                    self._note_skill_loaded(result.skill, LoadedSkill(self._reply_position, entry.turn, result.output))
             case MessagesWithdrawn():
                 gone = {item.position for item in self.unheard_items}
                 self.items = [item for item in self.items if item.position not in gone]
@@ -216,12 +216,13 @@ class History:
         self.said.append(UserInput(entry.id, entry.turn, message.text))
 
     def _observe_guidance(self, entry: Entry) -> None:
+        """Apply an entry that gives instructions, updates the plan or answers it."""
         match entry.event:
             case Briefed(source=source, text=text):
                 self.items.append(Item(entry.id, UserMessage(f"[Instructions from {source}]\n{text}")))
                 self._briefings[entry.id] = source
                 if parse_command(source):
-                    self._load(source.removeprefix("/"), LoadedSkill(entry.id, entry.turn, text))
+                    self._note_skill_loaded(source.removeprefix("/"), LoadedSkill(entry.id, entry.turn, text))
             case PlanUpdated(steps=steps):
                 self.plan_awaits_approval = bool(steps) and self.told_of_plan_mode
             case PlanAnswered(mode="plan", reason=reason):
@@ -257,6 +258,7 @@ class History:
                 self._rewind(position)
 
     def _observe_reversal(self, position: int, reversal: FilesChanged) -> None:
+        """Track which files are undone, and add a message that tells the model of the undo or redo."""
         names = [change.name for change in reversal.files]
         self.undone_files = self.undone_files.union(names) if reversal.by == "undo" else self.undone_files - {*names}
         lines = [f"[The user {'undid' if reversal.by == 'undo' else 'redid'} the changes to: {listed(names, 20)}]"]
@@ -275,15 +277,16 @@ class History:
             if any(target < position or target in reversals for target in reverts):
                 reversals.add(entry.id)
                 kept.append(entry)
-        self._start()
+        self._reset()
         for entry in kept:
             self.observe(entry)
 
-    def _load(self, name: str, skill: LoadedSkill) -> None:
+    def _note_skill_loaded(self, name: str, skill: LoadedSkill) -> None:
         self.skills.pop(name, None)
         self.skills[name] = skill
 
     def _drop(self, position: int) -> None:
+        """Remove all that came from this position (0 is the summary), keeping a user message first in the history."""
         self.items = [item for item in self.items if item.position != position]
         self.said = [said for said in self.said if said.position != position]
         self.skills = {name: skill for name, skill in self.skills.items() if skill.position != position}

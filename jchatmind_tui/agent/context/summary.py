@@ -25,7 +25,7 @@ _MAX_UNDONE_REQUESTS = 5
 
 def summary_prompt(items: list[Item], earlier: str, focus: str, room: int, length: int) -> Prompt:
     """The prompt that asks for a summary. The transcript may take `room` tokens, and the summary `length`."""
-    lines = [line for item in items if item.position for line in _transcribed(item)]
+    lines = [line for item in items if item.position for line in _transcript_lines(item)]
     room -= count_tokens(earlier)
     kept: list[str] = []
     for line in reversed(lines):
@@ -52,7 +52,7 @@ def preamble(summary: str, history: History, keep_from: int, room: int) -> str:
     sections = {
         "Summary of the earlier conversation": summary or "It was removed to save room. Look again at what you need.",
         "What the user said earlier, which still holds": _earlier_words(earlier, room),
-        "Undone by the user: not done, whatever the summary says, and not to be redone unasked": _undone(
+        "Undone by the user: not done, whatever the summary says, and not to be redone unasked": _undone_work(
             undone, history.undone_files
         ),
         **_skills(history, keep_from, room),
@@ -62,7 +62,8 @@ def preamble(summary: str, history: History, keep_from: int, room: int) -> str:
     return "\n\n".join(f"[{title}]\n{text}" for title, text in sections.items() if text)
 
 
-def _undone(requests: list[UserInput], files: set[str]) -> str:
+def _undone_work(requests: list[UserInput], files: set[str]) -> str:
+    """The latest undone requests and the files whose changes were undone, as lines for the summary."""
     lines = [f"The request: {one_line(said.text, _EXCERPT // 3)}" for said in requests[-_MAX_UNDONE_REQUESTS:]]
     if files:
         lines.append(f"The changes to: {listed(sorted(files))}")
@@ -111,12 +112,13 @@ def trimmed(text: str, max_tokens: int) -> str:
 
 
 def _essentials(text: str, *, with_edges: bool) -> str:
+    """The sentences that read as standing instructions, and with `with_edges` also the first and the last."""
     sentences = [s.strip() for s in re.split(r"(?<=[.!?])\s|(?<=[。！？\n])", text) if s.strip()]
     edges = (0, len(sentences) - 1) if with_edges else ()
     return " ".join(s for index, s in enumerate(sentences) if index in edges or _STANDING_INSTRUCTION.search(s))
 
 
-def _transcribed(item: Item) -> list[str]:
+def _transcript_lines(item: Item) -> list[str]:
     match item.message:
         case ToolResult() as result:
             return [f"Result: {_excerpt(result.text)}"]
@@ -127,4 +129,5 @@ def _transcribed(item: Item) -> list[str]:
 
 
 def _excerpt(text: str, limit: int = _EXCERPT) -> str:
+    """The text, with its middle cut out if it is longer than `limit`."""
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]} … {text[-limit // 3 :]}"

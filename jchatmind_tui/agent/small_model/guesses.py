@@ -59,6 +59,7 @@ def _shows(message: Message, name: str, old_text: str) -> bool:
 
 
 def _has_invented_path(call: ToolCall, request: str, root: Path) -> bool:
+    """Whether the call names a path that does not exist, is not in the request, and is not being created."""
     label = label_of(call)
     creates_a_file = label.kind == "edit" and not changes_a_file(call, root)
     path = label.file or call.text_argument("path")

@@ -27,6 +27,7 @@ class HandedBackHook(Hook):
     log: AgentLog
 
     async def before_answer(self, reply: ReplyReceived) -> Continue | None:
+        """If a short answer leaves the work to the user, tell the model to do it itself, at most once a turn."""
         text = reply.message.text
         if not self.model.profile.repairs.handed_back or len(text) >= _MAX_CHARACTERS or not _HANDS_BACK.search(text):
             return None

@@ -56,7 +56,7 @@ class Rewriter:
         self._is_due: dict[str, bool] = {}
         """For each of those files, whether it is still to be rewritten."""
 
-        log.follow(self._observe, from_start=False)
+        log.follow(self._reset_on_new_turn, from_start=False)
 
     @property
     def has_work(self) -> bool:
@@ -79,7 +79,7 @@ class Rewriter:
                 return reply
         return None
 
-    def _observe(self, item: Entry | Signal) -> None:
+    def _reset_on_new_turn(self, item: Entry | Signal) -> None:
         if isinstance(item, Entry) and isinstance(item.event, TurnStarted):
             self._is_due = {}
 
@@ -109,6 +109,7 @@ class Rewriter:
         return text.removesuffix("\n")
 
     def _prompt(self, name: str, files: dict[str, str]) -> Prompt:
+        """The prompt that asks for the file `name` rewritten, showing a few of the other files for context."""
         others = [other for other in files if other != name and not self._is_due.get(other)][:_MAX_OTHER_FILES]
         sections = [f"{shown}:\n```\n{files[shown]}\n```" for shown in (*others, name)]
         sections.append(request_in(self._log))
@@ -140,4 +141,5 @@ def _with_write_call(reply: ReplyReceived, name: str, old: str) -> ReplyReceived
 
 
 def _code_in(text: str) -> str:
+    """The content of the first code block in the text, or "" if there is none."""
     return block[1].rstrip("\n") if (block := _BLOCK.search(text)) else ""

@@ -39,6 +39,7 @@ class StepRepairer:
                 return reply
 
     async def _stream(self, prompt: Prompt) -> ModelStream:
+        """Stream the model's events, passing any reply that has tool calls through the repairs."""
         async with aclosing(self._model.client.stream(prompt)) as events:
             async for event in events:
                 if isinstance(event, ReplyReceived) and event.message.calls:

@@ -32,6 +32,7 @@ class WriteGuardHook(Hook):
         return await asyncio.to_thread(self._checked, call, repairs)
 
     def _checked(self, call: ToolCall, repairs: Repairs) -> ToolCall:
+        """Raise if the edit fails an enabled guard, or else return the call, perhaps with a final newline added."""
         arguments = call.parsed_arguments() or {}
         new = arguments.get("content")
         if not isinstance(new, str):
@@ -69,7 +70,7 @@ def _check_complete(old: str, new: str) -> None:
 
 def _check_more_than_a_line(old: str, new: str) -> None:
     """Refuse a "whole file" that is only a changed version of one of the file's lines."""
-    lines = _stripped_lines(old)
+    lines = _stripped_non_blank_lines(old)
     is_one_line = "\n" not in new.strip()
     if len(lines) > 1 and is_one_line and process.extractOne(new.strip(), lines, scorer=fuzz.ratio, score_cutoff=60):
         raise ToolError(
@@ -80,7 +81,7 @@ def _check_more_than_a_line(old: str, new: str) -> None:
 
 def _check_keeps_most(old: str, new: str) -> None:
     """Refuse a "whole file" that lacks most of the file's lines. A line that is changed a little counts as kept."""
-    old_lines, new_lines = _stripped_lines(old), _stripped_lines(new)
+    old_lines, new_lines = _stripped_non_blank_lines(old), _stripped_non_blank_lines(new)
     kept = [line for line in old_lines if process.extractOne(line, new_lines, scorer=fuzz.ratio, score_cutoff=75)]
     if len(old_lines) > 2 and 2 * min(len(kept), len(new_lines)) < len(old_lines):
         raise ToolError(
@@ -90,5 +91,5 @@ def _check_keeps_most(old: str, new: str) -> None:
         )
 
 
-def _stripped_lines(text: str) -> list[str]:
+def _stripped_non_blank_lines(text: str) -> list[str]:
     return [line.strip() for line in text.split("\n") if line.strip()]

@@ -64,10 +64,12 @@ class Cache:
             raise ToolError(_SHUT_DOWN)
 
     def close(self) -> None:
+        """Mark the cache as closed, so that work on it stops. This does not wait for that work."""
         self._closed.set()
 
 
 def _run(path: Path, work: Callable[[Index], Result]) -> Result:
+    """Open the index, creating it if new, run `work` on it and commit. An index of another version raises."""
     path.touch(mode=0o600)
     with closing(sqlite3.connect(path)) as sql, sql:
         sql.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -32000")

@@ -61,7 +61,8 @@ class Index:
         for passage in passages:
             row = self.sql.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", (_digest(passage), *passage))
             self.sql.execute(
-                "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)", (row.lastrowid, *_words(passage))
+                "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)",
+                (row.lastrowid, *_indexed_title_and_text(passage)),
             )
 
     def remove(self, key: str) -> None:
@@ -71,7 +72,7 @@ class Index:
         for passage_id, digest, *fields in rows.fetchall():
             self.sql.execute(
                 "INSERT INTO words (words, rowid, title, text) VALUES ('delete', ?, ?, ?)",
-                (passage_id, *_words(Passage(*fields))),
+                (passage_id, *_indexed_title_and_text(Passage(*fields))),
             )
             self._released.append((digest,))
 
@@ -118,6 +119,7 @@ class Index:
         return [digest for (digest,) in rows], self.sql.execute("SELECT count(*) FROM passages").fetchone()[0]
 
     def add_vectors(self, model: str, digests: Sequence[bytes], vectors: Sequence[bytes]) -> None:
+        """Store the vectors, except those already stored and those whose passage is gone."""
         self.sql.executemany(
             "INSERT OR IGNORE INTO vectors (digest, model, vector)"
             " SELECT ?1, ?2, ?3 WHERE EXISTS (SELECT 1 FROM passages WHERE digest = ?1)",
@@ -139,5 +141,5 @@ def _digest(passage: Passage) -> bytes:
     return hashlib.sha256(f"{passage.title}\n{passage.text}".encode()).digest()[:12]
 
 
-def _words(passage: Passage) -> tuple[str, str]:
+def _indexed_title_and_text(passage: Passage) -> tuple[str, str]:
     return indexed(passage.title), indexed(passage.text)

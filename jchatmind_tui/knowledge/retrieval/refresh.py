@@ -45,9 +45,11 @@ class Refresher:
         return current
 
     def _unredacted(self, index: Index) -> set[str]:
+        """The keys of the sources whose indexed text still holds something that the redactor would remove."""
         return {key for key, text in index.texts() if self.redactor.clean(text) != text}
 
     def _update(self, index: Index, known: Versions, current: Versions, notify: Callable[[Progress], None]) -> None:
+        """Index the new and changed sources, redacted. A source that holds a private key gets no passages."""
         stale = [key for key, version in current.items() if version is None or known.get(key) != version]
         is_long = len(stale) > (_SOURCES_PER_COMMIT if known else 0)
         try:

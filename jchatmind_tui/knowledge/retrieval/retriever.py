@@ -64,6 +64,7 @@ class Retriever:
         self._jobs: set[asyncio.Task[tuple[Versions, list[Passage]]]] = set()
 
     async def find(self, query: str) -> Findings:
+        """Refresh the index and search it by keywords and by meaning, leaving out messages still in the context."""
         query = self._redactor.clean(query)[:_MAX_QUERY_CHARACTERS]
         hidden = {message_key(entry_id) for entry_id in self._in_context()}
         sources, by_keywords = await self._by_keywords(query, hidden)
@@ -105,16 +106,17 @@ class Retriever:
             job.exception()
 
     async def _by_meaning(self, query: str, limit: int) -> tuple[list[Passage], list[str]]:
+        """The passages nearest in meaning, and notes on the search. Both are empty if embeddings are unavailable."""
         async with self._preparing:
             if self._endpoint and not self._semantic:
                 try:
-                    self._semantic = await asyncio.to_thread(self._semantic_search, self._endpoint)
+                    self._semantic = await asyncio.to_thread(self._make_semantic_search, self._endpoint)
                 except SetupError as error:
                     self._endpoint = None
                     self._notify(Noticed("embedding_failed", {"reason": str(error)}))
         return await self._semantic.rank(query, limit) if self._semantic and self._endpoint else ([], [])
 
-    def _semantic_search(self, endpoint: Endpoint) -> "SemanticSearch":
+    def _make_semantic_search(self, endpoint: Endpoint) -> "SemanticSearch":
         try:
             from jchatmind_tui.knowledge.retrieval.semantic import SemanticSearch
         except ImportError:

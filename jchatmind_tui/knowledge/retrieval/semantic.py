@@ -89,6 +89,7 @@ class SemanticSearch:
         return True
 
     async def _embed_batch(self, digests: list[bytes]) -> int:
+        """Embed the passages with these digests, store the vectors, and return how many passages still existed."""
         found = await asyncio.to_thread(self._cache.use, partial(Index.passages_with, digests=digests))
         if found:
             vectors = await self._embed([passage.redacted(self._redactor).gist for passage in found.values()])

@@ -54,5 +54,6 @@ def _pairs(run: str) -> list[str]:
 
 @lru_cache(1 << 15)
 def _camel_case_parts(word: bytes) -> str:
+    """The parts of a camelCase word with spaces between them, or "" if it has only one part."""
     parts, cuts = _CAMEL_CASE_BOUNDARY.subn(" ", word.decode())
     return parts if cuts else ""

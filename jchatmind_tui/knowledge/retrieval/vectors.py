@@ -34,6 +34,7 @@ class Vectors:
         return (self._digests[row] for row in np.argsort(-cosines))
 
     def _load_new_vectors(self, index: Index, size: int) -> None:
+        """Load the vectors not yet in memory. On a new index or size, first delete those of other models or sizes."""
         if self._copy_of != (index.identity, size):
             # A server may put another model behind the same name; then at least the size tends to differ.
             index.keep_only_vectors_of(self._model, size)

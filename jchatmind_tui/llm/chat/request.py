@@ -39,6 +39,7 @@ def body(prompt: Prompt, endpoint: Endpoint) -> Json:
 
 
 def _with_cache_marks(messages: list[Json]) -> list[Json]:
+    """Mark the first and the last message for caching, in place, and return the same list."""
     for message in (messages[0], messages[-1]):
         message["content"] = [{"type": "text", "text": message["content"], "cache_control": {"type": "ephemeral"}}]
     return messages
@@ -64,12 +65,16 @@ def _messages(prompt: Prompt, endpoint: Endpoint) -> Iterator[Json]:
                 yield {"role": "user", "content": message.text}
             case AssistantMessage():
                 text_part = {"role": "assistant", "content": message.text}
-                yield (text_part | _calls(message, ids, endpoint) | _reasoning(message, endpoint, index > turn_start))
+                yield (
+                    text_part
+                    | _tool_calls_field(message, ids, endpoint)
+                    | _reasoning(message, endpoint, index > turn_start)
+                )
             case ToolResult():
                 yield {"role": "tool", "tool_call_id": ids[message.call.id], "content": result_text(message)}
 
 
-def _calls(message: AssistantMessage, ids: dict[str, str], endpoint: Endpoint) -> Json:
+def _tool_calls_field(message: AssistantMessage, ids: dict[str, str], endpoint: Endpoint) -> Json:
     filler = endpoint.quirks.signature_filler
     foreign = {"google": {"thought_signature": filler}} if filler else None
     calls = [
@@ -87,6 +92,7 @@ def _calls(message: AssistantMessage, ids: dict[str, str], endpoint: Endpoint) -
 
 
 def _reasoning(message: AssistantMessage, endpoint: Endpoint, in_this_turn: bool) -> Json:
+    """The fields that send a reply's reasoning back, or a filler for it. Empty if the endpoint wants neither."""
     quirks = endpoint.quirks
     reasoning = message.reasoning
     wanted = {"always": True, "this-turn": in_this_turn, "never": False}[quirks.replay_reasoning]

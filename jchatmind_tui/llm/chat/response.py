@@ -31,7 +31,7 @@ class ChatReader:
         if delta := choice.get("delta"):
             self._read_content(delta)
             for piece in delta.get("tool_calls") or ():
-                self._extend(self._call_for(piece), piece)
+                self._extend_call(self._call_for(piece), piece)
         if reason := choice.get("finish_reason"):
             reasons = {str(reason), str(choice.get("native_finish_reason")).lower()}
             self._reply.finish(LENGTH if reasons & _OUTPUT_LIMITS else str(reason))
@@ -40,7 +40,7 @@ class ChatReader:
         message = payload["choices"][0]["message"]
         self._read_content(message)
         for piece in message.get("tool_calls") or ():
-            self._extend(self._reply.open_call(), piece)
+            self._extend_call(self._reply.open_call(), piece)
         self.event(payload)
         self._reply.finish()
 
@@ -65,6 +65,7 @@ class ChatReader:
             self._reply.add_text(refusal)
 
     def _keep_detail(self, detail: Json) -> None:
+        """Keep a `reasoning_details` item for sending back, joining consecutive pieces of text into one."""
         kept = self._reply.reasoning_opaque
         if kept and kept[-1].get("type") == detail.get("type") == "reasoning.text":
             text = (kept[-1].get("text") or "") + (detail.get("text") or "")
@@ -88,7 +89,7 @@ class ChatReader:
             self._by_index[index] = call
         return call
 
-    def _extend(self, call: OpenCall, piece: Json) -> None:
+    def _extend_call(self, call: OpenCall, piece: Json) -> None:
         call.provider_id = str(piece.get("id") or call.provider_id)
         call.name = str(dig(piece, "function", "name") or call.name)
         call.opaque = piece.get("extra_content") or call.opaque
@@ -118,6 +119,7 @@ def _text_of(part: Any) -> str:
 
 
 def _usage(counts: Json) -> Usage | None:
+    """The token counts and cost that the server reported, or None if it counted no tokens."""
     cached = (
         dig(counts, "prompt_tokens_details", "cached_tokens")
         or counts.get("prompt_cache_hit_tokens")

@@ -20,12 +20,12 @@ _ROWS_AT_ONCE = 2048
 
 def convert(source: Path, target: Path, report: Callable[[float], None]) -> None:
     """Convert the weights in `source` to a GGUF file at `target`. `report` gets the fraction done."""
-    config = _read(source / "config.json")
-    shards = _read(source / "model.safetensors.index.json")["weight_map"]
+    config = _read_json(source / "config.json")
+    shards = _read_json(source / "model.safetensors.index.json")["weight_map"]
     names = gguf.get_tensor_name_map(_ARCHITECTURE, config["num_hidden_layers"])
     partial = target.with_suffix(".part")
     writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[_ARCHITECTURE])
-    _describe(writer, config)
+    _add_model_metadata(writer, config)
     _add_vocabulary(writer, source, config["vocab_size"])
     for done, (name, shard) in enumerate(shards.items()):
         report(done / len(shards))
@@ -41,11 +41,11 @@ def convert(source: Path, target: Path, report: Callable[[float], None]) -> None
     partial.rename(target)
 
 
-def _read(path: Path) -> Any:
+def _read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def _describe(writer: gguf.GGUFWriter, config: Json) -> None:
+def _add_model_metadata(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
@@ -60,7 +60,7 @@ def _describe(writer: gguf.GGUFWriter, config: Json) -> None:
 
 
 def _add_vocabulary(writer: gguf.GGUFWriter, source: Path, size: int) -> None:
-    tokenizer = _read(source / "tokenizer.json")
+    tokenizer = _read_json(source / "tokenizer.json")
     tokens = {number: (text, gguf.TokenType.NORMAL) for text, number in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:
         kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
@@ -74,6 +74,7 @@ def _add_vocabulary(writer: gguf.GGUFWriter, source: Path, size: int) -> None:
 
 
 def _quantised(name: str, tensor: NDArray[Any], config: Json) -> tuple[NDArray[Any], gguf.GGMLQuantizationType]:
+    """The tensor as llama.cpp stores it, and its type. Query and key rows are reordered; vectors stay float32."""
     kinds = gguf.GGMLQuantizationType
     if tensor.ndim == 1:
         return tensor.astype(np.float32), kinds.F32

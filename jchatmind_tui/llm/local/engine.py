@@ -40,6 +40,7 @@ class _Parent:
         self._last = EngineMessage()
 
     def send(self, message: EngineMessage) -> None:
+        """Write the message to the parent process, unless it repeats the previous one."""
         if message != self._last:
             self._last = message
             os.write(sys.stdout.fileno(), msgspec.json.encode(message) + b"\n")
@@ -55,6 +56,7 @@ def _end_with_parent() -> None:
 
 
 def _serve(path: Path, config: EngineConfig, parent: _Parent) -> None:
+    """Load the model, serve it on a free local port, tell the parent the address, and block for ever."""
     import xllamacpp
 
     with path.open("rb") as file:

@@ -37,7 +37,7 @@ class Repository:
             response = await self._http.get(f"{self.site}/api/models/{self.name}/tree/main")
             listed = response.raise_for_status().json()
         except httpx.HTTPError as error:
-            raise self._unreachable(error) from error
+            raise self._download_error(error) from error
         return [
             RemoteFile(item["path"], item["size"], item.get("lfs", {}).get("oid", ""))
             for item in listed
@@ -55,7 +55,7 @@ class Repository:
             if partial.stat().st_size < file.size:
                 await self._fetch_rest(file, partial, report)
         except httpx.HTTPError as error:
-            raise self._unreachable(error) from error
+            raise self._download_error(error) from error
         with partial.open("rb") as stream:
             intact = not file.sha256 or hashlib.file_digest(stream, "sha256").hexdigest() == file.sha256
         if not intact or partial.stat().st_size != file.size:
@@ -64,6 +64,7 @@ class Repository:
         partial.rename(target)
 
     async def _fetch_rest(self, file: RemoteFile, partial: Path, report: Callable[[int], None]) -> None:
+        """Download what `partial` still lacks, or the whole file again if the server cannot resume."""
         url = f"{self.site}/{self.name}/resolve/main/{file.name}"
         have = partial.stat().st_size
         async with self._http.stream("GET", url, headers={"Range": f"bytes={have}-"} if have else {}) as response:
@@ -73,7 +74,7 @@ class Repository:
                     stream.write(chunk)
                     report(stream.tell())
 
-    def _unreachable(self, error: httpx.HTTPError) -> SetupError:
+    def _download_error(self, error: httpx.HTTPError) -> SetupError:
         if isinstance(error, httpx.HTTPStatusError):
             return SetupError(
                 f"{self.site} answered {error.response.status_code} for {self.name}. "

@@ -41,7 +41,7 @@ async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
             downloads.mkdir(exist_ok=True)
             repository = Repository(match["repository"], ca_bundle)
             if name == DEFAULT_MODEL:
-                await _build(repository, downloads, target, notify)
+                await _download_and_convert(repository, downloads, target, notify)
             else:
                 file = _choose(await repository.files(), match["file"] or "", name)
                 await _download(repository, [file], downloads, notify, spare=0)
@@ -51,6 +51,7 @@ async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
 
 
 def _choose(files: list[RemoteFile], part: str, name: str) -> RemoteFile:
+    """The unsplit GGUF model with the shortest name that contains `part`, or else a preferred quantisation."""
     whole = [f for f in files if f.name.endswith(".gguf") and not re.search(r"mmproj|-of-\d+", f.name)]
     for wanted in [part.lower()] if part else _PREFERRED:
         if found := [file for file in whole if wanted in file.name.lower()]:
@@ -59,7 +60,7 @@ def _choose(files: list[RemoteFile], part: str, name: str) -> RemoteFile:
     raise SetupError(f"{name} names no GGUF file. That repository has: {offered}.")
 
 
-async def _build(repository: Repository, downloads: Path, target: Path, notify: Notify) -> None:
+async def _download_and_convert(repository: Repository, downloads: Path, target: Path, notify: Notify) -> None:
     from jchatmind_tui.llm.local.convert import convert
 
     files = [file for file in await repository.files() if file.name.endswith((".json", ".safetensors"))]
@@ -69,25 +70,26 @@ async def _build(repository: Repository, downloads: Path, target: Path, notify: 
 
 
 async def _download(repository: Repository, files: list[RemoteFile], to: Path, notify: Notify, spare: int) -> None:
+    """Download the files with progress, after checking that the disk has room for them and `spare` more bytes."""
     total = sum(file.size for file in files)
     needed = total + spare - sum(path.stat().st_size for path in to.iterdir())
     free = shutil.disk_usage(to).free
     if needed > free:
         raise SetupError(
-            f"{repository.name} needs {_size(needed)} of disk in {to}, and {_size(free)} is free. "
+            f"{repository.name} needs {_format_size(needed)} of disk in {to}, and {_format_size(free)} is free. "
             "Make room, or point XDG_CACHE_HOME at a larger disk."
         )
     host = urlsplit(repository.site).netloc
-    notify(Noticed("local_download", {"model": repository.name, "host": host, "size": _size(total)}))
+    notify(Noticed("local_download", {"model": repository.name, "host": host, "size": _format_size(total)}))
     done = 0
 
     def report(arrived: int) -> None:
-        notify(Progress(f"Downloading {_size(total)}", round((done + arrived) / total, 3)))
+        notify(Progress(f"Downloading {_format_size(total)}", round((done + arrived) / total, 3)))
 
     for file in files:
         await repository.download(file, to, report)
         done += file.size
 
 
-def _size(count: int) -> str:
+def _format_size(count: int) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"

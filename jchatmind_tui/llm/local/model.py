@@ -76,6 +76,7 @@ class LocalModel:
             await self._process.wait()
 
     async def _start(self) -> Model | RequestFailed:
+        """Stop any running engine and start a new one. Return a client for it, or the failure."""
         await self._stop()
         try:
             address = await self._run_engine()
@@ -93,6 +94,7 @@ class LocalModel:
         return self._served
 
     async def _run_engine(self) -> str:
+        """Start the engine's process, pass on its progress, and return its address once it is serving."""
         log = cache_folder() / "engine.log"
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("wb") as stderr:

@@ -94,6 +94,7 @@ class ToolCallAdapter:
 
 
 def _from_text(event: ModelEvent, prompt: Prompt, protocol: TextProtocol, router: StreamRouter) -> Iterator[ModelEvent]:
+    """Turn an event of a text-protocol reply into the events that native tool calling would have given."""
     if isinstance(event, Delta) and event.channel == "text":
         yield from router.feed(event.text)
     elif not isinstance(event, ReplyReceived):
@@ -108,6 +109,7 @@ def _from_text(event: ModelEvent, prompt: Prompt, protocol: TextProtocol, router
 
 
 def _read(reply: ReplyReceived, prompt: Prompt, protocol: TextProtocol) -> Iterator[ModelEvent]:
+    """Yield the reply with the calls parsed from its text, or discard it and yield a failure if it is unreadable."""
     written = reply.message.text
     try:
         parsed = parse_protocol_reply(written, prompt)
@@ -130,6 +132,7 @@ def _read(reply: ReplyReceived, prompt: Prompt, protocol: TextProtocol) -> Itera
 
 
 def _with_repaired_calls(reply: ReplyReceived, specs: tuple[ToolSpec, ...]) -> Iterator[ModelEvent]:
+    """Yield the reply with its calls repaired, then a notice for each call that changed."""
     calls = tuple(_repaired(call, specs) for call in reply.message.calls)
     yield replace(reply, message=replace(reply.message, calls=calls))
     for call, original in zip(calls, reply.message.calls, strict=True):

@@ -104,7 +104,7 @@ def calls_in(value: object) -> list[RawCall]:
 
 def call_objects(text: str) -> Iterator[Candidate]:
     """The calls in the text that are written as JSON objects."""
-    return scan(text, OBJECT_START, _object)
+    return scan(text, OBJECT_START, _read_json_calls)
 
 
 def lone_function(text: str) -> Iterator[Candidate]:
@@ -112,11 +112,12 @@ def lone_function(text: str) -> Iterator[Candidate]:
     return scan(text, _FUNCTION_START, _function)
 
 
-def _object(opening: re.Match[str]) -> CallBlock:
+def _read_json_calls(opening: re.Match[str]) -> CallBlock:
     value, end, exact = parse(opening.string, opening.start())
     return CallBlock(calls_in(value), end, exact)
 
 
 def _function(opening: re.Match[str]) -> CallBlock:
+    """Read a call written like a function call. It counts only if no text follows it."""
     arguments, end, _ = parse(opening.string, opening.end())
     return CallBlock([] if opening.string[end:].strip() else [RawCall(opening[1], arguments, certain=False)], end)

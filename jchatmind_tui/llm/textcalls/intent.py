@@ -53,7 +53,8 @@ class ReplyText:
         return self._fences[begun - 1] if begun and position < self._fences[begun - 1].end else None
 
     def line_before(self, position: int) -> str:
-        return self._before(position).rpartition("\n")[2]
+        """The text from the start of the line up to `position`, cut short if the line is very long."""
+        return self._text_just_before(position).rpartition("\n")[2]
 
     def is_quoted(self, position: int) -> bool:
         """Whether Markdown marks this position as code, a quotation or a table."""
@@ -75,17 +76,18 @@ class ReplyText:
 
     def is_value(self, position: int) -> bool:
         """Whether the text at this position is a value inside larger data or code."""
-        return bool(_LEADS_TO_VALUE.search(self._before(position)))
+        return bool(_LEADS_TO_VALUE.search(self._text_just_before(position)))
 
     def _is_quoted_in_line(self, position: int) -> bool:
+        """Whether the position is in inline code, a block quote or a table row."""
         line = self.line_before(position)
         is_in_code = line.count("`") % 2 == 1 and bool(line.strip("` "))
         return is_in_code or line.lstrip().startswith((">", "|"))
 
     def _sentence_before(self, position: int) -> str:
-        return _SENTENCE_END.split(self._before(position).rstrip(" \n:：.。"))[-1]
+        return _SENTENCE_END.split(self._text_just_before(position).rstrip(" \n:：.。"))[-1]
 
-    def _before(self, position: int) -> str:
+    def _text_just_before(self, position: int) -> str:
         return self.text[max(0, position - _LOOK_BACK) : position]
 
 

@@ -105,6 +105,7 @@ def _given(text: str, name: str, section: Section) -> Parsed:
 
 
 def _beside_name(text: str, name: re.Match[str], stop: int) -> Parsed:
+    """Parse the arguments that follow a tool's name. The value is None if what follows is only prose."""
     start = name.end()
     if name["closed"]:
         return _arguments(text, start, stop)
@@ -139,6 +140,7 @@ def _in_brackets(text: str, start: int, stop: int) -> Parsed:
 
 
 def _arguments(text: str, start: int, stop: int) -> Parsed:
+    """Parse arguments written as JSON, as elements, as `name=value` pairs or as one bare value."""
     lead = _LEAD.match(text, start, stop)
     start = lead.end() if lead else start
     if _ARGUMENT_LIST.match(text, start, stop):

@@ -57,6 +57,7 @@ def parse(text: str, start: int = 0) -> Parsed:
 
 
 def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The pairs as a dict. Raise UnreadableError if a key is given two different values."""
     members = dict(pairs)
     if len(members) < len(pairs) and any(members[key] != value for key, value in pairs):
         raise UnreadableError("An argument is given twice")
@@ -122,6 +123,7 @@ class _Reader:
         return _members(pairs)
 
     def _key(self) -> str | None:
+        """Consume a key and its `:` or `=`, and return the key. If there is none, consume nothing and return None."""
         before = self.at
         quote = self._take(*_QUOTES)
         if name := _BARE_KEY.match(self._text, self.at):
@@ -160,6 +162,7 @@ class _Reader:
         raise UnreadableError("A string is not closed")
 
     def _take(self, *options: str, peek: bool = False) -> str:
+        """Skip blanks and return the first option that comes next, or "". It is consumed unless `peek` is set."""
         blank = _BLANK.match(self._text, self.at)
         self.at = blank.end() if blank else self.at
         taken = next((option for option in options if self._text.startswith(option, self.at)), "")

@@ -30,10 +30,12 @@ _MAX_ARGUMENTS = 200
 
 
 def _folded(name: str) -> str:
+    """The name in lower case, with only its letters and digits."""
     return re.sub(r"[\W_]", "", name).casefold()
 
 
 def _match(written: str, names: Iterable[str], aliases: dict[str, str]) -> str | None:
+    """The name that `written` means, directly or by an alias, ignoring case and punctuation."""
     wanted = _folded(written)
     names = list(names)
     exact = (name for name in names if _folded(name) == wanted)
@@ -80,6 +82,7 @@ def fits(given: Any, spec: ToolSpec) -> bool:
 
 
 def _is_complete(arguments: Json, spec: ToolSpec) -> bool:
+    """Whether the arguments include every required one and no unknown one."""
     return set(spec.parameters.get("required", ())) <= set(arguments) <= set(spec.parameters.get("properties", ()))
 
 

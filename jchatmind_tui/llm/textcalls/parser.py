@@ -118,12 +118,14 @@ def _without_answer_label(text: str, sections: list[Section]) -> ParsedReply:
 
 
 def _fitted(call: RawCall, specs: Sequence[ToolSpec]) -> ToolCall:
+    """The call with its name and arguments matched to an offered tool. An unknown name is kept as written."""
     spec = find_tool(call.name, specs)
     arguments = json.dumps(fit_arguments(call.arguments, spec), ensure_ascii=False)
     return ToolCall(spec.name if spec else well_formed(call.name), well_formed(arguments))
 
 
 def _thought(text: str) -> str:
+    """The reasoning in the text: what precedes the first label, and every section labelled as a thought."""
     sections = sections_of(text)
     pieces = [text[: sections[0].start] if sections else text]
     pieces += [text[section.body_start : section.end] for section in sections if section.kind == "thought"]

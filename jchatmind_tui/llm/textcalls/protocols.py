@@ -37,7 +37,7 @@ class TextProtocol(NamedTuple):
 
     def rewrite(self, prompt: Prompt) -> Prompt:
         """The same prompt, for a model that knows nothing of tools."""
-        tools = "\n".join(map(_described, prompt.tools))
+        tools = "\n".join(map(_tool_list_line, prompt.tools))
         instructions = self.instructions(prompt.tools)
         return Prompt(
             system=f"{prompt.system}\n\nTools (? marks an optional argument):\n{tools}\n\n{instructions}",
@@ -87,7 +87,7 @@ PROTOCOLS = {
 }
 
 
-def _described(spec: ToolSpec) -> str:
+def _tool_list_line(spec: ToolSpec) -> str:
     required = spec.parameters.get("required", ())
     arguments = []
     for name, schema in spec.parameters.get("properties", {}).items():

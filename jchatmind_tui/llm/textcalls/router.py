@@ -22,6 +22,7 @@ class StreamRouter:
         self._answering = self._calling = False
 
     def feed(self, piece: str) -> list[Delta]:
+        """Label a streamed piece as reasoning, call or answer. The first answer delta may repeat earlier pieces."""
         if self._answering or self._calling:
             return [Delta("text" if self._answering else "call", piece)]
         self._text += piece

@@ -30,6 +30,7 @@ def read_elements(text: str, start: int, opening: str, closing: str) -> tuple[di
 
 
 def _past(closing: str, text: str, position: int) -> int:
+    """The position after the `closing` pattern, which must come next, or UnreadableError is raised."""
     closed = re.compile(rf"\s*+(?:{closing})").match(text, position)
     if not closed:
         raise UnreadableError("The call is not closed")
@@ -49,6 +50,8 @@ def _json_until(closing: str) -> BlockReader:
 
 
 def _elements_until(closing: str, element: tuple[str, str]) -> BlockReader:
+    """A reader for a call whose arguments are written as elements, ending in the `closing` pattern."""
+
     def read(match: re.Match[str]) -> CallBlock:
         arguments, end = read_elements(match.string, match.end(), *element)
         return CallBlock([RawCall(match["name"], arguments)], _past(closing, match.string, end))
@@ -56,7 +59,7 @@ def _elements_until(closing: str, element: tuple[str, str]) -> BlockReader:
     return read
 
 
-def _gemma(match: re.Match[str]) -> CallBlock:
+def _read_gemma_call(match: re.Match[str]) -> CallBlock:
     body, closing, _ = match.string[match.end() :].partition("<tool_call|>")
     pieces = body.split('<|"|>')
     if not closing or len(pieces) % 2 == 0:
@@ -93,7 +96,7 @@ _FORMATS: dict[str, BlockReader] = {
     # gpt-oss
     rf"(?:<\|channel\|>\w++ )?to=functions\.{_NAME}.{{0,80}}?<\|message\|>": _json_until(r"<\|call\|>"),
     # Gemma
-    rf"<\|tool_call>call:{_NAME}(?=\{{)": _gemma,
+    rf"<\|tool_call>call:{_NAME}(?=\{{)": _read_gemma_call,
     # LM Studio
     r"\[TOOL_REQUEST\]": _json_until(r"\[END_TOOL_REQUEST\]"),
 }

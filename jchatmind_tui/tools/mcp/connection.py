@@ -59,6 +59,7 @@ class ServerConnection:
         return self._config.disabled
 
     def start(self) -> None:
+        """Begin connecting in the background, unless the connection has already been started or has ended."""
         if not self._task and not self._ended.is_set():
             self._task = asyncio.create_task(self._supervise())
 
@@ -81,6 +82,7 @@ class ServerConnection:
             ) from None
 
     async def _supervise(self) -> None:
+        """Run the connection until it ends or this task is cancelled, then shut it down."""
         connection_task = asyncio.create_task(self._connect())
         try:
             await self._ended.wait()
@@ -89,6 +91,7 @@ class ServerConnection:
             await self._shut_down(connection_task)
 
     async def _connect(self) -> None:
+        """Connect to the server and hold the session open. A failure to start is reported, not raised."""
         if self._config_error:
             return self._fail(self._config_error)
         try:
@@ -148,6 +151,7 @@ class ServerConnection:
         )
 
     def _fail(self, reason: str) -> None:
+        """End the connection and tell the user why, with secrets redacted. Does nothing if it has already ended."""
         if self._end(visible(Redactor(self.secrets).clean(reason))):
             self._notify(Noticed("server_failed", {"name": visible(self.name), "reason": self.detail}))
 

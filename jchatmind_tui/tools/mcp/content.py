@@ -37,16 +37,16 @@ def _part_of(block: Json) -> Part:
         case {"resource": {"uri": uri, "text": text}}:
             return f"[{uri}]\n{text}"
         case {"resource": {"uri": uri, "blob": data} as resource}:
-            return _left_out(f"{uri}, {resource.get('mimeType', 'binary')}", data)
+            return _not_shown_note(f"{uri}, {resource.get('mimeType', 'binary')}", data)
         case {"type": "image", "mimeType": kind, "data": data}:
             return Image(kind, base64.b64decode(data))
         case {"mimeType": kind, "data": data}:
-            return _left_out(kind, data)
+            return _not_shown_note(kind, data)
         case {"type": "resource_link", "name": name, "uri": uri}:
             return f"[link to {name}: {uri}]"
         case _:
             return f"[{block['type']} content, not shown]"
 
 
-def _left_out(what: str, encoded: str) -> str:
+def _not_shown_note(what: str, encoded: str) -> str:
     return f"[{what}, {len(encoded.rstrip('=')) * 3 // 4:,} bytes, not shown]"

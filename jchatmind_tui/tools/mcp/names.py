@@ -29,6 +29,7 @@ def tool_names(prefix: str, tools: Iterable[str]) -> dict[str, str]:
 
 
 def _distinct(names: Iterable[str], sanitize: Callable[[str], str], max_length: int) -> dict[str, str]:
+    """Map each name to its sanitized form, with a hash at the end where that form is too long or would clash."""
     sanitized = {name: sanitize(name) for name in names}
     uses = Counter(sanitized.values())
 

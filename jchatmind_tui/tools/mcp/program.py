@@ -61,6 +61,7 @@ class Program:
                 os.killpg(self._group, number)
 
     def close(self) -> None:
+        """Close both ends of the stderr pipe. This does not stop the program."""
         asyncio.get_running_loop().remove_reader(self._pipe)
         os.close(self._pipe)
         self.stderr.close()
@@ -71,6 +72,7 @@ class Program:
                 break
 
     def _read(self) -> bool:
+        """Read a chunk of stderr into the kept tail and pick out the process group id. False if none was waiting."""
         try:
             self._kept += os.read(self._pipe, _CHUNK_BYTES)
         except BlockingIOError:

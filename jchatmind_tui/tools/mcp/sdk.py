@@ -117,6 +117,7 @@ class McpClient:
             self._error_status = f"{response.status_code} {response.reason_phrase}" if response.is_error else ""
 
     def _explain(self, error: BaseException) -> str:
+        """A sentence on the error: what the server answered, or else the root cause of the failed connection."""
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):

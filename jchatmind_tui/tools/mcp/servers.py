@@ -85,6 +85,7 @@ class Servers:
         await asyncio.gather(*(connection.stop() for connection in self._connections.values()))
 
     def _tools_of(self, connection: ServerConnection) -> list[Tool]:
+        """The server's tools, built once for each connection. Empty unless the server is ready."""
         if connection.state != "ready":
             return []
         if connection not in self._tools:

@@ -51,6 +51,7 @@ class Block:
     _drawn: tuple[int, Palette, list[Strip]] | None = None
 
     def draw(self, width: int) -> list[Line]:
+        """The block's lines at this width. A plain Block is one blank line."""
         return [[]]
 
     def strips(self, width: int, palette: Palette) -> list[Strip]:

@@ -42,6 +42,7 @@ _MAX_LEXED_LINE_CHARS = 1000
 
 @cache
 def _roles(token: object) -> str:
+    """The palette roles for a Pygments token type, or "" if it has no style."""
     return next((roles for kind, roles in _ROLES.items() if str(token).startswith(f"Token.{kind}")), "")
 
 
@@ -93,6 +94,7 @@ class Code:
         return [*starts, len(self.lines)]
 
     def _lex(self, source: list[str]) -> list[Line]:
+        """The lines with syntax colours, or plain if the language is unknown or a line is too long."""
         texts = [visible(line.removesuffix("\n")) for line in source]
         lexer = _lexer(self.language)
         if lexer is None or max(map(len, texts)) > _MAX_LEXED_LINE_CHARS:

@@ -39,6 +39,7 @@ def changed_parts(text: str, other: str) -> Line:
 
 
 def _shortened(text: str, *, is_first: bool, is_last: bool) -> Line:
+    """Unchanged text reduced to what adjoins a change and a count of the rest, unless that would save little."""
     head = 0 if is_first else _AROUND_A_CHANGE
     tail = 0 if is_last else _AROUND_A_CHANGE
     left_out = len(text) - head - tail

@@ -26,6 +26,7 @@ class _Fence:
         return indent < self._margin + 4 and line.strip().startswith(self._marker) and self.may_close(line)
 
     def may_close(self, line: str) -> bool:
+        """Whether the line has only fence characters and blanks, and so may turn out to be the closing fence."""
         return not line.strip().strip(self._marker[0])
 
     def add(self, line: str) -> Block:
@@ -34,9 +35,11 @@ class _Fence:
         return self._blocks[-1]
 
     def preview(self, line: str) -> Block:
+        """A block for an unfinished line, without adding the line to the code."""
         return CodeLine(Code(self._code.language, [self._dedented(line)]), 0, self._margin)
 
     def close(self) -> None:
+        """Mark the code as finished, and have its lines drawn afresh."""
         self._code.finished = True
         for block in self._blocks:
             block.forget()
@@ -66,7 +69,7 @@ class MarkdownStream:
         if self._fence:
             return [] if self._fence.may_close(self._partial) else [self._fence.preview(self._partial)]
         opening = self._partial.lstrip().startswith(("``", "~~~"))
-        return self._drawn(self._prose if opening else [*self._prose, self._partial])
+        return self._prose_blocks(self._prose if opening else [*self._prose, self._partial])
 
     def finish(self) -> list[Block]:
         """End the stream, and return the remaining blocks."""
@@ -76,6 +79,7 @@ class MarkdownStream:
         return blocks + self._flush()
 
     def _take(self, line: str) -> list[Block]:
+        """Take in one complete line, and return the blocks that it finishes."""
         if self._fence and self._fence.is_closed_by(line):
             self._fence.close()
             self._fence = None
@@ -98,12 +102,13 @@ class MarkdownStream:
         return blocks
 
     def _flush(self) -> list[Block]:
-        blocks = self._drawn(self._prose)
+        """Return the pending prose as blocks, and begin a new stretch of prose."""
+        blocks = self._prose_blocks(self._prose)
         self._prose = []
         self._needs_gap = True
         return blocks
 
-    def _drawn(self, lines: list[str]) -> list[Block]:
+    def _prose_blocks(self, lines: list[str]) -> list[Block]:
         source = "\n".join(lines).strip("\n")
         if not source.strip():
             return []

@@ -35,10 +35,10 @@ class Prose(Block):
         from markdown_it.tree import SyntaxTreeNode
 
         tree = SyntaxTreeNode(parser().parse(printable(self._source)))
-        return hanging([Span(" " * self._margin)], _children(tree, width - self._margin))
+        return hanging([Span(" " * self._margin)], _draw_children(tree, width - self._margin))
 
 
-def _children(parent: "Node", width: int) -> list[Line]:
+def _draw_children(parent: "Node", width: int) -> list[Line]:
     lines: list[Line] = []
     for node in parent.children:
         if lines and parent.type != "list_item":
@@ -55,7 +55,7 @@ def _block(node: "Node", width: int) -> list[Line]:
             return _list(node, width)
         case "blockquote":
             bar = [Span("▎ ", "border")]
-            return hanging(bar, [restyled(line, "italic") for line in _children(node, width - 2)], bar)
+            return hanging(bar, [restyled(line, "italic") for line in _draw_children(node, width - 2)], bar)
         case "table":
             return _table(node, width)
         case "hr":
@@ -73,7 +73,7 @@ def _list(node: "Node", width: int) -> list[Line]:
     lines = []
     for number, item in enumerate(node.children, first):
         mark = f"{number:>{digits}}. " if node.type == "ordered_list" else "• "
-        body = _children(item, width - len(mark))
+        body = _draw_children(item, width - len(mark))
         if body[0]:
             span = body[0][0]
             if checkbox := _TASKS.get(span.text[:4]):
@@ -84,6 +84,7 @@ def _list(node: "Node", width: int) -> list[Line]:
 
 
 def _flowed(node: "Node", width: int, roles: str = "") -> list[Line]:
+    """The node's inline content as styled lines, wrapped to the width."""
     rows: list[Line] = [[]]
     for span in _spans(node, roles):
         if span.text == "\n":
@@ -118,7 +119,7 @@ def _table(node: "Node", width: int) -> list[Line]:
     def rule(left: str, joint: str, right: str) -> Line:
         return [Span(left + joint.join("─" * (width + 2) for width in widths) + right, "border")]
 
-    def drawn(row: "list[Node]", roles: str = "") -> Iterator[Line]:
+    def row_lines(row: "list[Node]", roles: str = "") -> Iterator[Line]:
         cells = [_flowed(cell, width, roles) for cell, width in zip(row, widths, strict=True)]
         for index in range(max(map(len, cells))):
             line = [Span("│", "border")]
@@ -127,8 +128,8 @@ def _table(node: "Node", width: int) -> list[Line]:
                 line += [Span(" "), *content, Span(" │", "border")]
             yield line
 
-    body = [line for row in rows[1:] for line in drawn(row)]
-    return [rule("╭", "┬", "╮"), *drawn(rows[0], "bold"), rule("├", "┼", "┤"), *body, rule("╰", "┴", "╯")]
+    body = [line for row in rows[1:] for line in row_lines(row)]
+    return [rule("╭", "┬", "╮"), *row_lines(rows[0], "bold"), rule("├", "┼", "┤"), *body, rule("╰", "┴", "╯")]
 
 
 def _fitted(natural: list[int], room: int) -> list[int]:

@@ -75,6 +75,7 @@ def as_curl(request: RequestSent, body: bytes) -> str:
     """The request as a curl command. Everything is shell-quoted except the API key's variable."""
 
     def header(name: str, value: str) -> str:
+        """A quoted `-H` option, in which a `$VARIABLE` at the end is left for the shell to expand."""
         literal, *variable = re.split(r"(\$[A-Za-z_]\w*)\Z", value)
         return f"-H {shlex.quote(f'{name}: {literal}')}" + (f'"{variable[0]}"' if variable else "")
 
@@ -85,6 +86,7 @@ def as_curl(request: RequestSent, body: bytes) -> str:
 
 
 def _words(part: Any) -> Iterator[str]:
+    """The readable texts in part of a request's JSON, with each tool call as one piece."""
     if isinstance(part, str):
         yield from filter(None, [part])
     elif isinstance(part, list):

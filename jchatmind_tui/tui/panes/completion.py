@@ -74,6 +74,7 @@ class FileCompleter:
         return [Suggestion(len(match[0]), written(name), name) for name in best]
 
     def _files(self) -> list[str]:
+        """The workspace's file names, up to a limit, listed again only when the last listing is stale."""
         from jchatmind_tui.workspace.listing import is_folder, walk
 
         if self.boundary and time.monotonic() - self._listed_at > _FRESH_SECONDS:

@@ -58,6 +58,7 @@ class Composer(TextArea):
         return re.sub(labels, lambda label: self._pastes[label[0]], self.text) if labels else self.text
 
     def set_text(self, text: str) -> None:
+        """Replace the text and put the cursor at its end, without offering suggestions for it."""
         self.text = self._settled_text = visible(text)
         self.move_cursor(self.document.end)
 
@@ -112,6 +113,7 @@ class Composer(TextArea):
 
     @work(group="completion", exclusive=True)
     async def _suggest_files(self, line: str) -> None:
+        """Offer file completions, unless the text before the cursor has changed while they were being found."""
         found = await asyncio.to_thread(self.completer.suggestions, line)
         if line == self._before_cursor:
             self._tray.offer(found)
@@ -130,6 +132,7 @@ class Composer(TextArea):
         return True
 
     def _submit(self) -> None:
+        """Send the text, with pastes expanded, and clear the box. Does nothing if the text is blank."""
         if text := self.whole_text.strip():
             self.clear()
             self._recalled = -1
@@ -145,6 +148,7 @@ class Composer(TextArea):
             self.action_delete_left()
 
     def _recall(self, step: int) -> None:
+        """Show an older (1) or newer (-1) sent message. The draft is set aside and comes back after the newest."""
         index = self._recalled + step
         if -1 <= index < len(self.sent):
             if self._recalled < 0:
@@ -153,6 +157,7 @@ class Composer(TextArea):
             self.set_text(self._folded(self.sent[index]) if index >= 0 else self._set_aside)
 
     def _folded(self, text: str) -> str:
+        """The text itself if it is short. Otherwise store it as a paste and return the label that stands for it."""
         if text.count("\n") < _LARGE_LINES and len(text) < _LARGE_CHARACTERS:
             return text
         label = tr(f"[Paste {len(self._pastes) + 1}: {len(text):,} characters]")

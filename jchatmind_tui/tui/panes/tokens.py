@@ -27,7 +27,7 @@ _LABEL_WIDTH = 9
 _SPARKS = "▁▂▃▄▅▆▇█"
 
 
-def _marked(figure: str, *, is_estimate: bool) -> str:
+def _with_estimate_mark(figure: str, *, is_estimate: bool) -> str:
     return f"~{figure}" if is_estimate else figure
 
 
@@ -73,15 +73,19 @@ class Meter(Block):
     @property
     def context_figure(self) -> str:
         """The context's size as text, with the window's size if it is known."""
-        used = _marked(abbreviated(self.context), is_estimate=self.latest.estimated or self.streamed_bytes > 0)
+        used = _with_estimate_mark(
+            abbreviated(self.context), is_estimate=self.latest.estimated or self.streamed_bytes > 0
+        )
         return f"{used} / {abbreviated(self.window)}" if self.window else used
 
     def draw(self, width: int) -> list[Line]:
         total = self.total or Usage()
         hits = total.cached_tokens / total.input_tokens if total.input_tokens else 0
-        input_figure = _marked(abbreviated(total.input_tokens), is_estimate=total.estimated)
+        input_figure = _with_estimate_mark(abbreviated(total.input_tokens), is_estimate=total.estimated)
         output_tokens = total.output_tokens + rough_tokens(self.streamed_bytes)
-        output_figure = _marked(abbreviated(output_tokens), is_estimate=total.estimated or self.streamed_bytes > 0)
+        output_figure = _with_estimate_mark(
+            abbreviated(output_tokens), is_estimate=total.estimated or self.streamed_bytes > 0
+        )
         speed = f"{abbreviated(self.tokens_per_second)} tok/s" if self.tokens_per_second else ""
         cost, turn_cost = (tr(dollars(usage.cost_usd)) if usage else "–" for usage in (self.total, self.turn))
 
@@ -89,7 +93,7 @@ class Meter(Block):
             return spread([*padded([Span(label, "muted")], _LABEL_WIDTH), *figure], [Span(aside, "muted")], width)
 
         return [
-            row(tr("context"), [Span(self.context_figure)], self._fullness()),
+            row(tr("context"), [Span(self.context_figure)], self._free_share_label()),
             self._bar(width),
             self._legend(width),
             row(tr("input"), [Span(input_figure)], tr(f"{hits:.0%} cached")),
@@ -97,12 +101,13 @@ class Meter(Block):
             row(tr("requests"), [Span(self._sparkline(width - _LABEL_WIDTH - 5), "accent")], str(len(self.requests))),
             row(
                 tr("cost"),
-                [Span(_marked(cost, is_estimate=total.estimated and total.cost_usd is not None))],
+                [Span(_with_estimate_mark(cost, is_estimate=total.estimated and total.cost_usd is not None))],
                 tr(f"turn {turn_cost}"),
             ),
         ]
 
     def _count(self, reply: ReplyReceived, usage: Usage, *, fills_context: bool) -> None:
+        """Add a reply's usage to the totals and update the speed. With `fills_context` it is also the latest usage."""
         if fills_context:
             self.latest = usage
         self.streamed_bytes = 0
@@ -121,7 +126,7 @@ class Meter(Block):
         parts[2] += self.context - sum(parts)
         return parts
 
-    def _fullness(self) -> str:
+    def _free_share_label(self) -> str:
         return tr(f"{max(0, 1 - self.context / self.window):.0%} free") if self.window else tr("window unknown")
 
     def _bar(self, width: int) -> Line:

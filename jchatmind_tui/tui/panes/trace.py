@@ -85,10 +85,12 @@ class TracePane(LineView, can_focus=True):
         self._rearrange()
 
     def fold_all(self) -> None:
+        """Fold every turn, or unfold them all if any is folded."""
         self._folded = set() if self._folded else {row.turn for row in self._log_rows.rows}
         self._rearrange()
 
     def action_fold(self) -> None:
+        """Fold or unfold the turn under the cursor."""
         if self._cursor:
             self._folded ^= {self._cursor.turn}
             self._rearrange()
@@ -108,6 +110,7 @@ class TracePane(LineView, can_focus=True):
         self.action_step(direction * max(1, self.size.height - 2))
 
     def action_step(self, rows: int) -> None:
+        """Move the cursor by this many rows and scroll to it. Unless `rows` is 0, post a Moved message."""
         self.draw_frame()
         if not self._shown:
             return
@@ -148,6 +151,7 @@ class TracePane(LineView, can_focus=True):
         return max(before, default=0)
 
     def _rearrange(self) -> None:
+        """Redraw after the filter or the folding has changed, scrolling to the end, or to the cursor if focused."""
         self._is_stale = True
         self.top = None
         self.draw_frame()
@@ -155,6 +159,7 @@ class TracePane(LineView, can_focus=True):
             self.action_step(0)
 
     def _select_rows(self) -> None:
+        """Work out which rows to show from the kind, the search words and the folded turns."""
         rows = self._log_rows.rows
         words = self.words.casefold()
         if self.kind != "all":
