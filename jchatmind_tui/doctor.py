@@ -1,19 +1,21 @@
-"""`doctor`: checks the settings and the model, and names the fix for what is wrong."""
+"""`doctor`: checks the sandbox, the settings and the model, and names the fix for what is wrong."""
 
 import asyncio
 from collections.abc import Iterator
+from itertools import chain
 
 import click
 
 from jchatmind_tui.config.endpoint import endpoint_from
 from jchatmind_tui.config.launch import Launch
+from jchatmind_tui.config.proxies import proxy_for
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import NO_MODEL, describe_notice
 from jchatmind_tui.llm.learned_quirks import quirks_file, recall
-from jchatmind_tui.llm.network import proxy_for
 from jchatmind_tui.model_check import Finding, check
+from jchatmind_tui.sandbox_check import check_sandbox
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
 _LABEL_WIDTH = 16
@@ -24,7 +26,7 @@ def run(launch: Launch) -> int:
     subject = "settings"
     status = 2
     try:
-        for finding in _settings(launch):
+        for finding in chain(check_sandbox(launch.root), _settings(launch)):
             _show(finding)
         subject = "connection"
         status = 1

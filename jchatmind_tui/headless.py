@@ -14,6 +14,7 @@ from jchatmind_tui.core.events import (
     MAIN_AGENT,
     CallAdded,
     CallFinished,
+    ConnectionTried,
     ContextCompacted,
     Entry,
     FilesChanged,
@@ -121,6 +122,8 @@ class _ProgressPrinter:
             case FilesChanged(beyond_undo=losses):
                 for line in describe_losses(losses):
                     _print_stderr(f"! {line}")
+            case ConnectionTried(outcome="refused" | "failed") as tried:
+                _print_stderr(f"✗ {tried.host}:{tried.port}  {tried.reason}")
             case PlanUpdated(steps=steps):
                 _print_stderr(describe_plan(steps))
             case RequestFailed() as failure:

@@ -1,10 +1,14 @@
 import os
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from jchatmind_tui.workspace.shell.launcher import available_sandbox
+from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.shell.access import Grants
+from jchatmind_tui.workspace.shell.bubblewrap import Bubblewrap
+from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox
 from tests.support.assistant import Assistant
 from tests.support.server import ScriptedServer
 
@@ -105,7 +109,27 @@ def no_sandbox(monkeypatch):
     monkeypatch.setattr("jchatmind_tui.workspace.shell.launcher.SANDBOXES", ())
 
 
-@pytest.fixture(params=["sandboxed", "no_sandbox"])
+@pytest.fixture
+def layered(sandboxed, project):
+    """Like `sandboxed`, for a test that needs a layer too."""
+    with closing(Launcher(Boundary(project), Grants())) as launcher:
+        problem = launcher.support().layer_problem
+    if problem:
+        assert not os.environ.get("CI"), problem
+        pytest.skip(f"needs a layer: {problem}")
+
+
+@pytest.fixture
+def no_layer(sandboxed, monkeypatch):
+    monkeypatch.setattr(Bubblewrap, "_layer_problem", lambda *_: "overlayfs is not allowed")
+
+
+@pytest.fixture(params=["layered", "no_layer"])
+def any_sandbox(request):
+    request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["layered", "no_layer", "no_sandbox"])
 def either(request):
     request.getfixturevalue(request.param)
 

@@ -15,6 +15,7 @@ from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.workspace.shell.process import Invocation
+from jchatmind_tui.workspace.shell.sandbox import Support
 from tests.support.actions import writing
 from tests.support.assistant import until
 from tests.support.script import call, calls, says, step
@@ -83,8 +84,11 @@ async def test_a_sandbox_back_end_from_outside_is_told_what_to_protect(run, put,
     given = []
 
     class Recording:
-        def __init__(self, folder):
+        def __init__(self, folders):
             pass
+
+        def start(self, project):
+            return Support(layer_problem="this back end has none")
 
         @staticmethod
         def is_available():

@@ -13,6 +13,7 @@ from jchatmind_tui.store.catalogue import ConversationChoice
 
 MODES: dict[Mode, str] = {
     "ask": "Writes and commands need approval",
+    "preview": "Sandboxed commands run first; their changes need approval",
     "edit": "Commands need approval",
     "auto": "Writes and sandboxed commands pass",
     "plan": "Only reads, until you approve a plan",

@@ -62,7 +62,7 @@ def literal(text: str) -> list[Shown]:
 
 def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:
     """File changes as tool-call content that an editor shows as diffs."""
-    sides = ((root / change.name, *displayed_sides(change)) for change in changes)
+    sides = ((root / change.name, *displayed_sides(change)) for change in changes if not change.summary)
     return [
         schema.FileEditToolCallContent(path=str(path), old_text=old, new_text=new or "") for path, old, new in sides
     ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.changes.layers.landing import finish_landings
 from jchatmind_tui.changes.recorder import record_crashed_command
 from jchatmind_tui.core.events import (
     CallFinished,
@@ -35,6 +36,7 @@ def end_turn(log: AgentLog, history: History, outcome: TurnOutcome, *, crashed: 
 
 def recover(conversation: Conversation) -> None:
     """Close what a crash or a failing store left open, subagents first. It may read the whole project."""
+    finish_landings(conversation.folder)
     entries = conversation.current_turn()
     agents = unfinished_agents(entries)
     if not agents:

@@ -4,20 +4,13 @@ import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.workspace.boundary import OwnFileError, holds_private_key
-from jchatmind_tui.workspace.files import read_state
-from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, CACHES, entries_of, is_folder
-from jchatmind_tui.workspace.shell.protected_paths import MARKS_OF_GENERATED
-from jchatmind_tui.workspace.signatures import Signature, signature_of, until_it_changes
+from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, CACHES, MARKS_OF_GENERATED, entries_of, is_folder
+from jchatmind_tui.workspace.signatures import Signature, signature_of
 
 MAX_ENTRIES = 5000
 MAX_GENERATED_ENTRIES = 500
-_MAX_KEY_BYTES = 32 << 10
-_MAX_SEARCHED_FOR_KEYS = 2000
 # Not the index or the objects, which git rewrites even when it only reads.
 _WATCHED_IN_GIT = ("HEAD", "config", "packed-refs", "refs")
 
@@ -36,13 +29,6 @@ class IgnoredTree(NamedTuple):
 def scan_ignored(paths: Iterable[str]) -> dict[str, IgnoredTree]:
     """The present state of these ignored files and folders, by path. Caches are left out."""
     return {path: _scan(path) for path in paths if os.path.basename(path) not in CACHES}
-
-
-def files_holding_keys(trees: Iterable[IgnoredTree]) -> list[str]:
-    """The ignored files that hold a private key, among those nearest the top of the project."""
-    paths = [path for tree in trees if not tree.is_generated for path in tree.files]
-    paths.sort(key=lambda path: path.count("/"))
-    return [path for path in paths[:_MAX_SEARCHED_FOR_KEYS] if _holds_key(path)]
 
 
 def _scan(top: str) -> IgnoredTree:
@@ -73,14 +59,3 @@ def _breadth_first(top: str) -> Iterator[os.DirEntry[str]]:
             yield entry
             if is_folder(entry):
                 pending.append(entry.path)
-
-
-@until_it_changes
-def _holds_key(path: str) -> bool:
-    try:
-        state = read_state(Path(path), path) if os.lstat(path).st_size <= _MAX_KEY_BYTES else None
-    except OwnFileError:
-        return True
-    except (OSError, ToolError):
-        return False
-    return bool(state and holds_private_key(state.data))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from jchatmind_tui.changes.baseline import PULSE_SECONDS, Baseline
 from jchatmind_tui.changes.comparison import compare
-from jchatmind_tui.changes.records import priority_of, summarize_change
+from jchatmind_tui.changes.records import MAX_FILES_WITH_LINE_COUNTS, priority_of, summarize_change
 from jchatmind_tui.changes.snapshot import Snapshot, Snapshotter
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CallStarted, FilesChanged, StoredChange
@@ -16,8 +16,6 @@ from jchatmind_tui.core.threads import OnProgress, StoppedError, run_in_thread
 from jchatmind_tui.store.contents import ContentGoneError, Contents, Priority
 from jchatmind_tui.store.conversation import AgentLog, Conversation
 from jchatmind_tui.workspace.boundary import Boundary
-
-_MAX_FILES_WITH_LINE_COUNTS = 200
 
 
 class ChangeRecorder:
@@ -130,7 +128,7 @@ def _event_for(
 
 def _with_line_counts(files: tuple[StoredChange, ...], contents: Contents, encoding: str) -> tuple[StoredChange, ...]:
     changes = [replace(change, encoding=encoding) for change in files]
-    for index, change in enumerate(changes[:_MAX_FILES_WITH_LINE_COUNTS]):
+    for index, change in enumerate(changes[:MAX_FILES_WITH_LINE_COUNTS]):
         with contextlib.suppress(ContentGoneError):
             changes[index] = summarize_change(contents.fetch_change(change))
     return tuple(changes)

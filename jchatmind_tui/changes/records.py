@@ -1,16 +1,19 @@
 """Turning file changes into their records in the log, and storing the contents that undo needs."""
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from jchatmind_tui.core.diff import tally
 from jchatmind_tui.core.events import StoredChange
-from jchatmind_tui.core.proposals import FileChange
+from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.store.contents import Contents, Priority, identify
 from jchatmind_tui.workspace.textfile import displayed_lines
 
+MAX_FILES_WITH_LINE_COUNTS = 200
 _MAX_SOURCE_BYTES = 1 << 20
-_BUILD_FOLDERS = {"build", "dist", "out", "target", "coverage", ".next"}
+_BATCH_BYTES = 2 << 20
+BUILD_FOLDERS = {"build", "dist", "out", "target", "coverage", ".next"}
 _BULK_SUFFIXES = {
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".heic", ".bmp", ".tif", ".tiff", ".ico", ".psd", ".pdf"),
     *(".mp3", ".wav", ".ogg", ".flac", ".mp4", ".mov", ".webm", ".mkv", ".ttf", ".otf", ".woff", ".woff2"),
@@ -24,7 +27,7 @@ def priority_of(name: str, size: int) -> Priority:
     is_bulk = (
         size > _MAX_SOURCE_BYTES
         or os.path.splitext(name)[1].lower() in _BULK_SUFFIXES
-        or not _BUILD_FOLDERS.isdisjoint(name.split("/")[:-1])
+        or not BUILD_FOLDERS.isdisjoint(name.split("/")[:-1])
     )
     return Priority.BULK if is_bulk else Priority.SOURCE
 
@@ -38,8 +41,29 @@ def summarize_change(change: FileChange) -> StoredChange:
     return StoredChange(change.name, before, after, added=added, removed=removed, encoding=change.encoding)
 
 
+def summarize_many(changes: Iterable[FileChange]) -> list[StoredChange]:
+    """Like `summarize_change`, but lines are counted only for the first files."""
+    summaries = []
+    for index, change in enumerate(changes):
+        if index < MAX_FILES_WITH_LINE_COUNTS:
+            summaries.append(summarize_change(change))
+        else:
+            before, after = (identify(state) if state else None for state in (change.before, change.after))
+            summaries.append(StoredChange(change.name, before, after, encoding=change.encoding))
+    return summaries
+
+
 def store_contents(changes: Iterable[FileChange], contents: Contents) -> None:
-    """Store both versions of each file."""
+    """Store both versions of each file, in transactions that are few and short."""
+    batches: dict[Priority, list[FileState]] = defaultdict(list)
+    sizes: Counter[Priority] = Counter()
     for change in changes:
         for state in filter(None, (change.before, change.after)):
-            contents.keep([state], priority_of(change.name, len(state.data)))
+            priority = priority_of(change.name, len(state.data))
+            batches[priority].append(state)
+            sizes[priority] += len(state.data)
+            if sizes[priority] >= _BATCH_BYTES:
+                contents.keep(batches.pop(priority), priority)
+                del sizes[priority]
+    for priority, states in batches.items():
+        contents.keep(states, priority)

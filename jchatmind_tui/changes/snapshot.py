@@ -1,12 +1,10 @@
 """Copying the project's files into the store before a command, and the changed ones after it."""
 
-import os
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.changes.ignored import files_holding_keys
 from jchatmind_tui.changes.records import priority_of
 from jchatmind_tui.changes.scan import Scan, Scanner
 from jchatmind_tui.core.errors import ToolError
@@ -31,11 +29,6 @@ class Snapshot(NamedTuple):
 
     scan: Scan
     copies: dict[str, Copy]
-
-    def holding_keys(self) -> list[Path]:
-        """The files that a sandbox must hide for their content. It reads ignored files, so call it in a thread."""
-        secrets = [path for path, copy in self.copies.items() if copy == "secret" and not os.path.islink(path)]
-        return [Path(path) for path in secrets + files_holding_keys(self.scan.ignored.values())]
 
 
 class Snapshotter:

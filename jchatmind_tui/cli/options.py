@@ -28,7 +28,9 @@ folder_option = option("-C", "root", type=FOLDER, default=".", metavar="DIR", he
 dry_run_option = option("--dry-run", is_flag=True, help="Only show what it would do.")
 _SETTINGS = (
     folder_option,
-    option("--mode", type=Choice(["ask", "edit", "auto", "plan"]), help="What passes unasked; plan only reads."),
+    option(
+        "--mode", type=Choice(["ask", "preview", "edit", "auto", "plan"]), help="What passes unasked; plan only reads."
+    ),
     option("--provider", metavar="NAME", help="A preset, such as deepseek or ollama, or a profile of yours."),
     option("-m", "--model", metavar="MODEL", help="The model; with --local, a GGUF file or OWNER/REPO."),
     option("--base-url", metavar="URL", help="Where its API is."),
@@ -47,6 +49,7 @@ _SETTINGS = (
     option("--language", type=Choice(["en", "zh"]), help="Of the app; by default, the locale's."),
     option("--no-kitty-keyboard", "kitty_keyboard", flag_value=False, default=None, help="If your input method fails."),
     option("--allow", multiple=True, metavar="RULE", help="A permission rule for this run, such as 'pytest *'."),
+    option("--deny", multiple=True, metavar="RULE", help="Refuse this in every mode, such as 'read:data/'."),
     option("--trust", is_flag=True, help="Use this folder's own settings without asking."),
     option("--add-dir", "add_dirs", type=FOLDER, multiple=True, metavar="DIR", help="Let the tools into DIR too."),
 )

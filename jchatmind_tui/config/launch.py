@@ -25,6 +25,8 @@ class Launch(Struct, frozen=True):
     flags: Json
     environment: Mapping[str, str]
     trust: bool = False
+    defaults: Json = {}
+    """The front end's own defaults, which any other setting overrides."""
 
     def trust_question(self) -> TrustQuestion | None:
         """The question to ask before the project's settings and tools are used. None if there is no need."""
@@ -75,7 +77,8 @@ class Launch(Struct, frozen=True):
         return merge([Layer("the choice of model", values), *others])
 
     def _layers(self) -> list[Layer]:
-        return gather(self.root, self.flags, self.environment, with_project=self.trust_question() is None)
+        layers = gather(self.root, self.flags, self.environment, with_project=self.trust_question() is None)
+        return [*layers, Layer("the defaults", self.defaults)]
 
 
 def _tool_files_in(folder: Path) -> list[Path]:

@@ -28,7 +28,7 @@ ABOUT_ONE_MODEL = (
     "model_profile",
 )
 _ABOUT_ONE_SERVER = ("provider", "local", "base_url", *ABOUT_ONE_MODEL)
-_CONCATENATED = ("add_dirs", "document_dirs", "allow", "sandbox_read", "sandbox_write")
+_CONCATENATED = ("add_dirs", "document_dirs", "allow", "deny", "sandbox_read", "sandbox_write")
 _USER_ONLY = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
 
 

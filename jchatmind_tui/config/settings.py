@@ -11,6 +11,7 @@ from jchatmind_tui.config.model_profile import ModelProfile
 from jchatmind_tui.config.presets import Api
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import Mode
+from jchatmind_tui.core.rules import problem_with
 
 Positive = Annotated[int, Meta(gt=0)]
 ToolProtocol = Literal["auto", "native", "react", "json", "tagged"]
@@ -58,6 +59,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     document_dirs: tuple[str, ...] = ()
     mcp_servers: dict[str, Json] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
     check_command: str = ""
     encoding: str = ""
     sandbox_network: bool = False
@@ -78,6 +80,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"There is no encoding {self.encoding!r}, such as gbk or big5 - at `$.encoding`") from None
+        for setting, rules in (("allow", self.allow), ("deny", self.deny)):
+            for rule in rules:
+                if problem := problem_with(rule, is_deny=setting == "deny"):
+                    raise ValueError(f"{problem} - at `$.{setting}`")
         try:
             convert(self.model_profile, ModelProfile)
         except ValidationError as error:

@@ -18,7 +18,9 @@ MAIN_AGENT = "main"
 Purpose = Literal["step", "warm-up", "summary"]
 Changer = Literal["model", "review", "command", "undo", "redo"]
 ChangeKind = Literal["created", "edited", "deleted", "unknown"]
-LossReason = Literal["too_large", "no_room", "ignored", "secret", "git", "unreadable", "moved_in", "unwatched"]
+LossReason = Literal[
+    "too_large", "no_room", "ignored", "secret", "git", "unreadable", "moved_in", "unwatched", "permissions", "job"
+]
 TurnOutcome = Literal[
     "answered", "needs_approval", "failed", "step_limit", "loop", "cost_limit", "time_limit", "too_long", "interrupted"
 ]
@@ -214,6 +216,16 @@ class FilesChanged(StoredEvent, frozen=True):
         return bool(self.files or self.folders_made or self.folders_removed)
 
 
+class ConnectionTried(StoredEvent, frozen=True):
+    """A sandboxed command tried to reach a server outside the sandbox."""
+
+    call_id: str
+    host: str
+    port: int
+    outcome: Literal["connected", "refused", "failed"]
+    reason: str = ""
+
+
 class Rewound(StoredEvent, frozen=True):
     """The conversation goes on from just before the entry with this id."""
 
@@ -231,6 +243,8 @@ class CallFinished(StoredEvent, frozen=True):
     viewed: FileView | None = None
     skill: str = ""
     """The skill whose instructions the output is, if any."""
+    is_waiting: bool = False
+    """Whether the call waited for other work. Making it again is then no loop."""
 
 
 class Noticed(StoredEvent, frozen=True):
@@ -298,6 +312,7 @@ Event = (
     | ApprovalAsked
     | ApprovalAnswered
     | FilesChanged
+    | ConnectionTried
     | CallFinished
     | Noticed
     | MessagesWithdrawn
@@ -341,7 +356,22 @@ class CommandOutput(Value, frozen=True):
     text: str
 
 
-Signal = Delta | Progress | CommandOutput
+class RunningJob(Value, frozen=True):
+    """A background command, as the screen lists it."""
+
+    number: int
+    command: str
+    ports: tuple[int, ...] = ()
+    """The ports on the user's loopback at which it can be reached."""
+
+
+class JobsChanged(Value, frozen=True):
+    """The jobs that are running now."""
+
+    jobs: tuple[RunningJob, ...]
+
+
+Signal = Delta | Progress | CommandOutput | JobsChanged
 
 
 def agent_of(item: Entry | Signal) -> str:

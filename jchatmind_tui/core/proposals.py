@@ -8,7 +8,7 @@ from typing import Literal
 
 from jchatmind_tui.core.messages import Content, Value, text_of
 
-Mode = Literal["ask", "edit", "auto", "plan"]
+Mode = Literal["ask", "preview", "edit", "auto", "plan"]
 Scope = Literal["project", "user"]
 CallOutcome = Literal["ok", "failed", "denied", "cancelled", "unknown"]
 Verdict = Literal["approved", "rejected", "unattended"]
@@ -45,6 +45,10 @@ class FileChange(Value, frozen=True):
     """Where this step moves the file from."""
     encoding: str = ""
     """How to read its bytes as text. Empty to detect that."""
+    summary: str = ""
+    """Says what changes, in place of `before` and `after`, for a folder or for a file that is not held in memory."""
+    is_bulk_output: bool = False
+    """Whether it is a folder of installed or built files."""
 
 
 class FileView(Value, frozen=True):
@@ -68,6 +72,8 @@ class ToolOutput(Value, frozen=True):
     skill: str = ""
     """The skill whose instructions the content is, if any. Compaction keeps those."""
     outcome: CallOutcome = "ok"
+    is_waiting: bool = False
+    """Whether the call waited for other work. Making it again is then no loop."""
 
     @property
     def text(self) -> str:
@@ -84,6 +90,10 @@ class Changes(Value, frozen=True):
     """A few words for the trace. By default it shows the counts of lines."""
     warning: str = ""
     """A reason to ask the user in every mode, if there is one."""
+    command: str = ""
+    """The command that made these changes on a layer, if one did."""
+    output: str = ""
+    """What that command printed, and how it ended."""
 
 
 class SecretRead(Value, frozen=True):
@@ -99,6 +109,25 @@ class Command(Value, frozen=True):
     text: str
     timeout: float
     unconfined: bool = False
+    background: bool = False
+    input: str = ""
+    """If given, the command is running as a job already, and this text is to be typed into it."""
+    isolation: Literal["layer", "sandbox", "none"] = "sandbox"
+    """The best that this machine offers. The runner fills it in."""
+
+    @property
+    def runs_on_layer(self) -> bool:
+        """A job never does, since a live layer would miss the user's later edits."""
+        return self.isolation == "layer" and not (self.unconfined or self.background)
+
+
+class Connection(Value, frozen=True):
+    """A proposal to let a running command connect to a server."""
+
+    host: str
+    """Empty for the user's own machine."""
+    port: int
+    command: str = ""
 
 
 class Memo(Value, frozen=True):
@@ -130,7 +159,7 @@ class ExternalCall(Value, frozen=True):
     source: str
 
 
-Proposal = Changes | SecretRead | Command | MemoryChange | ExternalCall
+Proposal = Changes | SecretRead | Command | Connection | MemoryChange | ExternalCall
 
 
 class BudgetExtension(Value, frozen=True):
@@ -168,6 +197,8 @@ class Answer(Value, frozen=True):
     reason: str = ""
     rule: str = ""
     """A permission rule to save for this project."""
+    always: bool = False
+    """Whether to save the proposal's `obvious_rules` too."""
     files: tuple[FileChange, ...] | None = None
     """What to write, if the user changed the proposal."""
     account: str = ""

@@ -1,47 +1,92 @@
-"""Permission rules: what the user has allowed once and for all.
+"""Permission rules, as the user types them, and what each one covers. docs/safety.md lists their forms."""
 
-`pytest *` covers a command in the sandbox, `unconfined:git commit *` one outside it too, and
-`write:src/` or `write:*.md` a write, and `tool:github__*` a tool's calls. They are kept as the user would type them.
-"""
-
+import ipaddress
+import os
 import re
 import shlex
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import PurePosixPath
 
-from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, MemoryChange
+from jchatmind_tui.core.proposals import Changes, Command, Connection, ExternalCall, MemoryChange
+from jchatmind_tui.core.shell_syntax import Words, plain_commands, visible_commands
 
 WRITE = "write:"
+READ = "read:"
 UNCONFINED = "unconfined:"
 TOOL = "tool:"
-_HARMLESS = re.compile(r"""'[^']*'|"[^"$`\\]*"|(?<= )2>&1(?= |$)""")
+NET = "net:"
+PORT = "port:"
+_NOT_ABOUT_COMMANDS = (WRITE, READ, TOOL, NET, PORT)
 _SUBCOMMAND = re.compile(r"-m|[a-z][\w-]*")
+_HOST_PATTERN = re.compile(r"\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?")
 _MAX_PREFIX_WORDS = 3
-_SHELL_SYNTAX = re.compile(r"""[;&|<>$`(){}\\\n\r#'"]""")
+_MAX_PORT = 65535
 
 
-def simple_words(command: str) -> list[str] | None:
-    """The words of a command, or None if it has a list, pipe, redirection or substitution."""
-    return None if _SHELL_SYNTAX.search(_HARMLESS.sub("_", command)) else shlex.split(command)
+def problem_with(rule: str, *, is_deny: bool) -> str:
+    """What is wrong with the way that a rule is written. Empty if nothing is."""
+    kind, _, value = rule.partition(":")
+    value = value.strip()
+    if rule.startswith(PORT) and not (value.isdecimal() and 0 < int(value) <= _MAX_PORT):
+        return f"{rule!r} needs a number from 1 to {_MAX_PORT}, as in port:5432"
+    if rule.startswith(NET) and not (_HOST_PATTERN.fullmatch(value) or _is_address(value)):
+        return f"{rule!r} needs a host with no scheme, port or path, as in net:pypi.org or net:*.example.com"
+    if rule.startswith(READ) and not is_deny:
+        return f"{rule!r} can only be denied. To let the tools into a folder, use --add-dir"
+    if is_deny and rule.startswith((READ, WRITE, TOOL, UNCONFINED)) and not value:
+        return f"{rule!r} names nothing. Write a pattern after {kind}:"
+    return ""
+
+
+def values_of(rules: Iterable[str], kind: str) -> list[str]:
+    """What follows the prefix `kind`, in each rule that has it."""
+    return [rule.removeprefix(kind).strip() for rule in rules if rule.startswith(kind)]
 
 
 def covers_command(rule: str, command: Command) -> bool:
-    """Whether a permission rule allows this shell command."""
-    if rule.startswith((WRITE, TOOL)) or (command.unconfined and not rule.startswith(UNCONFINED)):
+    """Whether a rule covers a whole command: exactly, or by covering each of its parts."""
+    if _pattern_for(rule, command) == command.text:
+        return True
+    parts = plain_commands(command.text)
+    return bool(parts) and all(covers_part(rule, command, words) for words in parts or ())
+
+
+def covers_part(rule: str, command: Command, words: Words) -> bool:
+    """Whether a rule covers one simple command, which is a part of `command`."""
+    match plain_commands(_pattern_for(rule, command)):
+        case [(*start, "*")]:
+            return list(words[: len(start)]) == start
+        # Not after a slash: `rm build/*` is a command with a glob, and must not cover other arguments.
+        case [(*start, last)] if last.endswith("*") and "/" not in last and len(words) > len(start):
+            return list(words[: len(start)]) == start and words[len(start)].startswith(last[:-1])
+        case [wanted]:
+            return words == wanted
+    return False
+
+
+def denies_command(rule: str, command: Command) -> bool:
+    """Whether a deny rule matches a command, or any command that can be seen inside it.
+
+    It is wider than an allow rule: other words may stand between the rule's, as in `git -C . push`.
+    """
+    if rule.startswith(_NOT_ABOUT_COMMANDS) or (rule.startswith(UNCONFINED) and not command.unconfined):
         return False
     pattern = rule.removeprefix(UNCONFINED).strip()
-    if pattern == command.text:
+    if pattern in ("*", command.text):
         return True
-    wanted = simple_words(pattern)
-    words = simple_words(command.text)
-    if not wanted or words is None:
-        return False
-    return words[: len(wanted) - 1] == wanted[:-1] if wanted[-1] == "*" else words == wanted
+    match plain_commands(pattern):
+        case [(program, *wanted)]:
+            return any(
+                fnmatchcase(words[0], os.path.basename(program)) and _has_in_order(words[1:], wanted)
+                for words in visible_commands(command.text)
+            )
+    return pattern in command.text
 
 
 def covers_write(rule: str, name: str) -> bool:
-    """Whether a permission rule allows writing this file. A file in an added folder needs an absolute pattern."""
+    """Whether a rule covers writing a file. It reaches a file in an added folder only by its absolute path."""
     pattern = rule.removeprefix(WRITE).strip().removeprefix("./")
     if not rule.startswith(WRITE) or name.startswith("/") != pattern.startswith("/"):
         return False
@@ -51,20 +96,41 @@ def covers_write(rule: str, name: str) -> bool:
 
 
 def covers_tool(rule: str, name: str) -> bool:
-    """Whether a permission rule allows calls to this tool."""
     return rule.startswith(TOOL) and fnmatchcase(name, rule.removeprefix(TOOL).strip())
 
 
+def covers_connection(rule: str, connection: Connection) -> bool:
+    """Whether a rule covers a connection. Only a `port:` rule covers one to the user's own machine."""
+    if not connection.host:
+        return any(port.isdecimal() and int(port) == connection.port for port in values_of([rule], PORT))
+    return any(fnmatchcase(connection.host, normal_host(pattern)) for pattern in values_of([rule], NET))
+
+
+def normal_host(host: str) -> str:
+    """A host's name or address, in the one spelling that rules are compared in."""
+    return host.strip("[]").rstrip(".").lower()
+
+
 def rules_for(proposal: object) -> list[str]:
-    """The rules that would allow all of a proposal from now on, narrowest first."""
+    """The rules that would each allow all of a proposal from now on, narrowest first."""
     match proposal:
         case Command():
             return rules_for_command(proposal)
         case ExternalCall() | MemoryChange():
             return rules_for_tool(proposal.tool_name)
+        case Connection(host=host, port=port):
+            return [NET + host if host else f"{PORT}{port}"]
         case Changes(files=files):
-            return [r for r in rules_for_write(files[0].name) if all(covers_write(r, file.name) for file in files)]
+            candidates = rules_for_write(files[0].name)
+            return [rule for rule in candidates if all(covers_write(rule, file.name) for file in files)]
     return []
+
+
+def obvious_rules(proposal: object) -> list[str]:
+    """The rules that one key saves with an approval: for a connection's host, or for the folders of bulk output."""
+    if isinstance(proposal, Changes):
+        return [WRITE + file.name for file in proposal.files if file.is_bulk_output and "*" not in file.name]
+    return rules_for(proposal) if isinstance(proposal, Connection) else []
 
 
 def rules_for_tool(name: str) -> list[str]:
@@ -77,13 +143,12 @@ def rules_for_tool(name: str) -> list[str]:
 
 
 def rules_for_command(command: Command) -> list[str]:
-    """The rules that would allow a command, narrowest first."""
-    words = simple_words(command.text) or []
+    """The rules that would allow a command, narrowest first. In a compound command, they name its main program."""
     patterns = []
-    looks_like_a_rule = command.text.startswith((WRITE, UNCONFINED, TOOL)) or words[-1:] == ["*"]
-    if not looks_like_a_rule:
+    if not command.text.startswith((UNCONFINED, *_NOT_ABOUT_COMMANDS)) and not command.text.endswith("*"):
         patterns.append(command.text)
-    prefix = words[:1] + list(takewhile(_SUBCOMMAND.fullmatch, words[1:_MAX_PREFIX_WORDS]))
+    words = next((words for words in plain_commands(command.text) or () if words[0] != "cd"), ())
+    prefix = [*words[:1], *takewhile(_SUBCOMMAND.fullmatch, words[1:_MAX_PREFIX_WORDS])]
     patterns += [f"{shlex.join(prefix[:count])} *" for count in range(len(prefix), 0, -1) if prefix[count - 1] != "-m"]
     return [UNCONFINED + pattern for pattern in patterns] if command.unconfined else patterns
 
@@ -93,3 +158,23 @@ def rules_for_write(name: str) -> list[str]:
     folders = [f"{folder}/" for folder in PurePosixPath(name).parents if folder.name][:2]
     patterns = folders if "*" in name else [name, *folders]
     return [WRITE + pattern for pattern in patterns]
+
+
+def _pattern_for(rule: str, command: Command) -> str:
+    """The pattern of an allow rule, or an empty one if the rule cannot cover this kind of command."""
+    if rule.startswith(_NOT_ABOUT_COMMANDS) or (command.unconfined and not rule.startswith(UNCONFINED)):
+        return ""
+    return rule.removeprefix(UNCONFINED).strip()
+
+
+def _has_in_order(words: Words, patterns: list[str]) -> bool:
+    rest = iter(words)
+    return all(any(fnmatchcase(word, pattern) for word in rest) for pattern in patterns if pattern != "*")
+
+
+def _is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text.strip("[]"))
+    except ValueError:
+        return False
+    return True

@@ -1,8 +1,10 @@
 """Running slow work in a thread, with progress, so that the screen stays alive and Esc can stop it."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import TypeVar
 
 from jchatmind_tui.core.events import Progress
@@ -58,6 +60,11 @@ async def run_in_thread(work: Callable[[OnProgress], T], label: str, show: Calla
     return future.result()
 
 
+async def run_to_the_end(work: Callable[[], T], label: str, show: Callable[[Progress], None]) -> T:
+    """Like `run_in_thread`, for work that must not be stopped half way."""
+    return await run_in_thread(lambda _: work(), label, show)
+
+
 def defer_cancellation() -> None:
     """After catching `CancelledError`, have it raised again at the next `await`, so that a result can be returned."""
     if task := asyncio.current_task():
@@ -68,3 +75,21 @@ def defer_cancellation() -> None:
 async def deliver_cancellation() -> None:
     """Raise the cancellation that `defer_cancellation` put off, if there is one."""
     await asyncio.sleep(0)
+
+
+async def run_in_daemon_thread(work: Callable[[], T]) -> T:
+    """Run a function in a daemon thread.
+
+    Not `asyncio.to_thread`: the program waits for those threads at its exit, and this work may never end.
+    """
+    future: Future[T] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

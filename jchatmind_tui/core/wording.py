@@ -21,6 +21,7 @@ from jchatmind_tui.core.proposals import (
     BudgetExtension,
     Changes,
     Command,
+    Connection,
     ExternalCall,
     MemoryChange,
     Plan,
@@ -93,6 +94,16 @@ NOTICES = {
     ),
     "conversation_moved": "This conversation began in {folder}, which is gone. It continues in this folder.",
     "hard_link": "{file} has a hard link. Its other names keep the old content.",
+    "no_layer": (
+        "Commands cannot be previewed here: {reason}. Those that do more than read are asked about before they run. "
+        "jchatmind-tui doctor says more."
+    ),
+    "not_landed": "Did not apply the command's change to {files}: {reason}.",
+    "private_cache": "{folder} is a cache, so it is kept in the sandbox, and is not written to your project.",
+    "job_ended": "Job {number} ended with status {status}: {command}",
+    "job_stopped": "Stopped job {number}: {command}",
+    "job_saw_secret": "Stopped job {number}, since {file} was saved and is no longer hidden from it. Start it again.",
+    "port_taken": "Job {number} listens on port {port}, which is taken on your machine. Your browser cannot reach it.",
     "model_switched": "Now using {model}.",
     "reply_cut_off": "The reply was cut off at the output limit. Ask for the rest, or raise --max-tokens.",
     "reply_filtered": "The provider ended the reply early ({reason}).",
@@ -149,6 +160,8 @@ LOSS_REASONS: dict[LossReason, str] = {
     "unreadable": "it could not be read",
     "moved_in": "it was moved from where undo does not reach",
     "unwatched": "the project has too many files",
+    "permissions": "only the folder's permissions changed",
+    "job": "a job writes directly",
 }
 
 
@@ -170,14 +183,18 @@ def describe_failure(failure: RequestFailed) -> str:
 def describe_question(question: Question) -> tuple[str, str]:
     """The title and the details of a request for approval, without the contents of files."""
     match question.proposal:
-        case Changes(files=files):
-            title = f"Change {', '.join(change.name for change in files)}"
-            detail = ""
+        case Changes(files=files, command=text, output=output):
+            title = f"Change {some_of([change.name for change in files])}"
+            lines = [f"$ {text}", output] if text else []
+            detail = "\n".join(lines + [f"{change.name}: {change.summary}" for change in files if change.summary])
+        case Connection(host=host, port=port, command=detail):
+            title = f"Connect to {host or 'localhost'}:{port}"
         case SecretRead(name=name):
             title = f"Read {name}"
             detail = ""
-        case Command(text=detail, unconfined=unconfined):
-            title = "Run unconfined" if unconfined else "Run in the sandbox"
+        case Command() as command:
+            title = command_title(command)
+            detail = f"{command.text}\n{command.input}".rstrip("\n")
         case ExternalCall(tool_name=name, arguments=detail, source=source):
             title = f"Call {name} ({source})"
         case MemoryChange(memo=memo, before=before):
@@ -192,6 +209,14 @@ def describe_question(question: Question) -> tuple[str, str]:
             title = f"Begin the plan, in {mode} mode"
             detail = describe_plan(steps)
     return title, detail
+
+
+def command_title(command: Command) -> str:
+    """How a command would run, as the title of a question."""
+    if command.input:
+        return "Type into a job"
+    verb = "Start a job" if command.background else "Run"
+    return f"{verb} unconfined" if command.unconfined else f"{verb} in the sandbox"
 
 
 def describe_change(change: StoredChange, by: Changer = "model") -> str:
@@ -248,6 +273,8 @@ def describe_for_model(event: FilesChanged | None) -> list[str]:
     lines = []
     if event.files:
         lines.append(f"[It changed: {some_of([change.name for change in event.files])}]")
+    elif folders := [f"{name}/" for name in (*event.folders_made, *event.folders_removed)]:
+        lines.append(f"[It changed: {some_of(folders)}]")
     if losses := most_serious_first(event.beyond_undo):
         described = [f"{loss.name} ({loss.kind}; {LOSS_REASONS[loss.reason]})" for loss in losses]
         lines.append(f"[It changed, beyond undo: {listed(described)}]")
@@ -260,11 +287,14 @@ def some_of(names: Sequence[str]) -> str:
 
 
 def describe_arguments(call: ToolCall, names: Collection[str] = ()) -> str:
-    """A call's string arguments on one line: those in `names`, or all of them if it is empty."""
+    """A call's arguments on one line: those in `names`, or all its strings if that is empty."""
     arguments = call.parsed_arguments()
     if arguments is None:
         return one_line(call.arguments, 60)
-    shown = (value for name, value in arguments.items() if isinstance(value, str) and (name in names or not names))
+    if names:
+        shown = [str(value) for name, value in arguments.items() if name in names and isinstance(value, str | int)]
+    else:
+        shown = [value for value in arguments.values() if isinstance(value, str)]
     return one_line(" ".join(shown), 120)
 
 

@@ -7,12 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.proposals import Command
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.shell import process
 from jchatmind_tui.workspace.shell.access import Grants
-from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox, remove_sandbox_files
+from jchatmind_tui.workspace.shell.folders import lasting_folder, remove_tree
+from jchatmind_tui.workspace.shell.launcher import Launcher
 from jchatmind_tui.workspace.shell.output import Output
 
 CHECK_SECONDS = 120
@@ -28,7 +29,7 @@ def scratch_copy(task: Task, *, solved: bool = False) -> Iterator[Path]:
         try:
             yield folder
         finally:
-            remove_sandbox_files(folder)
+            remove_tree(lasting_folder(folder))
 
 
 async def why_not_done(folder: Path, task: Task, grants: Grants) -> str:
@@ -53,8 +54,9 @@ async def _failure_of(command: str, folder: Path, grants: Grants) -> str:
     """Run a check, and return why it failed or "". It runs the model's code, so it is sandboxed if possible."""
     output = Output(2000)
     with closing(Launcher(Boundary(folder), grants)) as launcher:
-        access = launcher.access() if await asyncio.to_thread(available_sandbox) else None
-        status = await launcher.run(Command(command, CHECK_SECONDS), access, output.feed)
+        access = launcher.policy.access() if await asyncio.to_thread(launcher.support) else None
+        with launcher.invocation(command, access) as invocation:
+            status = await process.run(invocation, folder, CHECK_SECONDS, output.feed)
     if status is None:
         return f"the check took over {CHECK_SECONDS} s"
     last_line = output.decoded().text.strip().rpartition("\n")[2].replace(f"{folder}/", "")

@@ -10,6 +10,7 @@ import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.presets import Api
+from jchatmind_tui.config.proxies import is_loopback
 from jchatmind_tui.core.events import ReplyReceived
 from jchatmind_tui.core.messages import Json, Prompt
 from jchatmind_tui.core.model import ModelFacts, ModelStream, Sending
@@ -19,7 +20,7 @@ from jchatmind_tui.llm.body import ResponseParser
 from jchatmind_tui.llm.chat import CHAT
 from jchatmind_tui.llm.discovery import discover, model_names
 from jchatmind_tui.llm.errors import ProviderError
-from jchatmind_tui.llm.network import check_status, client_for, failure_from, is_loopback
+from jchatmind_tui.llm.network import check_status, client_for, failure_from
 from jchatmind_tui.llm.prices import cost_of
 from jchatmind_tui.llm.reply import ReplyBuilder
 from jchatmind_tui.llm.responses import RESPONSES

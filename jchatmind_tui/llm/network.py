@@ -1,16 +1,14 @@
 """The HTTP client that every connection goes through: proxies, certificates, and what its errors mean."""
 
-import ipaddress
 import os
 import ssl
-import urllib.request
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 import httpx
 
 from jchatmind_tui import __version__
 from jchatmind_tui.config.endpoint import Endpoint
+from jchatmind_tui.config.proxies import Proxy, is_loopback, proxy_for
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.llm.errors import ProviderError, error_from
@@ -20,18 +18,6 @@ _CONNECT_SECONDS = 10
 _MAX_ERROR_BYTES = 64 << 10
 _MIN_KEY_LENGTH = 8
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
-
-
-def is_loopback(url: str) -> bool:
-    host = urlsplit(url).hostname or ""
-    return host == "localhost" or host.endswith(".localhost") or _within(host, "127.0.0.0/8,::1,0.0.0.0")
-
-
-class Proxy(NamedTuple):
-    """A proxy's address, and the environment variable that names it."""
-
-    variable: str
-    url: str
 
 
 class Route(NamedTuple):
@@ -51,22 +37,6 @@ def route_to(url: str, ca_bundle: str) -> Route:
     proxy = proxy_for(url)
     is_encrypted = url.startswith("https") or (proxy and proxy.url.startswith("https"))
     return Route(proxy, _authorities(ca_bundle) if is_encrypted else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
-
-
-def proxy_for(url: str) -> Proxy | None:
-    """The proxy that the environment sets for a URL, if any.
-
-    Not left to httpx, which proxies even loopback, reads no ranges in NO_PROXY, and fails on `socks://`.
-    """
-    parts = urlsplit(url)
-    proxies = urllib.request.getproxies()
-    scheme = next((scheme for scheme in (parts.scheme, "all") if proxies.get(scheme)), None)
-    if not scheme or is_loopback(url):
-        return None
-    if _within(parts.hostname or "", proxies.get("no", "")) or urllib.request.proxy_bypass(parts.netloc):
-        return None
-    proxy = proxies[scheme].replace("socks://", "socks5://")
-    return Proxy(f"{scheme.upper()}_PROXY", proxy if "://" in proxy else f"http://{proxy}")
 
 
 def client_for(url: str, ca_bundle: str = "", stall_seconds: float = 180) -> httpx.AsyncClient:
@@ -175,13 +145,3 @@ def _authorities(ca_bundle: str) -> ssl.SSLContext:
                 f"{source} names {path}, which is no PEM file of certificates ({error.strerror})."
             ) from None
     return context
-
-
-def _within(host: str, ranges: str) -> bool:
-    for written in ranges.split(","):
-        try:
-            if ipaddress.ip_address(host) in ipaddress.ip_network(written.strip(" []"), strict=False):
-                return True
-        except ValueError:
-            continue
-    return False

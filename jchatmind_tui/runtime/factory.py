@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
 from jchatmind_tui.agent.calls.commands import CommandRunner
+from jchatmind_tui.agent.calls.connections import SandboxNetwork
 from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
+from jchatmind_tui.agent.calls.job_control import JobControl
+from jchatmind_tui.agent.calls.jobs import Jobs
+from jchatmind_tui.agent.calls.layer_changes import LayerLander
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History
@@ -51,10 +55,12 @@ class AgentFactory:
     policy: Policy
     approve: Approver
     launcher: Launcher
+    jobs: Jobs
     project_context: ProjectContext
     retriever: Retriever
     attaches_files: bool
     _question_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _network: SandboxNetwork = field(default_factory=SandboxNetwork)
 
     def __post_init__(self) -> None:
         self._boundary = self.policy.boundary
@@ -66,7 +72,7 @@ class AgentFactory:
         log = self.conversation.agent_log(name)
         history = History()
         log.follow(history.observe)
-        workspace = Workspace(self._boundary, settings.encoding)
+        workspace = Workspace(self._boundary, settings.encoding, temporary_file=self.launcher.temporary_file)
         log.follow(lambda item: workspace.seen.observe(item.event) if isinstance(item, Entry) else None)
 
         limits = ToolLimits()
@@ -118,12 +124,17 @@ class AgentFactory:
     ) -> ToolExecutor:
         memory, skills = self.project_context.memory, self.project_context.skills
         subagents = SubagentPool(self.make_agent, limits)
-        registry = ToolRegistry([], dependencies=[workspace, limits, log, memory, skills, self.retriever, subagents])
         gate = ApprovalGate(self.policy, self.approve, log, self._question_lock)
+        job_control = JobControl(self.jobs, gate)
+        dependencies = [workspace, limits, log, memory, skills, self.retriever, subagents, job_control]
+        registry = ToolRegistry([], dependencies)
         recorder = ChangeRecorder(self._boundary, self._snapshotter, log, workspace.encoding)
         commands = CommandRunner(
             launcher=self.launcher,
+            network=self._network,
+            job_control=job_control,
             gate=gate,
+            lander=LayerLander(boundary=self._boundary, gate=gate, encoding=workspace.encoding, log=log),
             recorder=recorder,
             boundary=self._boundary,
             encoding=workspace.encoding,

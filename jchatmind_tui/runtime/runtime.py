@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import aclosing, closing
 from pathlib import Path
 
+from jchatmind_tui.agent.calls.jobs import Jobs
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.recovery import recover
 from jchatmind_tui.changes.timeline import Record
@@ -17,6 +18,7 @@ from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFailed, TurnOutcome, TurnStarted
 from jchatmind_tui.core.proposals import Approver
+from jchatmind_tui.core.rules import NET
 from jchatmind_tui.core.threads import OnProgress
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
@@ -27,6 +29,7 @@ from jchatmind_tui.store.catalogue import ConversationChoice, choose, fork, open
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.tools.shell import MAX_SECONDS, execute_command
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.denied_paths import DeniedPaths
 from jchatmind_tui.workspace.shell.access import Grants
 from jchatmind_tui.workspace.shell.launcher import Launcher
 from jchatmind_tui.workspace.shell.mount_points import remove_mount_points
@@ -57,11 +60,14 @@ class Runtime:
         settings = services.settings
         self.services = services
         self.extensions = services.extensions
-        self.boundary = Boundary(root, _folders(root, settings.add_dirs, "--add-dir or add_dirs"))
+        added = _folders(root, settings.add_dirs, "--add-dir or add_dirs")
+        self.boundary = Boundary(root, added, DeniedPaths(root, settings.deny))
         documents = _folders(root, settings.document_dirs, "document_dirs")
-        self.policy = Policy(self.boundary, Permissions(root, settings.allow), settings.mode)
+        grants = Grants.of(settings)
+        allowed = [*settings.allow, f"{NET}*"] if settings.sandbox_network and not grants.network else settings.allow
+        self.policy = Policy(self.boundary, Permissions(root, allowed, settings.deny), settings.mode)
         self._models = services.models
-        self._launcher = Launcher(self.boundary, Grants.of(settings))
+        self._launcher = Launcher(self.boundary, grants)
         self._database = open_database()
 
         keys = [*_keys(settings), *self._models.keys, *self.extensions.servers.secrets]
@@ -70,6 +76,7 @@ class Runtime:
             self.log.move_to(root)
         remove_mount_points(root)
         recover(self.log)
+        self.jobs = Jobs(root, self.log)
 
         self.project_context = ProjectContext(self.boundary, self._database, self._notify, is_personal=not scratch)
         self._retriever = Retriever(
@@ -88,6 +95,7 @@ class Runtime:
             policy=self.policy,
             approve=approve,
             launcher=self._launcher,
+            jobs=self.jobs,
             project_context=self.project_context,
             retriever=self._retriever,
             attaches_files=attaches_files,
@@ -138,6 +146,7 @@ class Runtime:
     async def prepare(self) -> None:
         """Use the time in which the user types: ask about the model, or start the embedded one and warm it up."""
         self.project_context.report()
+        self._launcher.warm_up()
         await self.context.discover()
         await self.extensions.settled(SERVER_WAIT_ON_SCREEN)
         self.context.refresh_prefix()
@@ -154,6 +163,7 @@ class Runtime:
 
     async def answer(self, message: str) -> TurnOutcome:
         """Run one turn for just this message, once the MCP servers have had time to start."""
+        self._launcher.warm_up()
         await self.extensions.settled(min(SERVER_WAIT_UNATTENDED, self.settings.timeout or SERVER_WAIT_UNATTENDED))
         self.agent.inbox[:] = [message]
         return await self.agent.run_turn()
@@ -187,7 +197,7 @@ class Runtime:
     async def aclose(self) -> None:
         """Release the conversation, also if the task is cancelled meanwhile."""
         with closing(self._database), closing(self.log), closing(self._launcher):
-            async with aclosing(self._retriever):
+            async with aclosing(self._retriever), aclosing(self.jobs):
                 await self.services.leave(self._notify)
 
     def _positions_in_context(self) -> set[int]:

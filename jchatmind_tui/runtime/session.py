@@ -97,7 +97,7 @@ class Session:
         self._start(lambda runtime: runtime.context.compact_by_hand(focus), then_answer=True)
 
     def interrupt(self) -> int:
-        """Stop the running work and drop what waits behind it. Returns how many jobs that was."""
+        """Stop the running work and drop what waits behind it. Returns how many pieces of work that was."""
         count = len(self._queue)
         self._queue.interrupt()
         return count
@@ -107,6 +107,11 @@ class Session:
         undelivered = list(self.inbox)
         self.inbox.clear()
         return undelivered
+
+    async def stop_job(self, number: int) -> None:
+        """Stop a background command. This does not wait for the running turn."""
+        jobs = self._opened.jobs
+        await jobs.stop(jobs.get(number))
 
     def set_mode(self, mode: Mode) -> None:
         """Change what needs approval, from the next proposal on."""

@@ -13,7 +13,7 @@ from jchatmind_tui.tools.plan import update_plan
 from jchatmind_tui.tools.read import read_file
 from jchatmind_tui.tools.retrieve import retrieve
 from jchatmind_tui.tools.search import search
-from jchatmind_tui.tools.shell import execute_command
+from jchatmind_tui.tools.shell import execute_command, job
 from jchatmind_tui.tools.skills import load_skill
 
 BUILT_IN = (
@@ -23,6 +23,7 @@ BUILT_IN = (
     list_dir,
     search,
     execute_command,
+    job,
     remember,
     move_file,
     delete_file,

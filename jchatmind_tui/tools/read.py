@@ -14,7 +14,7 @@ from jchatmind_tui.core.proposals import FileView, SecretRead, ToolOutput, diges
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
-from jchatmind_tui.workspace.boundary import holds_private_key
+from jchatmind_tui.workspace.boundary import OutsideError, holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
 from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
 
@@ -38,12 +38,11 @@ def read_file(
     limit: int = MAX_LINES,
 ) -> ToolOutput | SecretRead:
     """Read a file, or `limit` lines from line `offset`."""
-    path = workspace.locate(file_path)
-    name = workspace.boundary.name(path)
+    path, name = _located(workspace, file_path)
     first = max(offset, 1)
     count = min(limit, MAX_LINES) if limit > 0 else MAX_LINES
     try:
-        file = workspace.text_file(path)
+        file = TextFile(name, workspace.existing(path).data, workspace.encoding)
     except TooLargeError:
         lines = streamed_lines(path, workspace.encoding, time.monotonic() + limits.search_seconds)
         shown, _ = _page(islice(lines, first - 1, first - 1 + count), first, limits)
@@ -57,6 +56,17 @@ def read_file(
         text = file.text
     is_secret = any(map(workspace.boundary.is_secret, (path, Path(file_path)))) or holds_private_key(text)
     return SecretRead(name, output) if is_secret else output
+
+
+def _located(workspace: Workspace, written: str) -> tuple[Path, str]:
+    """The real path and the name of a file in the project, or of one that a sandboxed command left in /tmp."""
+    try:
+        path = workspace.locate(written)
+    except OutsideError:
+        if temporary := workspace.temporary_file(written):
+            return temporary, written
+        raise
+    return path, workspace.boundary.name(path)
 
 
 def streamed_lines(path: Path, setting: str, deadline: float) -> Iterator[str]:

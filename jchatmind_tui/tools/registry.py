@@ -1,19 +1,16 @@
 """The tools that one agent can call, and running them."""
 
-import asyncio
 import contextlib
 import inspect
-import threading
-from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
+from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
 
 import msgspec
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json, ToolCall
 from jchatmind_tui.core.proposals import Proposal, ToolOutput
+from jchatmind_tui.core.threads import run_in_daemon_thread
 from jchatmind_tui.tools.definition import Effect, Tool
 
 
@@ -67,7 +64,9 @@ class ToolRegistry:
         dependencies = [next(one for one in available if isinstance(one, kind)) for kind in tool.dependencies]
         function = partial(tool.function, *dependencies, **arguments)
         try:
-            result = await (function() if inspect.iscoroutinefunction(tool.function) else _in_daemon_thread(function))
+            result = await (
+                function() if inspect.iscoroutinefunction(tool.function) else run_in_daemon_thread(function)
+            )
         except ToolError:
             raise
         except (Exception, SystemExit) as error:
@@ -77,21 +76,3 @@ class ToolRegistry:
         if isinstance(result, ToolOutput | Proposal):
             return result
         return ToolOutput(result if isinstance(result, str) else msgspec.json.encode(result, enc_hook=str).decode())
-
-
-async def _in_daemon_thread(work: Callable[[], Any]) -> Any:
-    """Run a function in a daemon thread.
-
-    Not `asyncio.to_thread`: the program waits for those threads at its exit, and a user's tool may hang.
-    """
-    future: Future[Any] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)

@@ -20,11 +20,13 @@ class Action(NamedTuple):
 
 ACTIONS = (
     Action("turn", "approve", "ctrl+y", "Approve the pending action"),
+    Action("turn", "always", "alt+y", "Approve, and from now on allow that host or folder"),
     Action("turn", "reject", "ctrl+n", "Reject it, or send a message as the reason"),
     Action("turn", "review", "ctrl+o", "Open it in the full review, hunk by hunk"),
     Action("turn", "stop", "escape", "Interrupt, or close what is open"),
     Action("turn", "retry", "f5", "Send the last request again, or go on after a stop"),
-    Action("turn", "mode", "shift+tab", "Next mode: ask, edit, auto or plan"),
+    Action("turn", "mode", "shift+tab", "Next mode: ask, preview, edit, auto or plan"),
+    Action("turn", "jobs", "f10", "List the running jobs and stop one; or give its number"),
     Action("turn", "model", "f2", "Switch model; or give NAME, or PROVIDER NAME"),
     Action("turn", "context", "f3", "What fills the context; pin or drop it"),
     Action("turn", "compact", "alt+k", "Summarise the conversation, with a focus if given"),
@@ -60,7 +62,7 @@ ACTIONS = (
     Action("view", "quit", "ctrl+q", "Quit; so does Ctrl+C twice"),
 )
 # Where actions are offered for Enter to pick, approving must not be the one that a stray Enter finds.
-OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name == "approve"))
+OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name in ("approve", "always")))
 BY_NAME = {action.name: action for action in ACTIONS}
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.
@@ -77,7 +79,7 @@ class Keymap:
             if name not in BY_NAME:
                 raise SetupError(f"keys: there is no action {name!r}. Choose from: {', '.join(BY_NAME)}.")
             if key != BY_NAME[name].key and not _MAPPABLE.fullmatch(key):
-                raise SetupError(f"keys: {key!r} cannot be given to {name}. Use a key like f10, ctrl+b or alt+y.")
+                raise SetupError(f"keys: {key!r} cannot be given to {name}. Use a key like f12, ctrl+b or alt+g.")
             other = next((other for other, taken in self.keys.items() if taken == key and other != name), None)
             if other:
                 raise SetupError(f"keys: {key} is given to both {name} and {other}. Move one of them.")

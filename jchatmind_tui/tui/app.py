@@ -7,6 +7,7 @@ import time
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
+from msgspec.structs import replace
 from textual import events
 from textual.binding import Binding, BindingType
 
@@ -44,7 +45,7 @@ class ChatApp(BaseApp):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "copy_or_leave", priority=True)]
 
     def __init__(self, launch: Launch, choice: ConversationChoice, prompt: str = "") -> None:
-        super().__init__(launch)
+        super().__init__(replace(launch, defaults={"mode": "preview"}))
         self._choice = choice
         self._first_prompt = prompt
         self._warnings: list[str] = []
@@ -130,7 +131,7 @@ class ChatApp(BaseApp):
         self._show_activity()
 
     async def on_event(self, event: events.Event) -> None:
-        answers = self.keymap.keys["approve"], self.keymap.keys["reject"]
+        answers = [self.keymap.keys[name] for name in ("approve", "always", "reject")]
         if isinstance(event, events.Key) and event.key in answers and not event.is_forwarded:
             # A held key answers once: each repeat restarts the wait.
             previous = self._last_answer_key
@@ -171,6 +172,9 @@ class ChatApp(BaseApp):
             self._run_for_user(event.text)
         elif self.main.approval.is_pending:
             self.main.approval.answer(Answer("rejected", event.text))
+            # A job may ask while no turn is running. Then no result would carry the reason to the model.
+            if not self.session.is_busy:
+                self.session.send(event.text)
         else:
             self.session.send(event.text)
 

@@ -82,7 +82,16 @@ class BaseApp(App[Exception]):
 
     def action_run(self, name: str, argument: str = "") -> None:
         """Run the named command. An async command continues in the background."""
-        if self.screen is not self.main and name not in ("approve", "reject", "review", "stop", "up", "down", "quit"):
+        if self.screen is not self.main and name not in (
+            "approve",
+            "always",
+            "reject",
+            "review",
+            "stop",
+            "up",
+            "down",
+            "quit",
+        ):
             return
         command = getattr(import_module(f"jchatmind_tui.tui.commands.{BY_NAME[name].group}"), name)
         with self.showing_errors():

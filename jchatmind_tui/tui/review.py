@@ -14,7 +14,7 @@ from jchatmind_tui.tui.dialogs import Chooser, Dialog, Option, Page, ask_for_tex
 from jchatmind_tui.tui.drawing.blocks import Block, Words, printable, rehearse
 from jchatmind_tui.tui.drawing.diff import body, heading
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, width_of
-from jchatmind_tui.tui.drawing.proposal import presented, warnings
+from jchatmind_tui.tui.drawing.proposal import preamble, presented
 from jchatmind_tui.tui.editor import edit
 from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import Place
@@ -67,7 +67,7 @@ class _Layout:
         self._headings = {file: _Heading(file) for file in review.files}
         if hunks:
             bars = iter(self.bars)
-            self.blocks = warnings(question)
+            self.blocks = preamble(question)
             for file in review.files:
                 self.blocks += [Block(), self._headings[file], *body(file, lambda _: next(bars))]
         else:

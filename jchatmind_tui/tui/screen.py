@@ -14,7 +14,7 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Static
 
-from jchatmind_tui.core.events import MAIN_AGENT, Entry, Progress, Signal, agent_of
+from jchatmind_tui.core.events import MAIN_AGENT, Entry, JobsChanged, Progress, Signal, agent_of
 from jchatmind_tui.core.proposals import Mode, Plan
 from jchatmind_tui.tui.actions import Keymap
 from jchatmind_tui.tui.drawing.blocks import as_content
@@ -23,6 +23,7 @@ from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.approval import ApprovalPane
 from jchatmind_tui.tui.panes.composer import Composer
 from jchatmind_tui.tui.panes.conversation import ConversationPane
+from jchatmind_tui.tui.panes.jobs import JobsPane
 from jchatmind_tui.tui.panes.plan import PlanPane
 from jchatmind_tui.tui.panes.status import StatusLine
 from jchatmind_tui.tui.panes.tokens import TokenPane
@@ -34,6 +35,7 @@ FLASH_SECONDS = 2.5
 _ENTRIES_AT_ONCE = 500
 MODES: dict[Mode, str] = {
     "ask": "writes and commands need approval",
+    "preview": "commands run first; changes need approval",
     "edit": "writes pass",
     "auto": "writes and sandboxed commands pass",
     "plan": "read only",
@@ -63,6 +65,7 @@ class MainScreen(Screen[None]):
         self.trace = TracePane()
         self.tokens = TokenPane()
         self.plan = PlanPane()
+        self.jobs = JobsPane(keymap.label("jobs"))
         self.status = StatusLine()
         self.approval = ApprovalPane(keymap)
         self._tray = Tray(keymap.label("withdraw"))
@@ -78,20 +81,23 @@ class MainScreen(Screen[None]):
         with Vertical(id="body"):
             yield self.conversation
             yield Vertical(self.trace, self.tokens, id="side")
-            yield from (self.plan, self.approval, self._tray, self._input)
+            yield from (self.plan, self.jobs, self.approval, self._tray, self._input)
         yield self.status
 
     def on_mount(self) -> None:
         self.focus_composer()
 
     def clear(self) -> None:
-        for pane in (self.conversation, self.trace, self.tokens, self.plan):
+        for pane in (self.conversation, self.trace, self.tokens, self.plan, self.jobs):
             pane.clear()
 
     def observe(self, item: Entry | Signal) -> None:
         """Show one log entry or live signal in the panes."""
         if isinstance(item, Progress):
             self.status.update(progress=item if item.label else None)
+            return
+        if isinstance(item, JobsChanged):
+            self.jobs.show_jobs(item.jobs)
             return
         self._send_to_panes(item)
         if isinstance(item, Entry):

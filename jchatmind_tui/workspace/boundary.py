@@ -2,12 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jchatmind_tui.config.folders import PROJECT_FOLDER
 from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import RefusedError, ToolError
+from jchatmind_tui.workspace.denied_paths import DeniedPaths
 
 _SECRET = re.compile(
     r"(^|/)("
@@ -35,6 +37,11 @@ def holds_private_key(content: str | bytes) -> bool:
     return "PRIVATE KEY" in text and bool(_PRIVATE_KEY.search(text))
 
 
+def is_inside(path: Path, folders: Iterable[Path]) -> bool:
+    """Whether a path is one of these folders, or is below one."""
+    return any(_below(folder, path) for folder in folders)
+
+
 def _below(folder: Path, path: Path) -> str | None:
     """The path from the folder, if it is inside. Path.relative_to takes longer than reading a small file."""
     top = str(folder).rstrip("/") + "/"
@@ -50,6 +57,7 @@ class Boundary:
 
     root: Path
     added: tuple[Path, ...] = ()
+    denied: DeniedPaths = field(default_factory=DeniedPaths)
 
     def resolve(self, written: str) -> Path:
         """The real place that a path leads to, with every link followed."""
@@ -68,13 +76,15 @@ class Boundary:
         return self._inside(Path(os.path.realpath(path.parent)) / path.name, written)
 
     def contains(self, path: Path) -> bool:
-        return any(_below(folder, path) for folder in (self.root, *self.added))
+        return is_inside(path, (self.root, *self.added))
 
     def name(self, path: Path) -> str:
         """A path as it is shown: relative to the project root if it is inside, and otherwise absolute."""
         return _below(self.root, path) or str(path)
 
     def check_writable(self, path: Path) -> None:
+        if rule := self.denied.against_writing(path):
+            raise DeniedPathError(self.name(path), rule)
         # Case is folded here and below because macOS opens `.GIT` as `.git`.
         in_git = ".git" in self.name(path).casefold().split("/")
         if in_git or path.is_relative_to(os.path.realpath(self.root / ".git")):
@@ -110,6 +120,8 @@ class Boundary:
             raise OutsideError(f"{written} leads outside the project folder, so it is refused.")
         if is_in_own_folder(path):
             raise OwnFileError(written)
+        if rule := self.denied.against_reading(path) or self.denied.against_reading(self._absolute(written)):
+            raise DeniedPathError(written, rule)
         return path
 
 
@@ -122,3 +134,10 @@ class OwnFileError(RefusedError):
 
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} is one of this assistant's own files, which no tool may open. Leave it to the user.")
+
+
+class DeniedPathError(RefusedError):
+    """A path is covered by one of the user's `deny` rules."""
+
+    def __init__(self, name: str, rule: str) -> None:
+        super().__init__(f"The user's deny rule `{rule}` covers {name}. Do not try another way to it.")

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -64,6 +65,8 @@ class Workspace:
     """The encoding of the text files that have no byte-order mark. Empty to detect each one's."""
     seen: ReadTracker = field(default_factory=ReadTracker)
     proposed: dict[Path, FileChange] = field(default_factory=dict)
+    temporary_file: Callable[[str], Path | None] = lambda _: None
+    """Says where a file that sandboxed commands see in /tmp really is, if they have such a file."""
 
     def draft(self) -> "Workspace":
         """A view in which proposals can be stacked without touching this one."""

@@ -1,11 +1,11 @@
 """Finding the files from which git runs code. One that is changed runs outside any sandbox, at the next commit."""
 
 import os
-import shutil
-import subprocess
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from jchatmind_tui.workspace.git import run_git
 from jchatmind_tui.workspace.listing import entries_of
 
 _GIT_TIMEOUT_SECONDS = 5
@@ -13,6 +13,15 @@ _HOOK_NAMES = (
     *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit", "post-merge", "pre-push"),
     *("post-checkout", "pre-rebase", "post-rewrite", "applypatch-msg", "pre-applypatch", "post-applypatch"),
     *("reference-transaction", "post-index-change", "pre-auto-gc"),
+)
+_INERT_ENTRIES = {
+    *("HEAD", "config", "description", "hooks", "info", "objects", "refs", "logs", "index", "packed-refs"),
+    *("branches", "reftable", "shallow", "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG"),
+}
+_INERT_SETTING = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|symlinks|ignorecase)|user\.(name|email)"
+    r"|remote\..+\.(url|fetch|tagopt|promisor|partialclonefilter)|branch\..+\.(remote|merge)"
+    r"|extensions\.(objectformat|refstorage)"
 )
 
 
@@ -45,7 +54,7 @@ def _configured(top: Path, root: Path) -> tuple[Path, list[Path]]:
     """A repository's folder of hooks, and the files that its settings come from."""
     folder = top / ".git/hooks"
     config_files = []
-    fields = _list_config(top, root).split("\0")
+    fields = run_git(top, root, "config", "--list", "--show-origin", "--null").split("\0")
     for origin, setting in zip(fields[::2], fields[1::2], strict=False):
         source = top / origin.removeprefix("file:")
         name, _, value = setting.partition("\n")
@@ -58,17 +67,13 @@ def _configured(top: Path, root: Path) -> tuple[Path, list[Path]]:
     return folder, config_files
 
 
-def _list_config(top: Path, root: Path) -> str:
-    # Not a `git` from inside the project, which a command could have planted.
-    outside = (
-        folder for folder in os.get_exec_path() if os.path.isabs(folder) and not Path(folder).is_relative_to(root)
-    )
-    git = shutil.which("git", path=os.pathsep.join(outside)) or shutil.which("git", path=os.defpath)
-    if not git:
-        return ""
-    arguments = [git, "-C", str(top), "config", "--list", "--show-origin", "--null"]
-    try:
-        listing = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_TIMEOUT_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(listing.stdout)
+def is_inert_repository(folder: Path, root: Path) -> bool:
+    """Whether a `.git` folder is as `git init` or `git clone` makes it, with no hook or setting that runs code."""
+    if folder.is_symlink() or not (folder / "HEAD").is_file():
+        return False
+    for path in [*folder.iterdir(), *folder.glob("hooks/*")]:
+        is_known = path.name in _INERT_ENTRIES if path.parent == folder else path.suffix == ".sample"
+        if not is_known or not (path.is_file() or path.is_dir()) or path.is_symlink():
+            return False
+    names = run_git(Path("/"), root, "config", "--file", str(folder / "config"), "--list", "--name-only").splitlines()
+    return bool(names) and all(_INERT_SETTING.fullmatch(name) for name in names)

@@ -12,8 +12,10 @@ from jchatmind_tui.config.own_files import is_in_own_folder, read_bytes
 from jchatmind_tui.workspace.boundary import Boundary
 
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+# Files that mark a folder of installed or built things.
+MARKS_OF_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 ALWAYS_SKIPPED = {".git", "node_modules", ".venv", *CACHES}
-_KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
+KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _MAX_RULE_BYTES = 1 << 20
 
 Matcher = Callable[[str], bool | None]
@@ -28,13 +30,15 @@ def walk(
     recursive: bool = True,
     on_ignored: Callable[[os.DirEntry[str]], None] = lambda _: None,
 ) -> Iterator[os.DirEntry[str]]:
-    """What is under `folder` and not ignored, in name order. Links are listed and never followed."""
+    """What is under `folder` and neither ignored nor denied, in name order. Links are listed and never followed."""
     pending = [(str(folder), rules_above(boundary, folder))]
     while pending:
         current, inherited = pending.pop()
         rules = inherited + rules_in(current)
         folders = []
         for entry in sorted(entries_of(current), key=lambda entry: entry.name):
+            if boundary.denied.against_reading(entry.path):
+                continue
             if is_ignored(entry, rules):
                 on_ignored(entry)
                 continue
@@ -52,7 +56,7 @@ def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
 
 def entries_of(folder: str) -> list[os.DirEntry[str]]:
     """All that is in a folder. The product's own folders and the kernel's look empty, so no walk enters them."""
-    if folder in _KERNEL_FOLDERS or is_in_own_folder(Path(folder)):
+    if folder in KERNEL_FOLDERS or is_in_own_folder(Path(folder)):
         return []
     try:
         return list(os.scandir(folder))
@@ -106,6 +110,11 @@ def _is_pattern(line: str) -> bool:
     except (ValueError, re.error):
         return False
     return True
+
+
+def is_ignored_path(path: str, rules: Rules, *, is_folder: bool) -> bool:
+    """Whether a file or folder at this path would be ignored. It need not exist."""
+    return os.path.basename(path) in ALWAYS_SKIPPED or _rules_ignore(f"{path}/" if is_folder else path, rules)
 
 
 def is_ignored(entry: os.DirEntry[str], rules: Rules) -> bool:

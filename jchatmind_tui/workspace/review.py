@@ -46,7 +46,8 @@ class FileReview:
         self.encodings = list(dict.fromkeys(labels))
         """The encoding of the old version and, if it differs, of the new version."""
         is_link = any(state and state.is_link for state in (self.before, change.after))
-        self.is_text = not (old is None or new is None or is_link or (moved_from and self.before == change.after))
+        is_bare_move = moved_from and self.before == change.after
+        self.is_text = not (old is None or new is None or is_link or is_bare_move or change.summary)
         self.old = (old or []) if self.is_text else []
         self.hunks = (_hunks(self.old, new or []) if self.is_text else []) or [Hunk(0, 0, [])]
 
@@ -89,6 +90,9 @@ class FileReview:
 
     def account(self) -> str:
         """A report for the model on what the user did with each hunk."""
+        if not self.is_text and not self.moved_from:
+            [hunk] = self.hunks
+            return f"{self.change.name}: {hunk.state}.{f' They said: {hunk.reason}' if hunk.reason else ''}"
         moved = "moved" if any(hunk.accepted for hunk in self.hunks) else "not moved"
         lines = [
             f"{self.change.name}, {moved} from {self.moved_from.name}:" if self.moved_from else f"{self.change.name}:"

@@ -4,8 +4,9 @@ import ssl
 import pytest
 import trustme
 
+from jchatmind_tui.config.proxies import proxy_for
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.llm.network import client_for, proxy_for
+from jchatmind_tui.llm.network import client_for
 from tests.llm.reading import exchange
 from tests.support.script import fails, says
 from tests.support.server import ScriptedServer

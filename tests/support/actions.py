@@ -1,6 +1,7 @@
 """Things that these tests have the model, or the user, do."""
 
 import os
+import subprocess
 
 from jchatmind_tui.core.events import CallFinished
 from jchatmind_tui.core.proposals import Answer
@@ -57,3 +58,19 @@ def contents(folder):
         )
         for path in folder.rglob("*")
     }
+
+
+def exactly(folder):
+    """Everything under a folder, with modes and modification times."""
+    return {
+        name: (content, os.lstat(folder / name).st_mode, os.lstat(folder / name).st_mtime_ns)
+        for name, content in contents(folder).items()
+    }
+
+
+def git(folder, script):
+    """Run git commands as a user would, outside the sandbox. Returns what they print."""
+    identity = {
+        f"GIT_{who}_{what}": "a@example.invalid" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    return subprocess.check_output(script, shell=True, cwd=folder, env=os.environ | identity, text=True)

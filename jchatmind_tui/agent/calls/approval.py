@@ -1,13 +1,15 @@
 """Putting a proposal to the policy and, if that says so, to the user."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jchatmind_tui.agent.calls.policy import Policy
+from jchatmind_tui.agent.calls.policy import DENIED, Decision, Policy
 from jchatmind_tui.core.events import ApprovalAnswered, ApprovalAsked
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Answer, Approver, Proposal, Question, ToolOutput
+from jchatmind_tui.core.rules import obvious_rules
 from jchatmind_tui.store.conversation import AgentLog
 
 _UNATTENDED = "Not done: this needs the user's approval, and nobody is here to give it. Say what you would do."
@@ -16,7 +18,8 @@ _UNATTENDED = "Not done: this needs the user's approval, and nobody is here to g
 class DeniedError(Exception):
     """The policy or the user has said no to a proposal. `output` is what the model is told."""
 
-    def __init__(self, text: str, summary: str) -> None:
+    def __init__(self, text: str, summary: str, *, is_unattended: bool = False) -> None:
+        self.is_unattended = is_unattended
         self.output = ToolOutput(text, summary, outcome="denied")
 
 
@@ -30,22 +33,51 @@ class ApprovalGate:
     one_at_a_time: asyncio.Lock
     """Shared by all the agents of a conversation, since there is one user to ask."""
 
+    _seconds_asking: float = 0.0
+    _asking_since: float | None = None
+
+    def working_time(self) -> float:
+        """A clock, in seconds, that stands still while the user is being asked."""
+        return (self._asking_since or time.monotonic()) - self._seconds_asking
+
     async def admit(self, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = ()) -> Answer:
         """Get a proposal approved, or raise `DeniedError`. If the user is asked, `remarks` are shown with it."""
-        decision = await asyncio.to_thread(self.policy.decide, proposal)
-        if decision.verdict == "allow":
+        return await self.enforce(await self.decide(proposal), proposal, calls, remarks)
+
+    def check_call(self, call: ToolCall) -> None:
+        """Raise `DeniedError` if a deny rule covers the tool that a call names."""
+        if rule := self.policy.rule_against(call):
+            raise DeniedError(f"Refused. {DENIED.format(rule)}", "refused")
+
+    async def decide(self, proposal: Proposal) -> Decision:
+        return await asyncio.to_thread(self.policy.decide, proposal)
+
+    async def enforce(
+        self, decision: Decision, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = ()
+    ) -> Answer:
+        """The second half of `admit`, for a caller that needs to know the decision."""
+        if decision.verdict in ("allow", "preview"):
             return Answer("approved")
         if decision.verdict == "refuse":
             raise DeniedError(f"Refused. {decision.reason}", "refused")
         async with self.one_at_a_time:
             self.log.record(ApprovalAsked(tuple(call.id for call in calls)))
-            answer = await self.approve(Question(proposal, "\n".join(filter(None, [decision.reason, *remarks]))))
-            self.log.record(ApprovalAnswered(answer.verdict, answer.reason, answer.rule))
-        if answer.rule:
-            self.policy.permissions.save(answer.rule)
+            answer = await self._ask(Question(proposal, "\n".join(filter(None, [decision.reason, *remarks]))))
+            rules = obvious_rules(proposal) if answer.always else list(filter(None, [answer.rule]))
+            self.log.record(ApprovalAnswered(answer.verdict, answer.reason, ", ".join(rules)))
+        for rule in rules:
+            self.policy.permissions.save(rule)
         if answer.verdict == "unattended":
-            raise DeniedError(f"{_UNATTENDED} {decision.reason}".strip(), "needs approval")
+            raise DeniedError(f"{_UNATTENDED} {decision.reason}".strip(), "needs approval", is_unattended=True)
         if answer.verdict == "rejected":
             why = f"They said: {answer.reason}" if answer.reason else "Do not repeat it; ask what they want."
             raise DeniedError(f"The user rejected this, so it was not done. {why}", "rejected")
         return answer
+
+    async def _ask(self, question: Question) -> Answer:
+        began = self._asking_since = time.monotonic()
+        try:
+            return await self.approve(question)
+        finally:
+            self._asking_since = None
+            self._seconds_asking += time.monotonic() - began

@@ -1,95 +1,208 @@
-"""Running an approved command, and telling the model what came of it."""
+"""Getting a command approved, running it, and telling the model what came of it."""
 
 import asyncio
 import contextlib
+import dataclasses
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
+from jchatmind_tui.agent.calls.connections import ConnectionGate, SandboxNetwork
+from jchatmind_tui.agent.calls.job_control import JobControl
+from jchatmind_tui.agent.calls.jobs import Job
+from jchatmind_tui.agent.calls.layer_changes import LayerLander
+from jchatmind_tui.agent.calls.sandbox_notes import sandbox_notes
+from jchatmind_tui.changes.layers import caches
 from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import CommandOutput
+from jchatmind_tui.core.events import CommandOutput, FilesChanged, Loss, Noticed
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Command, ToolOutput
-from jchatmind_tui.core.threads import defer_cancellation
-from jchatmind_tui.core.wording import describe_for_model, some_of
+from jchatmind_tui.core.proposals import Changes, Command, ToolOutput
+from jchatmind_tui.core.threads import defer_cancellation, run_to_the_end
+from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox
+from jchatmind_tui.workspace.network.streams import NewSocket
+from jchatmind_tui.workspace.shell import process
+from jchatmind_tui.workspace.shell.launcher import Launcher
 from jchatmind_tui.workspace.shell.output import Output
 from jchatmind_tui.workspace.shell.sandbox import Access
+from jchatmind_tui.workspace.shell.variables import through_proxy
 
 NO_SANDBOX = "No sandbox works on this machine (it needs Linux and bubblewrap), so every command is unconfined."
-_SANDBOX_HINT = (
-    "[It ran in a sandbox: no network, no secret files, nothing writable outside the project, and .git read-only. "
-    "If that caused the failure, call it again with unconfined=true, which asks the user.]"
-)
-_SIGNS_OF_THE_SANDBOX = re.compile(
-    r"read-only|permission denied|not permitted|network|resolve|name resolution|connect|getaddrinfo|ENOTFOUND|EAI_AGAIN"
-    r"|no such file|not found|not a git repo|who you are|resource busy|bwrap:|api.?key|token|credential",
-    re.IGNORECASE,
-)
+FIRST_OUTPUT_SECONDS = 3.0
 _SHOW_EVERY_SECONDS = 0.1
+# The system's words for EOVERFLOW, which overlayfs gives for a file of another user or group.
+_CANNOT_COPY_UP = re.compile("value too large for defined data type|对已定义的数据类型来说值过大", re.IGNORECASE)
+_RUN_IT_AGAIN = "[It met a file that cannot be changed on a layer. None of its changes were applied. Run it again.]"
+_SLEEPS = re.compile(r"(^|[;&|\n])\s*sleep\s")
+
+
+class _Request(NamedTuple):
+    """An approved command, with the call that asked for it."""
+
+    command: Command
+    call: ToolCall
+    new_socket: NewSocket | None
+    """Makes a socket in the sandbox's shared network, if there is one."""
+    is_users: bool
 
 
 @dataclass(kw_only=True)
 class CommandRunner:
-    """Runs the commands of one agent, shows their output live, and records what they change."""
+    """Runs the commands of one agent: on a layer where it can, and otherwise between two snapshots."""
 
     launcher: Launcher
+    network: SandboxNetwork
+    job_control: JobControl
     gate: ApprovalGate
+    lander: LayerLander
     recorder: ChangeRecorder
     boundary: Boundary
     encoding: str
     limits: ToolLimits
     log: AgentLog
 
-    async def approved(self, command: Command, call: ToolCall) -> Command:
-        """The command as it may run, which is unconfined where no sandbox works. Raises `DeniedError`."""
-        remarks = []
-        if not await asyncio.to_thread(available_sandbox):
-            command = replace(command, unconfined=True)
-            remarks.append(NO_SANDBOX)
-        await self.gate.admit(command, [call], remarks)
-        return command
+    async def run(self, command: Command, call: ToolCall, *, is_users: bool = False) -> ToolOutput:
+        """Run a command if it is approved, or raise `DeniedError`. One that the user typed needs no approval.
 
-    async def run(self, command: Command, call_id: str, *, is_users: bool = False) -> ToolOutput:
-        """Run an approved command. Only a command that the user typed gets the API keys in its environment.
-
-        If the task is cancelled, this still returns what was printed and changed, and the next `await` is cancelled.
+        If the task is cancelled while it runs, this still returns what it printed, and the next `await` is cancelled.
         """
-        before = await self.recorder.begin(call_id)
-        output = Output(self.limits.characters // 4, self.encoding)
-        access: Access | None = None
-        status: int | None = None
-        is_interrupted = False
         try:
-            if not command.unconfined:
-                access = await asyncio.to_thread(lambda: self.launcher.access(before.holding_keys()))
-            async with self._showing(output, call_id) as on_output:
-                redactor = None if is_users else self.log.redactor
-                status = await self.launcher.run(command, access, on_output, redactor)
-        except asyncio.CancelledError:
-            is_interrupted = True
+            if is_users:
+                return await self._run_directly(_Request(command, call, None, is_users=True))
+            request, is_preview = await self._approve(command, call)
+            if command.background:
+                return await self._start_job(request)
+            if request.command.runs_on_layer:
+                return await self._run_on_layer(request, is_preview=is_preview)
+            return await self._run_directly(request)
         except OSError as error:
-            await self.recorder.end(before, call_id)
-            raise ToolError(f"Could not start the command: {error}.") from error
+            raise ToolError(f"Could not run the command: {error}.") from error
 
-        changed = await self.recorder.end(before, call_id)
+    async def _approve(self, command: Command, call: ToolCall) -> tuple[_Request, bool]:
+        """The command as it may run here, and whether its changes still need approval."""
+        if command.background:
+            self.job_control.jobs.check_room()
+        support = await asyncio.to_thread(self.launcher.support)
+        if support is None:
+            command = replace(command, unconfined=True, isolation="none")
+        elif not support.layer_problem:
+            command = replace(command, isolation="layer")
+        if command.isolation != "layer" and self.gate.policy.mode == "preview":
+            self._say_once(Noticed("no_layer", {"reason": support.layer_problem if support else "no sandbox works"}))
+        decision = await self.gate.decide(command)
+        await self.gate.enforce(decision, command, [call], [] if support else [NO_SANDBOX])
+        request = _Request(command, call, support.new_socket if support else None, is_users=False)
+        return request, decision.verdict == "preview"
+
+    async def _run_on_layer(self, request: _Request, *, is_preview: bool) -> ToolOutput:
+        access = await asyncio.to_thread(self.launcher.policy.access)
+        if self.gate.policy.mode == "plan":
+            access = dataclasses.replace(access, readable=[*access.readable, *access.writable], writable=[])
+        layer = self.launcher.new_layer(keeps_caches=is_preview)
+        try:
+            if is_preview:
+                await asyncio.to_thread(caches.prune, layer)
+            result = await self._execute(request, dataclasses.replace(access, layer=layer))
+            if result.outcome == "failed" and _CANNOT_COPY_UP.search(result.text):
+                self.launcher.stop_using_layers("some files belong to another user or group")
+                return _with_lines(result, [_RUN_IT_AGAIN])
+            if is_preview and result.outcome == "cancelled":
+                return _with_lines(result, ["[None of its changes were applied.]"])
+            clean = self.log.redactor.clean
+            preview = (
+                Changes((), command=clean(request.command.text), output=clean(result.text)) if is_preview else None
+            )
+            landed = await self.lander.land(layer, access, request.call, preview)
+        finally:
+            await run_to_the_end(layer.remove, "Applying the changes", self.log.signal)
+        if result.outcome == "ok":
+            result = replace(result, summary=landed.summary or result.summary, outcome=landed.outcome)
+        return _with_lines(result, landed.lines)
+
+    async def _run_directly(self, request: _Request) -> ToolOutput:
+        access = await self._access_for(request)
+        before = await self.recorder.begin(request.call.id)
+        try:
+            result = await self._execute(request, access)
+        finally:
+            changed = await self.recorder.end(before, request.call.id)
+        return _with_lines(result, describe_for_model(changed))
+
+    async def _start_job(self, request: _Request) -> ToolOutput:
+        access = await self._access_for(request)
+        connections = self._connections_for(request)
+        with contextlib.ExitStack() as cleanup:
+            invocation = cleanup.enter_context(self._invocation(request, access, connections))
+            job = Job(
+                command=request.command,
+                access=access,
+                new_socket=request.new_socket if access and not access.has_network else None,
+                connections=connections,
+                output=self._new_output(),
+                cleanup=contextlib.ExitStack(),
+            )
+            self.job_control.jobs.start(job, invocation)
+            job.cleanup.push(cleanup.pop_all())
+        self.log.record(
+            FilesChanged((), "command", call_id=request.call.id, beyond_undo=(Loss("./", "job", "unknown"),))
+        )
+        try:
+            await self.job_control.jobs.wait(job, FIRST_OUTPUT_SECONDS)
+        except asyncio.CancelledError:
+            defer_cancellation()
+        return replace(self.job_control.report(job), is_waiting=False)
+
+    async def _execute(self, request: _Request, access: Access | None) -> ToolOutput:
+        """Run a command to its end. The result holds its output, how it ended, and any notes on the sandbox."""
+        command = request.command
+        output = self._new_output()
+        connections = self._connections_for(request)
+        try:
+            with self._invocation(request, access, connections) as invocation:
+                async with self._showing(output, request.call.id) as on_output:
+                    root, clock = self.boundary.root, self.gate.working_time
+                    ending = _ending(command, await process.run(invocation, root, command.timeout, on_output, clock))
+        except asyncio.CancelledError:
+            ending = ToolOutput("[Interrupted]", "interrupted", outcome="cancelled")
+            defer_cancellation()
         printed, encoding = output.decoded()
-        ending = _ending(command, status, is_interrupted=is_interrupted)
-        lines = [printed, ending.text, *describe_for_model(changed)]
+        lines = [printed, ending.text, *connections.take_notes()]
         if encoding:
             lines.append(f"[The output was read as {encoding}.]")
         if access:
-            lines += self._sandbox_notes(command, access, status, printed)
-        if is_interrupted:
-            defer_cancellation()
-        return replace(ending, content="\n".join(filter(None, lines)))
+            job_ports = {port for job in self.job_control.jobs.running for port in job.forwarded}
+            lines += sandbox_notes(self.boundary, access, command.text, printed, connections.allowed_ports | job_ports)
+        return replace(ending, content="\n".join(filter(None, lines)), is_waiting=bool(_SLEEPS.search(command.text)))
+
+    async def _access_for(self, request: _Request) -> Access | None:
+        return None if request.command.unconfined else await asyncio.to_thread(self.launcher.policy.access)
+
+    def _connections_for(self, request: _Request) -> ConnectionGate:
+        command = self.log.redactor.clean(request.command.text)
+        return ConnectionGate(self.gate, request.call, command, self.job_control.jobs.ports_outside)
+
+    def _new_output(self) -> Output:
+        return Output(self.limits.characters // 4, self.encoding)
+
+    @contextlib.contextmanager
+    def _invocation(
+        self, request: _Request, access: Access | None, connections: ConnectionGate
+    ) -> Iterator[process.Invocation]:
+        """How to start a command, with its proxy open. Only one that the user typed gets the API keys."""
+        with contextlib.ExitStack() as cleanup:
+            if access and request.new_socket and not access.has_network:
+                mirrors = self.launcher.policy.mirror_ports
+                port = cleanup.enter_context(self.network.opened(request.new_socket, connections, mirrors))
+                access = dataclasses.replace(access, environment=through_proxy(access.environment, port))
+            redactor = None if request.is_users else self.log.redactor
+            yield cleanup.enter_context(self.launcher.invocation(request.command.text, access, redactor))
 
     @contextlib.asynccontextmanager
     async def _showing(self, output: Output, call_id: str) -> AsyncIterator[Callable[[bytes], None]]:
@@ -113,24 +226,17 @@ class CommandRunner:
         finally:
             task.cancel()
 
-    def _sandbox_notes(self, command: Command, access: Access, status: int | None, printed: str) -> list[str]:
-        """The lines that tell the model how the sandbox may have affected a command."""
-        notes = []
-        if status and _SIGNS_OF_THE_SANDBOX.search(printed):
-            notes.append(_SANDBOX_HINT)
-        # Git takes any hidden file that it tracks to have been emptied.
-        runs_git = re.search(r"\bgit\s", command.text)
-        involved = [path for path in access.hidden if runs_git or path.name in command.text or path.name in printed]
-        if involved:
-            names = some_of([self.boundary.name(path) for path in involved])
-            notes.append(f"[These hold secrets, so they look empty in the sandbox. They are intact: {names}]")
-        return notes
+    def _say_once(self, notice: Noticed) -> None:
+        if not any(entry.event == notice for entry in self.log.conversation.entries):
+            self.log.conversation.record(notice)
 
 
-def _ending(command: Command, status: int | None, *, is_interrupted: bool) -> ToolOutput:
+def _with_lines(result: ToolOutput, lines: list[str]) -> ToolOutput:
+    return replace(result, content="\n".join([result.text, *lines]))
+
+
+def _ending(command: Command, status: int | None) -> ToolOutput:
     """How a command ended: a line for the model, a summary and the outcome. A `status` of None is a timeout."""
-    if is_interrupted:
-        return ToolOutput("[Interrupted]", "interrupted", outcome="cancelled")
     if status is None:
         return ToolOutput(f"[Timed out after {command.timeout:g} s]", "timed out", outcome="failed")
     return ToolOutput(f"[Exit status {status}]", f"exit {status}", outcome="failed" if status else "ok")

@@ -1,7 +1,6 @@
 """Running the calls of one step: a tool proposes, the policy or the user approves, and the proposal is carried out."""
 
 import asyncio
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -97,6 +96,7 @@ class ToolExecutor:
         """Call the tool's function. `overrides` replace its usual dependencies of their type."""
         for hook in self.hooks:
             call = await hook.before_call(call)
+        self.gate.check_call(call)
 
         async def run() -> ToolOutput | Proposal:
             self.log.record(CallStarted(call.id))
@@ -111,9 +111,8 @@ class ToolExecutor:
         """Get what a tool proposed approved and done. A plain output needs neither."""
         match result:
             case Command():
-                command = result if is_users else await self.commands.approved(result, call)
                 with self._timed(call):
-                    return await self.commands.run(command, call.id, is_users=is_users)
+                    return await self.commands.run(result, call, is_users=is_users)
             case SecretRead():
                 await self.gate.admit(result, [call])
                 return result.output
@@ -147,6 +146,7 @@ class ToolExecutor:
             seconds=self._seconds.pop(call.id, 0.0),
             viewed=output.viewed,
             skill=output.skill,
+            is_waiting=output.is_waiting,
         )
         self.log.record(result)
         return result
@@ -154,11 +154,11 @@ class ToolExecutor:
     @contextmanager
     def _timed(self, call: ToolCall) -> Iterator[None]:
         """Count the block as the call's duration. The wait for approval is left out."""
-        began = time.monotonic()
+        began = self.gate.working_time()
         try:
             yield
         finally:
-            self._seconds[call.id] = time.monotonic() - began
+            self._seconds[call.id] = self.gate.working_time() - began
 
 
 def _output_for(error: ToolError | DeniedError) -> ToolOutput:

@@ -1,13 +1,21 @@
 """The one place that says whether a proposal is allowed, asked about or refused."""
 
+import glob
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from jchatmind_tui.agent.calls.read_only import ReadOnlyCommands
 from jchatmind_tui.config.permissions import Permissions
+from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import (
     Changes,
     Command,
+    Connection,
     ExternalCall,
     FileChange,
     MemoryChange,
@@ -15,23 +23,35 @@ from jchatmind_tui.core.proposals import (
     Proposal,
     SecretRead,
 )
-from jchatmind_tui.core.rules import covers_command, covers_tool, covers_write
+from jchatmind_tui.core.rules import (
+    covers_command,
+    covers_connection,
+    covers_part,
+    covers_tool,
+    covers_write,
+    denies_command,
+)
+from jchatmind_tui.core.shell_syntax import Words, plain_commands, visible_commands
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.git_hooks import hook_paths, repositories_above
 
 PLAN_MODE = (
-    "Plan mode is on: files cannot be changed and commands cannot run. "
+    "Plan mode is on: files cannot be changed, and whatever a command changes is discarded. "
     "Read what you need, then give your plan with update_plan, and stop."
 )
+DENIED = "The user's deny rule `{}` covers this. Do not try another way to it."
 _UNCONFINED = "This runs outside the sandbox, with all your files and the network."
+_JOB = "A job writes to the project directly. Its changes are not previewed, and undo does not cover them."
 _FEWEST_LINES_TO_MISS = 5
 _FEWEST_BYTES_TO_MISS = 1000
+_MAX_WARNINGS = 3
 
 
 class Decision(NamedTuple):
     """What the policy says of a proposal, and why."""
 
-    verdict: Literal["allow", "ask", "refuse"]
+    verdict: Literal["allow", "preview", "ask", "refuse"]
+    """With `preview`, a command runs unasked, and its changes are a proposal of their own."""
     reason: str = ""
 
 
@@ -46,15 +66,24 @@ class Policy:
     def __post_init__(self) -> None:
         # Not the mode before plan mode: Shift+Tab passes through auto on its way there.
         self.mode_after_planning: Mode = "ask" if self.mode == "plan" else self.mode
+        self._read_only = ReadOnlyCommands(self.boundary)
 
     def decide(self, proposal: Proposal) -> Decision:
         """Whether to allow a proposal, refuse it or ask the user. This may read the disk."""
-        if isinstance(proposal, SecretRead):
-            return Decision("ask", f"{proposal.name} may hold secrets. If you approve, the model reads it.")
-        if self.mode == "plan":
-            return Decision("refuse", PLAN_MODE)
-        rules = [*self.permissions.given, *self.permissions.saved]
+        if rule := self.rule_against(proposal):
+            return Decision("refuse", DENIED.format(rule))
+        rules = self.permissions.allowed
         match proposal:
+            case SecretRead():
+                return Decision("ask", f"{proposal.name} may hold secrets. If you approve, the model reads it.")
+            case Connection() if any(covers_connection(rule, proposal) for rule in rules):
+                return Decision("allow")
+            case Command() if self.mode == "plan" and proposal.runs_on_layer:
+                return Decision("preview")
+            case _ if self.mode == "plan":
+                return Decision("refuse", PLAN_MODE)
+            case Connection():
+                return Decision("ask")
             case Command():
                 return self._on_command(proposal, rules)
             case Changes():
@@ -64,24 +93,88 @@ class Policy:
             case ExternalCall():
                 return Decision("ask", _UNCONFINED)
             case MemoryChange():
-                return Decision("ask" if self.mode == "ask" else "allow")
+                return Decision("ask" if self._asks_about_writes else "allow")
+
+    def rule_against(self, subject: Proposal | ToolCall) -> str:
+        """The deny rule that covers a proposal or a call, or an empty string. The boundary enforces those on paths."""
+        for rule in self.permissions.denied:
+            match subject:
+                case ToolCall() if covers_tool(rule, subject.name):
+                    return rule
+                case Command() if denies_command(rule, subject):
+                    return rule
+                case Command(input=typed) if typed and denies_command(rule, replace(subject, text=typed)):
+                    return rule
+                case Connection() if covers_connection(rule, subject):
+                    return rule
+        return self._denied_path_in(subject) if isinstance(subject, Command) and self.boundary.denied else ""
+
+    @property
+    def _asks_about_writes(self) -> bool:
+        return self.mode in ("ask", "preview")
+
+    def _denied_path_in(self, command: Command) -> str:
+        """The rule against a path that a command names. Outside the sandbox, its words are all that can be judged."""
+        denied = self.boundary.denied
+        rule_for = denied.against_writing if command.unconfined else denied.against_reading
+        # In the sandbox such a file looks empty, but git could still show it from the history.
+        for program, *arguments in visible_commands(command.text):
+            if command.unconfined or program == "git":
+                names = {name for word in arguments for name in (word, re.split("[:=]", word)[-1])}
+                paths = [os.path.realpath(self.boundary.root / os.path.expanduser(name)) for name in names]
+                for match in [*paths, *(match for path in paths for match in glob.glob(path))]:
+                    if rule := rule_for(match):
+                        return rule
+        return ""
 
     def _on_command(self, command: Command, rules: list[str]) -> Decision:
-        if any(covers_command(rule, command) for rule in rules):
+        if self._is_covered(command, rules):
             return Decision("allow")
+        if self.mode == "preview" and command.runs_on_layer:
+            return Decision("preview")
         if command.unconfined:
             return Decision("ask", _UNCONFINED)
-        return Decision("allow" if self.mode == "auto" else "ask")
+        if self.mode == "auto":
+            return Decision("allow")
+        return Decision("ask", _JOB if command.background else "")
+
+    def _is_covered(self, command: Command, rules: list[str]) -> bool:
+        """Whether rules cover a command. Beside a covered part, others may be `cd` or only read.
+
+        In `preview` mode with no layer, a command whose parts all only read needs no rule.
+        """
+        if any(covers_command(rule, command) for rule in rules):
+            return True
+        has_usual_sandbox = command.unconfined == (command.isolation == "none")
+        passes_reads = self.mode == "preview" and command.isolation != "layer" and has_usual_sandbox
+        if not (rules or passes_reads):
+            return False
+        parts = plain_commands(command.text) or []
+
+        def is_covered(words: Words) -> bool:
+            return any(covers_part(rule, command, words) for rule in rules)
+
+        if not any(map(is_covered, parts)) and not (parts and passes_reads and not command.background):
+            return False
+        return self._read_only.accepts(parts, is_covered, is_sandboxed=not command.unconfined)
 
     def _on_changes(self, changes: Changes, rules: list[str]) -> Decision:
-        repositories = {top for change in changes.files for top in repositories_above(change.path.parent)}
+        folders = {change.path.parent for change in changes.files}
+        repositories = {top for folder in folders for top in repositories_above(folder)}
         hooks = hook_paths(self.boundary.root, repositories)
-        warnings = [self._warning(change, hooks) or _loss_warning(change, changes) for change in changes.files]
-        warnings.append(changes.warning)
-        if any(warnings):
-            return Decision("ask", " ".join(filter(None, warnings)))
+        found = (self._warning(change, hooks) for change in changes.files)
+        warnings = list(filter(None, found))
         covered = all(any(covers_write(rule, change.name) for rule in rules) for change in changes.files)
-        return Decision("allow" if covered or self.mode != "ask" else "ask")
+        passes = covered or not self._asks_about_writes
+        # A command's deletions are shown anyway, so they need a warning only as the reason for asking.
+        if passes or not changes.command:
+            moved = {change.source: change for change in changes.files if change.source}
+            warnings += filter(None, (_loss_warning(change, moved) for change in changes.files))
+        if len(warnings) > _MAX_WARNINGS:
+            warnings[_MAX_WARNINGS:] = [f"There are {len(warnings) - _MAX_WARNINGS} more such files."]
+        if changes.warning:
+            warnings.append(changes.warning)
+        return Decision("allow") if passes and not warnings else Decision("ask", " ".join(warnings))
 
     def _warning(self, change: FileChange, hooks: list[Path]) -> str:
         """Why any change to this file is asked about, in every mode and under every rule. Empty if it is not."""
@@ -94,11 +187,11 @@ class Policy:
         return ""
 
 
-def _loss_warning(change: FileChange, step: Changes) -> str:
+def _loss_warning(change: FileChange, moved: dict[Path, FileChange]) -> str:
     """A warning if a change deletes a file that is not tiny, or drops most of it. A move is judged where it ends."""
     if change.before is None:
         return ""
-    outcome = change if change.after else next((other for other in step.files if other.source == change.path), change)
+    outcome = change if change.after else moved.get(change.path, change)
     old, new = change.before.data, outcome.after.data if outcome.after else b""
     is_tiny = len(old) < _FEWEST_BYTES_TO_MISS and len(old.splitlines()) < _FEWEST_LINES_TO_MISS
     if is_tiny or len(new) * 2 >= len(old):

@@ -48,6 +48,8 @@ class LoopDetectionHook(Hook):
             return None
         self._has_new_step = False
         step = self._latest_step()
+        if not step:
+            return None
         self._repeats_in_a_row = self._repeats_in_a_row + 1 if step <= self._seen else 0
         self._seen |= step
         if self._repeats_in_a_row >= STOP_AFTER:
@@ -57,11 +59,12 @@ class LoopDetectionHook(Hook):
         return None
 
     def _latest_step(self) -> set[Hashable]:
-        """A value for each call of the latest step, which is equal to that of any call that it repeats."""
+        """A value for each call of the latest step, except a wait. It equals that of any call that it repeats."""
         files = frozenset((name, latest) for name, (first, latest) in self._files.items() if latest != first)
         return {
             (files, call.name, _canonical(call.arguments), result.viewed or result.output)
             for call, result in self._history.last_results
+            if not result.is_waiting
         }
 
     def _observe(self, item: Entry | Signal) -> None:

@@ -94,7 +94,8 @@ class Files:
             return known
         trusted = signature if has_settled(signature) else None
         rules = inherited + rules_in(path)
-        entries = entries_in(path, rules)
+        denied = self._boundary.denied
+        entries = [entry for entry in entries_in(path, rules) if not denied.against_reading(entry.path)]
         return _Folder(
             trusted,
             inherited,

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, get_args
 
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import Answer, Mode
+from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.commands import typed_or_next
 from jchatmind_tui.tui.language import tr
+from jchatmind_tui.tui.panes.jobs import addresses_of
 
 if TYPE_CHECKING:
     from jchatmind_tui.tui.app import ChatApp
@@ -14,6 +16,16 @@ if TYPE_CHECKING:
 def approve(app: "ChatApp", _: str) -> None:
     if _is_pending(app):
         app.main.approval.answer(Answer("approved"))
+
+
+def always(app: "ChatApp", _: str) -> None:
+    pane = app.main.approval
+    if not _is_pending(app):
+        return
+    if pane.rules_on_offer:
+        pane.answer(Answer("approved", always=True))
+    else:
+        app.main.flash(tr("To give a rule for this, open the full review and press a."))
 
 
 def reject(app: "ChatApp", reason: str) -> None:
@@ -65,6 +77,22 @@ def mode(app: "ChatApp", name: str) -> None:
     new_mode = typed_or_next(get_args(Mode), app.runtime.policy.mode, name)
     app.session.set_mode(new_mode)
     app.main.show_mode(new_mode)
+
+
+async def jobs(app: "ChatApp", typed: str) -> None:
+    from jchatmind_tui.tui.dialogs import Chooser, Option
+
+    running = app.main.jobs.running
+    if not running:
+        raise SetupError(tr("No job is running."))
+    numbers = [str(job.number) for job in running]
+    if not typed:
+        options = [Option(f"{job.number}  {one_line(job.command, 42)}", addresses_of(job)) for job in running]
+        picked = await app.ask(Chooser(tr("Jobs"), tr("Enter stops one."), options))
+        if picked is None:
+            return
+        typed = numbers[picked]
+    await app.session.stop_job(int(typed_or_next(numbers, typed, typed)))
 
 
 async def model(app: "ChatApp", typed: str) -> None:

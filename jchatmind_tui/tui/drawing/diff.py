@@ -95,6 +95,10 @@ class _Piece(_DiffLine):
 def heading(file: FileReview) -> Line:
     """The title of a file's diff: the kind of change, the name and the accepted line counts."""
     change = file.change
+    if change.summary:
+        summary = ", ".join(map(tr, change.summary.split(", ")))
+        roles = "muted" if file.hunks[0].accepted else "muted strike"
+        return [Span(change.name, "bold"), Span(f"  {summary}", roles)]
     verb = "Create" if change.before is None else "Delete" if change.after is None else "Edit"
     title = tr(f"Move {file.moved_from.name} → {change.name}") if file.moved_from else f"{tr(verb)} {change.name}"
     applied = [hunk for hunk in file.hunks if hunk.accepted]
@@ -210,6 +214,8 @@ def _revealed(line: Line, *, trailing: bool) -> Line:
 def _remarks(file: FileReview) -> Iterator[str]:
     before = file.before
     after = file.change.after
+    if file.change.summary:
+        return
     if file.moved_from and before == after:
         yield "The content stays the same."
     elif not file.is_text:

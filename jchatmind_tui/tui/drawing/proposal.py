@@ -2,7 +2,9 @@
 
 from jchatmind_tui.core.proposals import (
     BudgetExtension,
+    Changes,
     Command,
+    Connection,
     ExternalCall,
     MemoryChange,
     Plan,
@@ -10,15 +12,20 @@ from jchatmind_tui.core.proposals import (
     Question,
     SecretRead,
 )
-from jchatmind_tui.core.wording import describe_question
+from jchatmind_tui.core.rules import obvious_rules
+from jchatmind_tui.core.text import one_line
+from jchatmind_tui.core.wording import command_title, describe_question
 from jchatmind_tui.tui.drawing.asides import warning
-from jchatmind_tui.tui.drawing.blocks import Block, Words, plain
+from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words, plain
 from jchatmind_tui.tui.drawing.code import highlighted
-from jchatmind_tui.tui.drawing.diff import body, heading, joined
+from jchatmind_tui.tui.drawing.diff import body, heading, joined, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.tui.language import tr
-from jchatmind_tui.workspace.review import Review
+from jchatmind_tui.workspace.review import FileReview, Review
 
+_OUTPUT_LINES = 3
+_OUTPUT_LINES_IN_FULL = 40
+_MAX_DIFFS = 50
 _STEPS = {"pending": ("○", "muted", ""), "in_progress": ("▶", "accent", "bold"), "completed": ("✓", "success", "muted")}
 
 
@@ -32,6 +39,16 @@ def warnings(question: Question) -> list[Block]:
     return [block for line in question.warning.splitlines() for block in warning(line)]
 
 
+def preamble(question: Question, output_lines: int = _OUTPUT_LINES_IN_FULL) -> list[Block]:
+    """What stands above a diff: the command that made it and the end of its output, if any, and the warnings."""
+    blocks: list[Block] = []
+    if isinstance(question.proposal, Changes) and question.proposal.command:
+        lines = [line for line in question.proposal.output.splitlines() if line.strip()]
+        blocks += [_command_line(question.proposal.command)]
+        blocks += plain("\n".join(lines[-output_lines:]), "muted", Span("  "))
+    return blocks + warnings(question) + _always_note(question)
+
+
 def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
     """The title and the body that show an approval question."""
     match question.proposal, review.files:
@@ -39,9 +56,17 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
             return [Span(tr("Budget reached"), "bold")], warning(describe_question(question)[1])
         case SecretRead(name=name), _:
             return [Span(f"{tr('Read')} {name}", "bold")], warnings(question)
-        case Command(text=text, unconfined=unconfined), _:
-            title = Span(tr("Run unconfined"), "bold error") if unconfined else Span(tr("Run in the sandbox"), "bold")
-            return [title], warnings(question) + highlighted(text, "bash")
+        case Command() as command, _:
+            title = Span(tr(command_title(command)), "bold error" if command.unconfined else "bold")
+            typed = plain(command.input, mark=Span("› ", "accent")) if command.input else []
+            return [title], warnings(question) + highlighted(command.text, "bash") + typed
+        case Connection(host=host, port=port, command=text), _:
+            title_line = [Span(f"{tr('Connect to')} ", "bold"), Span(f"{host or 'localhost'}:{port}", "bold accent")]
+            reach = "The command waits. Approving lets it reach this host until it ends."
+            return title_line, [_command_line(text), *plain(tr(reach), "muted", Span("  ")), *_always_note(question)]
+        case Changes(command=text), files if text:
+            title_line = [Span(tr("Apply what the command changed"), "bold"), *_total_tally(files)]
+            return title_line, [*preamble(question, _OUTPUT_LINES), Block(), *_overview_and_diffs(files)]
         case ExternalCall(tool_name=name, arguments=arguments, source=source), _:
             title_line = [Span(f"{tr('Call')} {name}", "bold"), Span(f"  {source}", "muted")]
             return title_line, warnings(question) + highlighted(arguments, "json")
@@ -54,6 +79,36 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
             return heading(file), [*warnings(question), *body(file)]
         case _, files:
             return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files)
+
+
+def _command_line(text: str) -> Block:
+    return Clipped([Span("$ ", "bold accent"), Span(one_line(text, 400))])
+
+
+def _always_note(question: Question) -> list[Block]:
+    rules = obvious_rules(question.proposal)
+    return plain(tr(f"“Always” also saves the rule {', '.join(rules)}"), "muted", Span("  ")) if rules else []
+
+
+def _total_tally(files: list[FileReview]) -> Line:
+    applied = [hunk for file in files for hunk in file.hunks if hunk.accepted]
+    counts = tally_line(sum(len(hunk.lines) for hunk in applied), sum(hunk.end - hunk.start for hunk in applied))
+    return [Span(" "), *counts] if counts else []
+
+
+def _overview_and_diffs(files: list[FileReview]) -> list[Block]:
+    """A line for each change, if there are several, and then the diffs of the first. Folders come first."""
+    with_diffs = [file for file in files if not file.change.summary]
+    listed = [file for file in files if file.change.summary]
+    if len(with_diffs) > 1:
+        listed += with_diffs
+    blocks: list[Block] = [Words(heading(file)) for file in listed]
+    if blocks and with_diffs:
+        blocks.append(Block())
+    blocks += joined(with_diffs[:_MAX_DIFFS])
+    if len(with_diffs) > _MAX_DIFFS:
+        blocks += plain(tr(f"The full review shows the other {len(with_diffs) - _MAX_DIFFS} diffs."), "muted")
+    return blocks
 
 
 def _memory_change(change: MemoryChange) -> tuple[Line, list[Block]]:

@@ -9,6 +9,7 @@ from textual.message import Message
 from textual.style import Style
 
 from jchatmind_tui.core.proposals import Answer, Changes, Question
+from jchatmind_tui.core.rules import obvious_rules
 from jchatmind_tui.tui.actions import Keymap
 from jchatmind_tui.tui.drawing.blocks import Block, printable, rehearse
 from jchatmind_tui.tui.drawing.lines import Line, Span
@@ -18,6 +19,7 @@ from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.workspace.review import Review
 
 _FRAME_ROWS = 2
+_KEY_COLOURS = {"approve": "success", "always": "success", "reject": "error", "review": "accent"}
 _MAX_HEIGHT_SHARE = 0.55
 
 
@@ -37,13 +39,23 @@ class ApprovalPane(LineView):
         self.question: Question | None = None
         self.review = Review(())
         self._answer: asyncio.Future[Answer] | None = None
+        self._one_at_a_time = asyncio.Lock()
 
     @property
     def is_pending(self) -> bool:
         return self._answer is not None and not self._answer.done()
 
+    @property
+    def rules_on_offer(self) -> list[str]:
+        """The rules that the key for "always" would save."""
+        return obvious_rules(self.question.proposal) if self.question else []
+
     async def ask(self, question: Question) -> Answer:
         """Show a question and wait for the answer. An approval covers only the hunks accepted in the review."""
+        async with self._one_at_a_time:
+            return await self._ask(question)
+
+    async def _ask(self, question: Question) -> Answer:
         changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
         review = await asyncio.to_thread(Review, changes)
         title, blocks = await asyncio.to_thread(presented, question, review)
@@ -62,7 +74,7 @@ class ApprovalPane(LineView):
             self.post_message(self.Closed())
         if answer.verdict != "approved":
             return answer
-        return replace(await asyncio.to_thread(review.answer), rule=answer.rule)
+        return replace(await asyncio.to_thread(review.answer), rule=answer.rule, always=answer.always)
 
     async def present(self) -> None:
         """Show what Ctrl+Y would do, with any marks made in the full review."""
@@ -88,8 +100,9 @@ class ApprovalPane(LineView):
     def draw_frame(self) -> None:
         super().draw_frame()
         keys: Line = []
-        for name, colour in (("approve", "success"), ("reject", "error"), ("review", "accent")):
-            keys += [Span(self._keymap.short(name), f"bold {colour}"), Span(f" {tr(name)}  ")]
+        for name, colour in _KEY_COLOURS.items():
+            if name != "always" or self.rules_on_offer:
+                keys += [Span(self._keymap.short(name), f"bold {colour}"), Span(f" {tr(name)}  ")]
         if self.has_more_below:
             keys.append(Span(f"{self._keymap.short('down')} {tr('more below')}", "warning"))
         self.border_subtitle = self._content(keys).rstrip()

@@ -12,6 +12,7 @@ from jchatmind_tui.core.events import (
     CallStarted,
     ChangesProposed,
     CommandOutput,
+    ConnectionTried,
     ContextCompacted,
     Delta,
     Entry,
@@ -29,7 +30,15 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.tools.labels import label_of
-from jchatmind_tui.tui.panes.trace_rows import CallRow, MessageRow, RemarkRow, RequestRow, Row, ThoughtRow
+from jchatmind_tui.tui.panes.trace_rows import (
+    CallRow,
+    ConnectionRow,
+    MessageRow,
+    RemarkRow,
+    RequestRow,
+    Row,
+    ThoughtRow,
+)
 
 R = TypeVar("R", bound=Row)
 
@@ -114,6 +123,8 @@ class _AgentRows:
                 users_mark = "@" if label_of(call).kind == "read" else "!"
                 label = "check" if by == "check" else users_mark
                 self._calls[call.id] = self._add(CallRow(call, label=label))
+            case ConnectionTried():
+                self._add(ConnectionRow(event))
             case CommandOutput(call_id=call_id, text=text):
                 self._call(call_id).output = text
             case FilesChanged(by="command", call_id=call_id, files=files):

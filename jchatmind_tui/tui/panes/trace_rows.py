@@ -8,6 +8,7 @@ from typing import ClassVar
 from jchatmind_tui.core.events import (
     Briefed,
     CallFinished,
+    ConnectionTried,
     ContextCompacted,
     Entry,
     ModelNudged,
@@ -126,6 +127,27 @@ class RemarkRow(Row):
             return [Span("   § ", "thought"), Span(self.event.source, "accent")], [Span(tr("instructions"), "muted")]
         mark = "●" if isinstance(self.event, Noticed) and not self.event.in_trace_only else "↻"
         return [Span(f"   {mark} ", "warning"), Span(one_line(self.text, 200), "muted")], []
+
+
+@dataclass(eq=False)
+class ConnectionRow(Row):
+    """A connection that a sandboxed command tried to make."""
+
+    KIND = "calls"
+    event: ConnectionTried
+
+    @property
+    def text(self) -> str:
+        return f"{self.event.host}:{self.event.port} {tr(self.event.outcome)}\n\n{self.event.reason}"
+
+    @property
+    def is_error(self) -> bool:
+        return self.event.outcome != "connected"
+
+    def sides(self, width: int) -> tuple[Line, Line]:
+        colour = {"connected": "muted", "refused": "warning", "failed": "error"}[self.event.outcome]
+        left = [Span("     ⇄ ", colour), Span(f"{self.event.host}:{self.event.port}", "muted")]
+        return left, [Span(tr(self.event.outcome), colour)]
 
 
 @dataclass(eq=False)

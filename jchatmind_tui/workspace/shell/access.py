@@ -1,27 +1,30 @@
 """Deciding what a sandboxed command may see and write, whichever back end confines it."""
 
 import os
-import re
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.config.own_files import own_folders, read_bytes
+from jchatmind_tui.config.own_files import own_folders
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.core.rules import NET, PORT
+from jchatmind_tui.workspace.boundary import Boundary, is_inside
 from jchatmind_tui.workspace.git_hooks import hook_paths
+from jchatmind_tui.workspace.shell import tool_configs
 from jchatmind_tui.workspace.shell.mount_points import NEVER_WRITTEN
-from jchatmind_tui.workspace.shell.protected_paths import protected_paths
+from jchatmind_tui.workspace.shell.protected_paths import ProtectedPathFinder
 from jchatmind_tui.workspace.shell.sandbox import Access
-from jchatmind_tui.workspace.shell.toolchains import activated, toolchains
+from jchatmind_tui.workspace.shell.toolchains import (
+    SYSTEM_FOLDERS,
+    activated,
+    enclosing_repository,
+    package_folders,
+    toolchains,
+)
+from jchatmind_tui.workspace.shell.variables import without_secrets
 from jchatmind_tui.workspace.shell.worktree import git_paths
 
-_SECRET_VARIABLE = re.compile(
-    r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE|^JCHAT_|^LLM_|^XDG_|^DBUS_", re.IGNORECASE
-)
-_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s@]+@")
-_EXTRA_HEADER = re.compile(r"^\s*extraheader\b.*", re.IGNORECASE | re.MULTILINE)
+_MIRROR_VARIABLES = ("PIP_", "UV_", "NPM_CONFIG_", "GOPROXY", "CARGO_REGISTRIES_")
 
 
 class Grants(NamedTuple):
@@ -33,71 +36,110 @@ class Grants(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings) -> "Grants":
-        return cls(settings.sandbox_network, settings.sandbox_read, settings.sandbox_write)
+        # Only the proxy can enforce a deny rule, so with one of those the user's network is never shared.
+        shares_network = settings.sandbox_network and not any(rule.startswith((NET, PORT)) for rule in settings.deny)
+        return cls(shares_network, settings.sandbox_read, settings.sandbox_write)
 
 
 class AccessPolicy:
-    """Works out the `Access` of each sandboxed command in one project."""
+    """Works out the `Access` of each sandboxed command in one project.
+
+    What lies outside the project is found once, before any command could have planted a link for this to follow.
+    """
 
     def __init__(self, boundary: Boundary, grants: Grants) -> None:
         self._boundary = boundary
         self._grants = grants
+        self._finder = ProtectedPathFinder(boundary)
 
-    def access(self, more_secrets: Iterable[Path]) -> Access:
+    def access(self) -> Access:
         """The access for the next command. This looks through the whole project, so call it in a thread."""
         boundary = self._boundary
-        protected = protected_paths(boundary)
-        secrets = [*protected.secrets, *more_secrets, *filter(boundary.contains, own_folders())]
-        git_configs = [repository / "config" for repository in protected.repositories]
-        git_configs += [path for path in self._git_paths if path.name == "config"]
+        project = [boundary.root, *boundary.added]
+        protected = self._finder.find([*project, *self._repository])
+        granted = self._granted(self._grants.read)
+        writable = self._granted(self._grants.write)
+        visible = [*project, *self._repository, *granted, *writable]
+        readable = [*self._repository, *self._toolchains, *granted, *self._git_paths]
+
+        hidden = [*protected.hidden, *(folder for folder in own_folders() if is_inside(folder, visible))]
+        hidden += [path for path in self._unreadable if is_inside(path, [*readable, *writable, *SYSTEM_FOLDERS])]
+        hidden = [path for path in dict.fromkeys(hidden) if os.path.exists(path)]
+        hidden_folders = [path for path in hidden if path.is_dir()]
+
+        configs = [repository / "config" for repository in protected.repositories]
+        configs += [path for path in self._git_paths if path.name == "config"]
+        own_folders_of_tools, stores = package_folders(boundary.root, Path.home(), os.environ)
         return Access(
-            readable=[*self._toolchains, *self._granted(self._grants.read), *self._git_paths],
-            writable=self._granted(self._grants.write),
-            project=[boundary.root, *boundary.added],
-            read_only=protected.repositories,
+            scratch=[folder for folder in own_folders_of_tools if not is_inside(folder, visible)],
+            stores=[store for store in stores if not is_inside(store, visible)],
+            readable=readable,
+            writable=writable,
+            project=project,
+            read_only=[*protected.repositories, *protected.unwritable],
             reserved=self._reserved([repository.parent for repository in protected.repositories]),
-            replaced=_without_passwords(git_configs),
-            hidden=[path for path in dict.fromkeys(secrets) if os.path.exists(path)],
+            replaced=self._user_configs | _cleaned([*configs, *protected.npm_configs]),
+            hidden=[path for path in hidden if not is_inside(path.parent, hidden_folders)],
             has_network=self._grants.network,
-            environment=activated(boundary.root, _variables_without_secrets()),
+            environment=activated(boundary.root, without_secrets(os.environ)),
         )
 
     @cached_property
+    def mirror_ports(self) -> set[int]:
+        """The ports of the package mirrors that the user runs on this machine."""
+        return tool_configs.loopback_mirrors(self._mirror_settings)
+
+    @cached_property
+    def _user_configs(self) -> dict[Path, str]:
+        paths = tool_configs.user_configs(self._boundary.root, Path.home(), os.environ)
+        # A link cannot be mounted over. Inside a folder that commands see, its target takes the text.
+        visible = [*SYSTEM_FOLDERS, *self._repository, *self._granted((*self._grants.read, *self._grants.write))]
+        return {
+            path.resolve() if is_inside(path, visible) else path: tool_configs.cleaned_text(path)
+            for path in paths
+            if not self._boundary.denied.against_reading(path)
+        }
+
+    @cached_property
+    def _mirror_settings(self) -> list[str]:
+        variables = [value for name, value in os.environ.items() if name.upper().startswith(_MIRROR_VARIABLES)]
+        system = tool_configs.read_config(Path("/etc/pip.conf"))
+        return [*self._user_configs.values(), *variables, system]
+
+    @cached_property
     def _toolchains(self) -> list[Path]:
-        """Found once, before any command could have planted a link for this to follow."""
-        return toolchains(self._boundary.root, Path.home(), os.environ)
+        mirrors = tool_configs.local_mirrors(self._mirror_settings)
+        return toolchains(self._boundary.root, Path.home(), os.environ, mirrors)
+
+    @cached_property
+    def _repository(self) -> list[Path]:
+        """The top of the repository around the project, if there is one."""
+        top = enclosing_repository(self._boundary.root)
+        return [top] if top else []
 
     @cached_property
     def _git_paths(self) -> list[Path]:
-        return git_paths(self._boundary)
+        return git_paths(self._boundary, (self._repository or [self._boundary.root])[0])
+
+    @property
+    def _unreadable(self) -> list[Path]:
+        denied = self._boundary.denied
+        return [path for path in denied.named if denied.against_reading(path)]
 
     def _reserved(self, repositories: list[Path]) -> list[Path]:
-        """Git's data and hooks and our own settings, where a command could otherwise write them."""
+        """Git's data and hooks, our own settings and denied paths, where a command could otherwise write them."""
         root = self._boundary.root
-        granted = self._granted(self._grants.write)
+        writable = [root, *self._boundary.added, *self._granted(self._grants.write)]
         paths = [Path(os.path.realpath(root / name)) for name in NEVER_WRITTEN]
         paths += [path for path in hook_paths(root, repositories) if ".git" not in path.parts]
-        return [path for path in paths if self._boundary.contains(path) or any(map(path.is_relative_to, granted))]
+        paths += self._boundary.denied.named
+        return [path for path in paths if is_inside(path, writable)]
 
     def _granted(self, written: tuple[str, ...]) -> list[Path]:
         return [Path(os.path.normpath(self._boundary.root / os.path.expanduser(path))) for path in written]
 
 
-def _without_passwords(git_configs: list[Path]) -> dict[Path, str]:
+def _cleaned(configs: list[Path]) -> dict[Path, str]:
     """For each of these files that holds a password or a token, its text without that."""
-    cleaned = {}
-    for path in git_configs:
-        if path.is_file() and not path.is_symlink():
-            text = read_bytes(path).decode(errors="replace")
-            clean_text = _EXTRA_HEADER.sub("", _PASSWORD_IN_URL.sub("", text))
-            if clean_text != text:
-                cleaned[path] = clean_text
-    return cleaned
-
-
-def _variables_without_secrets() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not (_SECRET_VARIABLE.search(name) or _PASSWORD_IN_URL.search(value))
-    }
+    texts = {path: tool_configs.cleaned_text(path) for path in configs if path.is_file() and not path.is_symlink()}
+    return {path: text for path, text in texts.items() if text != tool_configs.read_config(path)}

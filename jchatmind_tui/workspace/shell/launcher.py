@@ -1,20 +1,25 @@
 """Starting a project's commands, in the first sandbox that works here or unconfined."""
 
+import contextlib
+import os
+import secrets
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+import tempfile
+import threading
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
-from jchatmind_tui.config.folders import cache_folder
-from jchatmind_tui.core.proposals import Command, digest_of
 from jchatmind_tui.core.secrets import Redactor
-from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.shell import process
+from jchatmind_tui.workspace.boundary import Boundary, is_inside
 from jchatmind_tui.workspace.shell.access import AccessPolicy, Grants
 from jchatmind_tui.workspace.shell.bubblewrap import Bubblewrap
-from jchatmind_tui.workspace.shell.process import Invocation
-from jchatmind_tui.workspace.shell.sandbox import Access, Sandbox
-from jchatmind_tui.workspace.shell.toolchains import unconfined_environment
+from jchatmind_tui.workspace.shell.folders import TEMPORARY_FOLDERS, SandboxFolders
+from jchatmind_tui.workspace.shell.layer import Layer
+from jchatmind_tui.workspace.shell.process import MARK, Invocation
+from jchatmind_tui.workspace.shell.sandbox import Access, Sandbox, Support
+from jchatmind_tui.workspace.shell.unconfined import unconfined_environment
+from jchatmind_tui.workspace.shell.variables import without_an_editor
 
 SANDBOXES: tuple[type[Sandbox], ...] = (Bubblewrap,)
 
@@ -24,53 +29,85 @@ def available_sandbox() -> type[Sandbox] | None:
     return next((sandbox for sandbox in SANDBOXES if sandbox.is_available()), None)
 
 
-def remove_sandbox_files(root: Path) -> None:
-    """Remove what the sandbox keeps for a project that is gone."""
-    shutil.rmtree(_sandbox_folder(root), ignore_errors=True)
-
-
 class Launcher:
-    """Runs the commands of one conversation."""
+    """Holds the sandbox of one conversation, and says how to start each of its commands."""
 
     def __init__(self, boundary: Boundary, grants: Grants) -> None:
-        self._root = boundary.root
-        self._policy = AccessPolicy(boundary, grants)
+        self.policy = AccessPolicy(boundary, grants)
+        self.root = boundary.root
+        self._project = [boundary.root, *boundary.added]
         self._sandbox: Sandbox | None = None
+        self._support: Support | None = None
+        self._is_closed = False
+        self._lock = threading.Lock()
 
-    def access(self, more_secrets: Iterable[Path] = ()) -> Access:
-        """What a sandboxed command may use now. This looks through the whole project, so call it in a thread."""
-        return self._policy.access(more_secrets)
+    def support(self) -> Support | None:
+        """What the sandbox can do here, or None if there is none. The first call starts it, so make it in a thread."""
+        with self._lock:
+            back_end = available_sandbox()
+            if back_end and not self._sandbox and not self._is_closed:
+                sandbox = back_end(self._folders)
+                self._support = sandbox.start(self._project)
+                self._sandbox = sandbox
+            return self._support
 
-    async def run(
-        self,
-        command: Command,
-        access: Access | None,
-        on_output: Callable[[bytes], None],
-        redactor: Redactor | None = None,
-    ) -> int | None:
-        """Run a command with `access`, or unconfined if that is None. Returns its exit status, or None at its timeout.
+    def warm_up(self) -> None:
+        """Do the slow work of the first command now, in the background."""
+
+        def start() -> None:
+            # The first command will meet the same error, and report it.
+            with contextlib.suppress(OSError):
+                if self.support():
+                    self.policy.access()
+
+        if not self._sandbox:
+            threading.Thread(target=start, daemon=True).start()
+
+    def stop_using_layers(self, problem: str) -> None:
+        """From now on `support` says that no layer works, for this reason."""
+        if self._support:
+            self._support = self._support._replace(layer_problem=problem)
+
+    def new_layer(self, *, keeps_caches: bool) -> Layer:
+        return Layer(self._folders, self._project, keeps_caches=keeps_caches)
+
+    def temporary_file(self, written: str) -> Path | None:
+        """Where a file that sandboxed commands see in /tmp really is. None if they have no such file."""
+        path = Path(os.path.normpath(written))
+        if not self._sandbox or not is_inside(path, TEMPORARY_FOLDERS):
+            return None
+        real = Path(os.path.realpath(self._folders.private(path)))
+        return real if is_inside(real, map(self._folders.private, TEMPORARY_FOLDERS)) and real.is_file() else None
+
+    @contextlib.contextmanager
+    def invocation(self, text: str, access: Access | None, redactor: Redactor | None = None) -> Iterator[Invocation]:
+        """How to start a command with `access`, or unconfined if that is None. It runs inside the `with` block.
 
         The command does not get any variable that holds one of the `redactor`'s keys.
         """
-        with self._invocation(command.text, access) as (arguments, environment):
+        mark = secrets.token_hex(8)
+        shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
+        arguments = ["/usr/bin/env", f"{MARK}={mark}", shell, "-c", text]
+        with contextlib.ExitStack() as cleanup:
+            if access is None:
+                shims = cleanup.enter_context(tempfile.TemporaryDirectory(dir=self._folders.temporary))
+                invocation = Invocation(arguments, unconfined_environment(self.root, text, Path(shims)))
+            else:
+                assert self._sandbox, "Only unconfined commands can run where no sandbox works."
+                invocation = cleanup.enter_context(self._sandbox.confine(arguments, access))
+            variables = invocation.environment
             if redactor:
-                environment = {name: value for name, value in environment.items() if redactor.clean(value) == value}
-            return await process.run(Invocation(arguments, environment), self._root, command.timeout, on_output)
+                variables = {name: value for name, value in variables.items() if redactor.clean(value) == value}
+            yield invocation._replace(environment=without_an_editor(variables), mark=mark)
 
     def close(self) -> None:
-        if self._sandbox:
-            self._sandbox.close()
+        with self._lock:
+            self._is_closed = True
+            if self._sandbox:
+                self._sandbox.close()
+            if "_folders" in vars(self):
+                self._folders.close()
 
-    def _invocation(self, text: str, access: Access | None) -> AbstractContextManager[Invocation]:
-        arguments = process.shell(text)
-        if access is None:
-            return nullcontext(Invocation(arguments, unconfined_environment(self._root, text)))
-        if self._sandbox is None:
-            back_end = available_sandbox()
-            assert back_end, "Only unconfined commands can run where no sandbox works."
-            self._sandbox = back_end(_sandbox_folder(self._root))
-        return self._sandbox.confine(arguments, access)
-
-
-def _sandbox_folder(root: Path) -> Path:
-    return cache_folder() / "sandbox" / digest_of(bytes(root))[:16]
+    @cached_property
+    def _folders(self) -> SandboxFolders:
+        return SandboxFolders(self.root)

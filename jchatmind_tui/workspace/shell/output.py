@@ -29,6 +29,10 @@ class Output:
     def __init__(self, keep: int, encoding: str = "") -> None:
         self._keep = keep
         self._encoding = encoding
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget all that was fed so far."""
         self._head = b""
         self._tail = b""
         self._omitted_bytes = 0

@@ -3,20 +3,32 @@
 import asyncio
 import contextlib
 import os
-import secrets
-import shutil
 import signal
 import subprocess
+import termios
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-_MARK = "JCHAT_COMMAND"
+from jchatmind_tui.core.threads import run_in_daemon_thread
+
+if TYPE_CHECKING:
+    import psutil
+
+MARK = "JCHAT_COMMAND"
+"""The variable that tells a command's own processes from those that run it."""
+
+LEFT_RUNNING = (
+    "[The command left processes running, and they were ended with it. "
+    "For a server or a watcher, use background=true, without nohup or &.]"
+)
 _UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
 # The watcher holds the read end of a pipe from us. However we die, it closes, and the watcher ends the group.
-_WATCHED = 'exec 3<&0 </dev/null; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+_WATCHED = 'exec 3<&0 <{input}; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 _CHUNK = 1 << 16
 _MAX_LAST_CHUNKS = 32
+_SHORTEST_WAIT_SECONDS = 0.05
 
 
 class Invocation(NamedTuple):
@@ -24,66 +36,142 @@ class Invocation(NamedTuple):
 
     arguments: list[str]
     environment: Mapping[str, str]
+    mark: str = ""
+    """The value of `MARK` in the command's own processes."""
+    ends_leftovers: bool = False
+    """Whether the program itself ends, and reports, the processes that the command leaves running."""
 
 
-def shell(command: str) -> list[str]:
-    """The arguments that run a command line in bash, or in sh where there is no bash."""
-    return [shutil.which("bash", path=os.defpath) or "/bin/sh", "-c", command]
+class Process:
+    """A running command, with all its descendants. Always `close` it."""
+
+    def __init__(
+        self, invocation: Invocation, folder: Path, on_output: Callable[[bytes], None], *, has_terminal: bool = False
+    ) -> None:
+        """With `has_terminal`, its input and output are a pseudo-terminal. Otherwise it has no input."""
+        self._mark = invocation.mark
+        self._on_output = on_output
+        self._ours, theirs = _open_terminal() if has_terminal else os.pipe()
+        try:
+            self._popen = subprocess.Popen(
+                [
+                    "/bin/sh",
+                    "-c",
+                    _WATCHED.format(input="&1" if has_terminal else "/dev/null"),
+                    "sh",
+                    *invocation.arguments,
+                ],
+                cwd=folder,
+                env={**invocation.environment, **_UNATTENDED},
+                stdin=subprocess.PIPE,
+                stdout=theirs,
+                stderr=theirs,
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(self._ours)
+            raise
+        finally:
+            os.close(theirs)
+        os.set_blocking(self._ours, False)
+        asyncio.get_running_loop().add_reader(self._ours, self._read)
+        # Not asyncio's subprocess, whose wait() lasts until every background child has closed the pipe.
+        self.exited = asyncio.ensure_future(run_in_daemon_thread(self._wait))
+        """Gives the exit status when the shell ends, whatever that left running."""
+
+    def write(self, data: bytes) -> int:
+        """Type into the terminal. Returns how many bytes it took."""
+        try:
+            return os.write(self._ours, data)
+        except OSError:
+            return 0
+
+    def members(self, *, anywhere: bool = False) -> "list[psutil.Process]":
+        """The command's own processes. Unless `anywhere`, only those in its session, which is faster to find out."""
+        import psutil
+
+        found = []
+        for number in psutil.pids():
+            with contextlib.suppress(psutil.Error, OSError):
+                if anywhere or os.getsid(number) == self._popen.pid:
+                    process = psutil.Process(number)
+                    if process.environ().get(MARK) == self._mark:
+                        found.append(process)
+        return found
+
+    def descendants(self) -> "list[psutil.Process]":
+        """The process and all below it, also those that run the command or have cleared their environment."""
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            first = psutil.Process(self._popen.pid)
+            return [first, *first.children(recursive=True)]
+        return []
+
+    def send_signal(self, number: signal.Signals) -> None:
+        """Signal all the command's own processes."""
+        for process in self.members(anywhere=True):
+            with contextlib.suppress(OSError):
+                os.kill(process.pid, number)
+
+    def close(self, *, thoroughly: bool = False) -> None:
+        """Kill what is left, and read the last output. `thoroughly` also looks for processes that have detached."""
+        if thoroughly or not self.exited.done():
+            self.send_signal(signal.SIGKILL)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._popen.pid, signal.SIGKILL)
+        for _ in range(_MAX_LAST_CHUNKS):
+            if not self._read():
+                break
+        asyncio.get_running_loop().remove_reader(self._ours)
+        os.close(self._ours)
+        self.exited.cancel()
+        self._popen.communicate()
+
+    def _wait(self) -> int:
+        status = self._popen.wait()
+        return 128 - status if status < 0 else status
+
+    def _read(self) -> bool:
+        try:
+            data = os.read(self._ours, _CHUNK)
+        except BlockingIOError:
+            return False
+        except OSError:
+            data = b""  # A terminal ends with an error.
+        if data:
+            self._on_output(data)
+        else:
+            asyncio.get_running_loop().remove_reader(self._ours)
+        return bool(data)
 
 
 async def run(
-    invocation: Invocation, folder: Path, seconds: float | None, on_output: Callable[[bytes], None]
+    invocation: Invocation,
+    folder: Path,
+    seconds: float,
+    on_output: Callable[[bytes], None],
+    clock: Callable[[], float] = time.monotonic,
 ) -> int | None:
-    """The exit status, or None at the timeout. It returns when the shell does, whatever that left running."""
-    loop, mark = asyncio.get_running_loop(), secrets.token_hex(8)
-    process = subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHED, "sh", *invocation.arguments],
-        cwd=folder,
-        env={**invocation.environment, **_UNATTENDED, _MARK: mark},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
+    """Run a command to its end. Returns its exit status, or None once `seconds` have passed on `clock`."""
+    deadline = clock() + seconds
+    with contextlib.closing(Process(invocation, folder, on_output)) as process:
+        while not process.exited.done():
+            if clock() >= deadline:
+                return None
+            await asyncio.wait([process.exited], timeout=max(deadline - clock(), _SHORTEST_WAIT_SECONDS))
+        has_leftovers = not invocation.ends_leftovers and bool(process.members())
+    if has_leftovers:
+        on_output(f"{LEFT_RUNNING}\n".encode())
+    return process.exited.result()
+
+
+def _open_terminal() -> tuple[int, int]:
+    """Both ends of a pseudo-terminal that does not echo its input."""
+    ours, theirs = os.openpty()
+    input_flags, output_flags, control_flags, local_flags, *rest = termios.tcgetattr(theirs)
+    termios.tcsetattr(
+        theirs, termios.TCSANOW, [input_flags, output_flags, control_flags, local_flags & ~termios.ECHO, *rest]
     )
-    assert process.stdout
-    pipe = process.stdout.fileno()
-    os.set_blocking(pipe, False)
-
-    def read() -> bool:
-        try:
-            data = os.read(pipe, _CHUNK)
-        except BlockingIOError:
-            return False
-        if data:
-            on_output(data)
-        else:
-            loop.remove_reader(pipe)
-        return bool(data)
-
-    loop.add_reader(pipe, read)
-    # Not asyncio's subprocess, whose wait() lasts until every background child has closed the pipe.
-    with process:
-        try:
-            status = await asyncio.wait_for(asyncio.to_thread(process.wait), seconds)
-            return 128 - status if status < 0 else status
-        except TimeoutError:
-            return None
-        finally:
-            if process.returncode is None:
-                _kill_strays(mark)
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            for _ in range(_MAX_LAST_CHUNKS):
-                if not read():
-                    break
-            loop.remove_reader(pipe)
-
-
-def _kill_strays(mark: str) -> None:
-    """Descendants that left the process group still carry the mark in their environment."""
-    import psutil
-
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error):
-            if process.environ().get(_MARK) == mark:
-                process.kill()
+    termios.tcsetwinsize(theirs, (50, 160))
+    return ours, theirs

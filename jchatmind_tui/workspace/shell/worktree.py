@@ -1,4 +1,4 @@
-"""The repository of a linked worktree, which lies outside the project."""
+"""The repository of a linked worktree or a submodule, which lies outside the project."""
 
 import os
 from pathlib import Path
@@ -10,13 +10,21 @@ from jchatmind_tui.workspace.boundary import Boundary
 _SHARED = ("HEAD", "config", "objects", "refs", "packed-refs", "reftable", "info", "logs", "shallow")
 
 
-def git_paths(boundary: Boundary) -> list[Path]:
-    """A `.git` file can name any folder, so that folder must name it back, from where no command can write."""
-    pointer = boundary.root / ".git"
+def git_paths(boundary: Boundary, top: Path) -> list[Path]:
+    """Git's data for the worktree or submodule whose top folder is `top`.
+
+    A `.git` file can name any folder. So a worktree's folder must name it back, from where no command can write, and
+    a submodule's must be in a repository above.
+    """
+    pointer = top / ".git"
     own = _named_in(pointer)
-    if not own or own.parent.name != "worktrees" or boundary.contains(own) or _named_in(own / "gitdir") != pointer:
+    if not own or boundary.contains(own):
         return []
-    return [own, *(own.parent.parent / name for name in _SHARED)]
+    if own.parent.name == "worktrees" and _named_in(own / "gitdir") == pointer:
+        return [own, *(own.parent.parent / name for name in _SHARED)]
+    if any(own.is_relative_to(folder / ".git/modules") for folder in top.parents):
+        return [own / name for name in (*_SHARED, "index")]
+    return []
 
 
 def _named_in(file: Path) -> Path | None:

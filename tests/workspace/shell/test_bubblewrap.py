@@ -7,7 +7,7 @@ import venv
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("sandboxed")
+pytestmark = pytest.mark.usefixtures("any_sandbox")
 PRIVATE_KEY = "-----BEGIN RSA PRIVATE KEY-----\nDUMMYSECRETDUMMYSECRETDUMMY\n-----END RSA PRIVATE KEY-----\n"
 
 

@@ -1,0 +1,11 @@
+"""Small programs that the sandbox starts with `python -I -S`. They use only the standard library, to start fast."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def command_for(program: str) -> list[str]:
+    """The arguments that start one of these programs."""
+    # Not the interpreter's link in a virtual environment, which may be in the project, where commands write.
+    return [os.path.realpath(sys.executable), "-I", "-S", str(Path(__file__).with_name(f"{program}.py"))]
