@@ -67,6 +67,11 @@ class AccessPolicy:
         hidden = [path for path in dict.fromkeys(hidden) if os.path.exists(path)]
         hidden_folders = [path for path in hidden if path.is_dir()]
 
+        environment = dict(activated(boundary.root, without_secrets(os.environ)))
+        if self._repository:
+            # A layer is a file system of its own, and git would stop looking for its data at the edge of that.
+            environment["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
+
         configs = [repository / "config" for repository in protected.repositories]
         configs += [path for path in self._git_paths if path.name == "config"]
         own_folders_of_tools, stores = package_folders(boundary.root, Path.home(), os.environ)
@@ -81,7 +86,7 @@ class AccessPolicy:
             replaced=self._user_configs | _cleaned([*configs, *protected.npm_configs]),
             hidden=[path for path in hidden if not is_inside(path.parent, hidden_folders)],
             has_network=self._grants.network,
-            environment=activated(boundary.root, without_secrets(os.environ)),
+            environment=environment,
         )
 
     @cached_property

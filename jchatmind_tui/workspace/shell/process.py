@@ -116,10 +116,10 @@ class Process:
 
     def close(self, *, thoroughly: bool = False) -> None:
         """Kill what is left, and read the last output. `thoroughly` also looks for processes that have detached."""
-        if thoroughly or not self.exited.done():
-            self.send_signal(signal.SIGKILL)
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self._popen.pid, signal.SIGKILL)
+        if thoroughly or not self.exited.done():
+            self.send_signal(signal.SIGKILL)
         for _ in range(_MAX_LAST_CHUNKS):
             if not self._read():
                 break

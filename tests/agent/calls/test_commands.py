@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from jchatmind_tui.core.events import CallFinished, CommandOutput, FilesChanged
 from jchatmind_tui.workspace.shell.output import Output
+from jchatmind_tui.workspace.shell.process import LEFT_RUNNING
 from tests.support.assistant import reject, until
 from tests.support.script import call, calls, says, step
 from tests.support.terminal import COMMAND
@@ -59,7 +60,7 @@ class TestWithAndWithoutASandbox:
     async def test_a_background_child_does_not_hang_the_call(self, run, sleeper):
         sleep, alive = sleeper
 
-        assert (await run(f"{sleep} & echo done")).output == "done\n[Exit status 0]"
+        assert (await run(f"{sleep} & echo done")).output == f"done\n{LEFT_RUNNING}\n[Exit status 0]"
         await until(lambda: not alive())
 
     async def test_endless_output_is_cut_to_its_head_and_tail(self, run):
