@@ -33,8 +33,14 @@ _LAYER_FIX = (
 
 def check_sandbox(root: Path) -> Iterator[Finding]:
     """Try the sandbox, a layer and the private network in a project. None of them is needed, so none fails."""
-    with contextlib.closing(Launcher(Boundary(root), Grants())) as launcher:
-        support = launcher.support()
+    try:
+        with contextlib.closing(Launcher(Boundary(root), Grants())) as launcher:
+            support = launcher.support()
+    except OSError as error:
+        yield Finding(
+            "sandbox", "warning", f"It cannot start: {error}\nSet XDG_CACHE_HOME to a folder that you can write."
+        )
+        return
     if support is None:
         yield Finding("sandbox", "warning", f"None, so commands run unconfined, and are asked about.\n{_sandbox_fix()}")
         return

@@ -2,6 +2,7 @@ import pytest
 
 from jchatmind_tui import doctor
 from jchatmind_tui.config.launch import Launch
+from jchatmind_tui.sandbox_check import check_sandbox
 from tests.support.script import calls, fails, says
 
 KEY = "dummy-0123456789"
@@ -28,7 +29,7 @@ def test_a_healthy_model_passes_every_check(examine, server, api):
 
     status, report = examine(api=api)
 
-    assert (status, report.count("✓")) == (0, 6) and "64,000 tokens" in report
+    assert (status, report[report.index("✓ settings") :].count("✓")) == (0, 6) and "64,000 tokens" in report
     assert "A large model" in report and "Tools: all" in report and "Repairs: none" in report
 
 
@@ -76,3 +77,25 @@ def test_what_was_learned_is_shown_with_how_to_forget_it(examine, server):
     examine()
 
     assert "lessons.json to forget" in examine()[1]
+
+
+def test_it_says_what_works_of_the_sandbox(layered, project):
+    assert {finding.subject: finding.state for finding in check_sandbox(project) if finding.subject != "sandbox"} == {
+        "layers": "ok",
+        "network": "ok",
+    }
+
+
+def test_it_says_why_no_layer_works(no_layer, project):
+    [finding] = [finding for finding in check_sandbox(project) if finding.subject == "layers"]
+
+    assert finding.state == "warning" and "overlayfs is not allowed" in finding.detail and "5.11" in finding.detail
+
+
+def test_it_gives_the_profile_that_ubuntus_apparmor_needs(sandboxed, no_sandbox, project, home, monkeypatch):
+    (home / "switch").write_text("1\n")
+    monkeypatch.setattr("jchatmind_tui.sandbox_check._APPARMOR_SWITCH", home / "switch")
+
+    [finding] = check_sandbox(project)
+
+    assert "{ userns, }" in finding.detail and "apparmor_parser" in finding.detail

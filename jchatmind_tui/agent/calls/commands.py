@@ -29,7 +29,7 @@ from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.network.streams import NewSocket
 from jchatmind_tui.workspace.shell import process
-from jchatmind_tui.workspace.shell.launcher import Launcher
+from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox
 from jchatmind_tui.workspace.shell.output import Output
 from jchatmind_tui.workspace.shell.sandbox import Access
 from jchatmind_tui.workspace.shell.variables import through_proxy
@@ -89,6 +89,9 @@ class CommandRunner:
         """The command as it may run here, and whether its changes still need approval."""
         if command.background:
             self.job_control.jobs.check_room()
+        if command.unconfined and await asyncio.to_thread(available_sandbox):
+            await self.gate.admit(command, [call])
+            return _Request(command, call, None, is_users=False), False
         support = await asyncio.to_thread(self.launcher.support)
         if support is None:
             command = replace(command, unconfined=True, isolation="none")

@@ -23,7 +23,7 @@ from jchatmind_tui.workspace.shell.layer import Layer
 from jchatmind_tui.workspace.signatures import signature_of
 
 _IS_BLOCKED = "a file or folder that stays is in its way"
-_FOLDER_SUMMARIES = {"make_folder": "a new empty folder", "remove_folder": "an empty folder, removed"}
+_FOLDER_SUMMARIES = {"make_folder": "a new empty folder", "remove_folder": "an empty folder to remove"}
 
 
 class Proposed(NamedTuple):

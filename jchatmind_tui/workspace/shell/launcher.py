@@ -7,7 +7,6 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from functools import cached_property
 from pathlib import Path
 
 from jchatmind_tui.core.secrets import Redactor
@@ -36,6 +35,7 @@ class Launcher:
         self.policy = AccessPolicy(boundary, grants)
         self.root = boundary.root
         self._project = [boundary.root, *boundary.added]
+        self._folders: SandboxFolders | None = None
         self._sandbox: Sandbox | None = None
         self._support: Support | None = None
         self._is_closed = False
@@ -46,6 +46,7 @@ class Launcher:
         with self._lock:
             back_end = available_sandbox()
             if back_end and not self._sandbox and not self._is_closed:
+                self._folders = self._folders or SandboxFolders(self.root)
                 sandbox = back_end(self._folders)
                 self._support = sandbox.start(self._project)
                 self._sandbox = sandbox
@@ -69,12 +70,13 @@ class Launcher:
             self._support = self._support._replace(layer_problem=problem)
 
     def new_layer(self, *, keeps_caches: bool) -> Layer:
+        assert self._folders, "Layers need a sandbox."
         return Layer(self._folders, self._project, keeps_caches=keeps_caches)
 
     def temporary_file(self, written: str) -> Path | None:
         """Where a file that sandboxed commands see in /tmp really is. None if they have no such file."""
         path = Path(os.path.normpath(written))
-        if not self._sandbox or not is_inside(path, TEMPORARY_FOLDERS):
+        if not self._folders or not is_inside(path, TEMPORARY_FOLDERS):
             return None
         real = Path(os.path.realpath(self._folders.private(path)))
         return real if is_inside(real, map(self._folders.private, TEMPORARY_FOLDERS)) and real.is_file() else None
@@ -90,7 +92,7 @@ class Launcher:
         arguments = ["/usr/bin/env", f"{MARK}={mark}", shell, "-c", text]
         with contextlib.ExitStack() as cleanup:
             if access is None:
-                shims = cleanup.enter_context(tempfile.TemporaryDirectory(dir=self._folders.temporary))
+                shims = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="jchatmind-"))
                 invocation = Invocation(arguments, unconfined_environment(self.root, text, Path(shims)))
             else:
                 assert self._sandbox, "Only unconfined commands can run where no sandbox works."
@@ -105,9 +107,5 @@ class Launcher:
             self._is_closed = True
             if self._sandbox:
                 self._sandbox.close()
-            if "_folders" in vars(self):
+            if self._folders:
                 self._folders.close()
-
-    @cached_property
-    def _folders(self) -> SandboxFolders:
-        return SandboxFolders(self.root)
