@@ -78,7 +78,7 @@ class Timeline:
                     self._changes |= {change.id: change for change in self._undone_by[undo.id]}
         else:
             self._changes[record.id] = record
-            if event.is_revertible:
+            if event.is_revertible and not event.is_only_ignored:
                 self._undos.clear()
 
 

@@ -161,6 +161,8 @@ class StoredChange(Value, frozen=True):
     removed: int = 0
     encoding: str = ""
     """How to read its bytes as text. Empty to detect that."""
+    is_ignored: bool = False
+    """Whether git ignores it, as it does a log or a local database."""
 
 
 class Loss(Value, frozen=True):
@@ -209,6 +211,11 @@ class FilesChanged(StoredEvent, frozen=True):
     """The turns whose work an undo takes back, or a redo brings back."""
     left: tuple[str, ...] = ()
     """The files that an undo or a redo did not restore."""
+
+    @property
+    def is_only_ignored(self) -> bool:
+        """Whether it changed only ignored files, as a run of the tests may."""
+        return bool(self.files) and all(change.is_ignored for change in self.files)
 
     @property
     def is_revertible(self) -> bool:

@@ -272,7 +272,7 @@ def describe_for_model(event: FilesChanged | None) -> list[str]:
         return []
     lines = []
     if event.files:
-        lines.append(f"[It changed: {some_of([change.name for change in event.files])}]")
+        lines.append(f"[It changed: {some_of([change.name for change in event.files], limit=30)}]")
     elif folders := [f"{name}/" for name in (*event.folders_made, *event.folders_removed)]:
         lines.append(f"[It changed: {some_of(folders)}]")
     if losses := most_serious_first(event.beyond_undo):
@@ -281,9 +281,9 @@ def describe_for_model(event: FilesChanged | None) -> list[str]:
     return lines
 
 
-def some_of(names: Sequence[str]) -> str:
+def some_of(names: Sequence[str], limit: int = 10) -> str:
     """A short list of paths. Those nearest the top come first, since a build leaves many deep ones."""
-    return listed(sorted(names, key=lambda name: name.count("/")))
+    return listed(sorted(names, key=lambda name: name.count("/")), limit)
 
 
 def describe_arguments(call: ToolCall, names: Collection[str] = ()) -> str:

@@ -64,6 +64,8 @@ ACTIONS = (
 # Where actions are offered for Enter to pick, approving must not be the one that a stray Enter finds.
 OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name in ("approve", "always")))
 BY_NAME = {action.name: action for action in ACTIONS}
+# A user's settings may be older than these actions, and use their keys. The user's choice then stands.
+_GIVE_WAY = ("always", "jobs")
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.
 _MAPPABLE = re.compile(r"f\d{1,2}|(?!ctrl\+[chijmu]$)(ctrl|alt)\+(shift\+)?[a-z0-9]|(ctrl|alt|shift)\+f\d{1,2}")
@@ -74,7 +76,9 @@ class Keymap:
 
     def __init__(self, remapped: Mapping[str, str]) -> None:
         chosen = {name: key.lower().replace(" ", "") for name, key in remapped.items()}
-        self.keys = {action.name: action.key for action in ACTIONS} | chosen
+        self.keys = {action.name: action.key for action in ACTIONS}
+        self.keys |= {name: "" for name in _GIVE_WAY if self.keys[name] in chosen.values()}
+        self.keys |= chosen
         for name, key in chosen.items():
             if name not in BY_NAME:
                 raise SetupError(f"keys: there is no action {name!r}. Choose from: {', '.join(BY_NAME)}.")
@@ -85,8 +89,8 @@ class Keymap:
                 raise SetupError(f"keys: {key} is given to both {name} and {other}. Move one of them.")
 
     def label(self, name: str) -> str:
-        """The action's key as shown to the user, such as `Ctrl+Y`."""
-        return _KEY_NAMES.get(self.keys[name], self.keys[name].title())
+        """The action's key as shown to the user, such as `Ctrl+Y`. Its slash command if it has no key."""
+        return _KEY_NAMES.get(self.keys[name], self.keys[name].title()) or f"/{name}"
 
     def short(self, name: str) -> str:
         """The action's key in short form, such as `^Y`."""

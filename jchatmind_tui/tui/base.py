@@ -47,7 +47,8 @@ class BaseApp(App[Exception]):
         speak(self.settings.language, launch.environment)
         self.keymap = Keymap(self.settings.keys)
         for action in self.ACTIONS:
-            self._bindings.bind(self.keymap.keys[action.name], f"run({action.name!r})", priority=True)
+            if key := self.keymap.keys[action.name]:
+                self._bindings.bind(key, f"run({action.name!r})", priority=True)
         if "ctrl+z" not in self.keymap.keys.values():
             self._bindings.bind("ctrl+z", "suspend_process", priority=True)
         self.use_theme(self.settings.theme)

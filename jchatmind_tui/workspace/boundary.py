@@ -11,12 +11,17 @@ from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.workspace.denied_paths import DeniedPaths
 
+SECRET_NAME = re.compile(
+    r"\.env(\.[^/]*)?|\.envrc|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd|\.\w+_history"
+    r"|\.vault-token|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|\.?(credentials|secrets?)\.(json|ya?ml|toml)"
+    r"|[^/]+\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
+)
+"""The names, in lower case, that make a file a secret in any folder. All other secrets are below a dot folder."""
+
 _SECRET = re.compile(
-    r"(^|/)("
-    r"\.env(\.[^/]*)?|[^/]+\.env|\.envrc|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd"
-    r"|\.\w+_history|\.vault-token|\.config/gh/hosts\.yml|\.codex/auth\.json|\.m2/settings(-security)?\.xml"
-    r"|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|[^/]+\.(pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
-    r"|\.?(credentials|secrets?)\.(json|ya?ml|toml)|\.git/config|\.docker/config\.json|\.kube/config"
+    rf"(^|/)({SECRET_NAME.pattern}"
+    r"|\.config/gh/hosts\.yml|\.codex/auth\.json|\.m2/settings(-security)?\.xml"
+    r"|\.git/config|\.docker/config\.json|\.kube/config"
     r"|(\.ssh|\.gnupg|\.aws|\.password-store|\.local/share/keyrings)/.*"
     r")$"
 )

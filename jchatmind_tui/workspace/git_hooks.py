@@ -2,11 +2,13 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from jchatmind_tui.workspace.git import run_git
 from jchatmind_tui.workspace.listing import entries_of
+from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 
 _GIT_TIMEOUT_SECONDS = 5
 _HOOK_NAMES = (
@@ -23,6 +25,7 @@ _INERT_SETTING = re.compile(
     r"|remote\..+\.(url|fetch|tagopt|promisor|partialclonefilter)|branch\..+\.(remote|merge)"
     r"|extensions\.(objectformat|refstorage)"
 )
+_known: dict[Path, tuple[list[Signature | None], tuple[Path, list[Path]]]] = {}
 
 
 def repositories_above(path: Path) -> list[Path]:
@@ -37,7 +40,7 @@ def hook_paths(root: Path, repositories: Iterable[Path] = ()) -> list[Path]:
     """
     paths: list[Path] = []
     for top in dict.fromkeys([*repositories_above(root), *repositories]):
-        folder, config_files = _configured(top, root)
+        folder, config_files = _remembered_settings(top, root)
         if folder.name == "_":
             # Husky's hooks are stubs that run the scripts of the same names, one folder up.
             folder = folder.parent
@@ -48,6 +51,25 @@ def hook_paths(root: Path, repositories: Iterable[Path] = ()) -> list[Path]:
             paths.append(folder)
             paths += (Path(entry.path) for entry in entries_of(str(folder)) if entry.is_symlink())
     return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def _remembered_settings(top: Path, root: Path) -> tuple[Path, list[Path]]:
+    """The result of `_configured`. Git is asked again only when a file that the answer rests on has changed."""
+    config_home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    usual = [top / ".git", Path.home() / ".gitconfig", config_home / "git/config", Path("/etc/gitconfig")]
+
+    def signatures(config_files: list[Path]) -> list[Signature | None]:
+        return [signature_of(os.path.realpath(path)) for path in (*usual, *config_files)]
+
+    if (known := _known.get(top)) and known[0] == signatures(known[1][1]):
+        return known[1]
+    began_ns = time.time_ns()
+    settings = _configured(top, root)
+    found = signatures(settings[1])
+    # A worktree's settings rest on more files than these.
+    if (top / ".git").is_dir() and settings[1] and all(has_settled(one, began_ns) for one in found if one):
+        _known[top] = found, settings
+    return settings
 
 
 def _configured(top: Path, root: Path) -> tuple[Path, list[Path]]:
@@ -62,7 +84,7 @@ def _configured(top: Path, root: Path) -> tuple[Path, list[Path]]:
             config_files.append(source)
         if name == "core.hookspath" and value:
             folder = top / os.path.expanduser(value)
-        elif name == "include.path" and value:
+        elif name.startswith("include") and name.endswith(".path") and value:
             config_files.append(source.parent / os.path.expanduser(value))
     return folder, config_files
 

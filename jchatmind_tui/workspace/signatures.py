@@ -10,7 +10,7 @@ T = TypeVar("T")
 # Files are stamped by a clock that moves in ticks.
 CLOCK_LAG_NS = 10_000_000
 # Something written this recently could be written again without its time changing.
-_UNSETTLED_NS = 50_000_000
+UNSETTLED_NS = 50_000_000
 
 
 class Signature(NamedTuple):
@@ -40,7 +40,7 @@ def signature_of(path: str) -> Signature | None:
 
 def has_settled(signature: Signature | None, at_ns: int | None = None) -> bool:
     """Whether any change after `at_ns`, or after now, is sure to change the signature."""
-    return signature is not None and (at_ns or time.time_ns()) - signature.changed_ns > _UNSETTLED_NS
+    return signature is not None and (at_ns or time.time_ns()) - signature.changed_ns > UNSETTLED_NS
 
 
 def until_it_changes(function: Callable[[str], T]) -> Callable[[str], T]:

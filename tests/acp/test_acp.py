@@ -108,7 +108,7 @@ async def test_an_approved_plan_changes_the_mode(editor, server, calc):
     async with editor() as user:
         await user.agent.set_session_mode(session_id=user.session_id, mode_id="plan")
         await user.says("Plan it")
-        with pytest.raises(RequestError, match="Choose from: ask, edit"):
+        with pytest.raises(RequestError, match="Choose from: ask, preview, edit"):
             await user.agent.set_session_mode(session_id=user.session_id, mode_id="wild")
 
     assert [(entry.content, entry.status) for entry in user.of(schema.AgentPlanUpdate)[0].entries] == [

@@ -19,7 +19,8 @@ from tests.support.server import ScriptedServer
 
 ROUNDS = 15
 FILES = 50_000
-COMMAND = "echo {} > changed.txt"
+READ = "echo {}"
+WRITE = "echo {} > changed.txt"
 
 
 def make_project(project):
@@ -36,19 +37,19 @@ def make_project(project):
 
 def bare_milliseconds(project):
     began = time.monotonic()
-    subprocess.run(["sh", "-c", COMMAND.format("bare")], cwd=project, check=True)
+    subprocess.run(["sh", "-c", WRITE.format("bare")], cwd=project, check=True)
     return 1000 * (time.monotonic() - began)
 
 
-async def command_milliseconds(project, *, head_start):
+async def command_milliseconds(project, command, *, head_start):
     """The times of a conversation's commands, from the call to its result. The first comes after `head_start` s."""
     assistant = Assistant(ScriptedServer(), project, mode="preview")
     await assistant.runtime.prepare()
     await asyncio.sleep(head_start)
     times = []
     for number in range(ROUNDS + 1):
-        result = await assistant.use("execute_command", command=COMMAND.format(f"{head_start}-{number}"))
-        assert "[It changed: changed.txt]" in result.output, result.output
+        result = await assistant.use("execute_command", command=command.format(f"{head_start}-{number}"))
+        assert result.outcome == "ok" and ("changed.txt" in result.output) == (command == WRITE), result.output
         times.append(1000 * (time_of(assistant, CallFinished) - time_of(assistant, CallStarted)))
     await assistant.runtime.aclose()
     return times
@@ -82,11 +83,11 @@ async def main(folder, packages):
     project = folder / "large"
     make_project(project)
     print(f"bare sh: {statistics.median(bare_milliseconds(project) for _ in range(ROUNDS)):.0f} ms")
-    for head_start in (0, 2):
-        first, *later = await command_milliseconds(project, head_start=head_start)
-        print(
-            f"{FILES:,} files, {head_start} s after the start: {first:.0f} ms, then {statistics.median(later):.0f} ms"
-        )
+    for command, head_start in ((READ, 0), (READ, 2), (WRITE, 2)):
+        runs = [await command_milliseconds(project, command, head_start=head_start) for _ in range(3)]
+        first = statistics.median(times[0] for times in runs)
+        later = statistics.median(one for times in runs for one in times[1:])
+        print(f"`{command}`, {head_start} s after the start: {first:.0f} ms at first, then {later:.0f} ms")
     if packages:
         install, landing, count = await install_seconds(folder / "install", packages)
         print(f"{count:,} files: installed in {install:.1f} s, landed in {landing:.2f} s")

@@ -97,7 +97,7 @@ async def test_a_small_file_that_grows_past_the_limit_is_still_restored(start, p
     assert undo(assistant) == (["a.py"], {}) and file.read_text() == "x = 1\n"
 
 
-async def test_in_a_huge_project_the_top_is_covered_and_the_rest_is_named(start, put, monkeypatch):
+async def test_in_a_huge_project_the_top_is_covered_and_the_rest_is_named(no_layer, start, put, monkeypatch):
     monkeypatch.setattr("jchatmind_tui.changes.scan.MAX_FILES", 5)
     for number in range(5):
         put(f"src/{number}.py")

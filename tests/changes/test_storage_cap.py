@@ -62,7 +62,7 @@ async def test_a_copy_that_another_project_evicted_between_commands_is_made_agai
     assert undo(assistant) == (["data.txt"], {}) and file.read_bytes() == data
 
 
-async def test_another_project_cannot_evict_what_a_running_command_needs(start, project, put, other):
+async def test_another_project_cannot_evict_what_a_running_command_needs(no_layer, start, project, put, other):
     data, assistant = noise(CAP // 3), start()
     file = put("photo.jpg", data)
     script = "rm photo.jpg; until [ -e go ]; do sleep 0.05; done; rm go"

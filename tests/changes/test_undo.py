@@ -74,7 +74,7 @@ async def test_a_change_between_the_preview_and_the_yes_is_not_overwritten(start
     assert carry_out(restoration, assistant) == [] and (project / "a").read_text() == "user"
 
 
-async def test_ignored_and_very_large_files_are_never_taken_for_new_ones(start, project):
+async def test_ignored_and_very_large_files_are_never_taken_for_new_ones(no_layer, start, project):
     (project / ".gitignore").write_text("local.db\n")
     (project / "local.db").write_text("the user's")
     (project / "big").write_bytes(bytes(5 << 20))
@@ -210,7 +210,7 @@ async def test_a_folder_that_was_replaced_by_a_link_comes_back(start, project):
     assert not redo(assistant)[1] and tree(project) == after
 
 
-async def test_ignored_files_that_were_moved_to_tracked_names_are_not_removed(start, project):
+async def test_ignored_files_that_were_moved_to_tracked_names_are_not_removed(no_layer, start, project):
     (project / ".gitignore").write_text("*.local\nout/\n")
     for name in ("notes.local", "out/deep/x", "out/y", "node_modules/z"):
         (project / name).parent.mkdir(parents=True, exist_ok=True)

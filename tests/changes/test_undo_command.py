@@ -94,7 +94,7 @@ async def test_a_turn_that_was_reverted_by_hand_does_not_block_the_one_before(co
     assert [shell("undo").stdout for _ in range(2)] == ["", "Removed earlier\n"]
 
 
-async def test_neither_a_futile_undo_nor_an_ignored_file_stands_in_the_way_of_redo(start, put):
+async def test_neither_a_futile_undo_nor_an_ignored_file_stands_in_the_way_of_redo(no_layer, start, put):
     put(".gitignore", "*.log\n")
     assistant = start()
     await assistant.use("execute_command", command="echo > a")

@@ -83,7 +83,7 @@ async def test_a_rewind_does_not_make_the_model_forget_an_undo_of_earlier_work(s
     assert b"undid the changes to: a" in server.requests[-1].raw and b"Hello" not in server.requests[-1].raw
 
 
-async def test_the_model_is_told_what_an_undo_had_to_leave(start, server, put):
+async def test_the_model_is_told_what_an_undo_had_to_leave(no_layer, start, server, put):
     put(".gitignore", "dev.db\n"), put("dev.db")
     assistant = start()
     await assistant.use("execute_command", command="rm dev.db; echo > a; echo > b")

@@ -47,7 +47,7 @@ def test_a_large_model_gets_every_tool_and_no_repair():
 def test_a_small_window_takes_tools_away_and_adds_no_repair():
     profile = profile_for(ModelTraits("qwen3:32b", context_window=4096), {})
 
-    assert len(profile.tools) == 7 and profile.repairs == Repairs()
+    assert len(profile.tools) == 8 and profile.repairs == Repairs()
 
 
 def test_the_users_size_chooses_the_rules_and_one_repair_leaves_the_others():

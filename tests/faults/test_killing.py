@@ -101,7 +101,7 @@ async def test_a_turn_that_is_killed_at_any_moment_loses_nothing(project, server
 
 async def test_undo_covers_a_command_that_was_cut_short_but_not_what_the_user_did_afterwards(project, start):
     command = "echo a >> tally.txt; rm doomed.txt; mkdir made; echo x > made/x; sleep 600"
-    with running(project, calls("execute_command", command=command)):
+    with running(project, calls("execute_command", command=command, unconfined=True)):
         await until((project / "made/x").exists)
     await until(lambda: not processes_in(project))
     time.sleep(1.1)
@@ -114,6 +114,16 @@ async def test_undo_covers_a_command_that_was_cut_short_but_not_what_the_user_di
     assistant = start(choice=ConversationChoice(latest=True))
     assert [event.by for event in assistant.events(FilesChanged)] == ["command", "undo"]
     assert assistant.events(CallFinished)[0].outcome == "unknown"
+
+
+async def test_a_command_that_was_cut_short_on_a_layer_has_changed_nothing(layered, project, start):
+    with running(project, calls("execute_command", command="echo a >> tally.txt; rm doomed.txt; sleep 600")):
+        await until(lambda: any(process.name() == "sleep" for process in processes_in(project)))
+    await until(lambda: not processes_in(project))
+
+    assistant = start(choice=ConversationChoice(latest=True))
+
+    assert everything_in(project) == OLD and not assistant.events(FilesChanged)
 
 
 async def test_a_write_that_was_cut_short_leaves_no_draft(project, server, start, monkeypatch):

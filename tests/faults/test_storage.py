@@ -196,7 +196,7 @@ def test_instances_that_start_together_on_a_new_store_each_keep_their_own(comman
 
 
 @pytest.mark.usefixtures("sandboxed")
-async def test_one_instances_command_ending_does_not_let_anothers_write_settings(start, server, project):
+async def test_one_instances_command_ending_does_not_let_anothers_write_settings(no_layer, start, server, project):
     first, second = start(), start()
     wait = "touch {0}; until [ -e {0}.go ]; do sleep 0.01; done; "
     server.will(calls("execute_command", command=wait.format("one")))

@@ -100,7 +100,7 @@ async def test_shift_tab_goes_through_the_modes_and_the_policy_follows(app, serv
         await user.sees("Planned.")
         assert "a - b" in calc.read_text()
 
-        await user.press("shift+tab", "shift+tab")
+        await user.press("shift+tab", "shift+tab", "shift+tab")
         await user.say("Now do it")
         await user.sees("Fixed.")
 

@@ -116,7 +116,7 @@ async def test_a_command_prefix_is_allowed_from_now_on_and_removed_again(app, se
     server.will(
         calls("execute_command", command="echo one"), calls("execute_command", command="echo two"), says("Ran.")
     )
-    async with app() as user:
+    async with app(mode="ask") as user:
         await user.say("Go")
         await user.sees("^O review")
         await user.press("ctrl+o", "a")

@@ -22,7 +22,7 @@ def held_at(monkeypatch, module, name, count):
     return release
 
 
-async def test_the_conversation_and_the_preview_name_what_is_beyond_undo(app, server, put):
+async def test_the_conversation_and_the_preview_name_what_is_beyond_undo(no_layer, app, server, put):
     put(".gitignore", "dev.db\n"), put("dev.db"), put("big.csv", bytes(5 << 20)), put("a.py")
     server.will(calls("execute_command", command="echo > big.csv; rm dev.db; echo z > a.py"), says("Done."))
     async with app((80, 24), mode="auto", allow=["unconfined:*"]) as user:

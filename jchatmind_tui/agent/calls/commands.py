@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import re
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CommandOutput, FilesChanged, Loss, Noticed
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, Command, ToolOutput
-from jchatmind_tui.core.threads import defer_cancellation, run_to_the_end
+from jchatmind_tui.core.threads import defer_cancellation
 from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.limits import ToolLimits
@@ -89,7 +90,7 @@ class CommandRunner:
         """The command as it may run here, and whether its changes still need approval."""
         if command.background:
             self.job_control.jobs.check_room()
-        if command.unconfined and await asyncio.to_thread(available_sandbox):
+        if command.unconfined and await asyncio.to_thread(available_sandbox) is not None:
             await self.gate.admit(command, [call])
             return _Request(command, call, None, is_users=False), False
         support = await asyncio.to_thread(self.launcher.support)
@@ -124,7 +125,8 @@ class CommandRunner:
             )
             landed = await self.lander.land(layer, access, request.call, preview)
         finally:
-            await run_to_the_end(layer.remove, "Applying the changes", self.log.signal)
+            # Nothing waits for this, since a rejected install is slow to remove.
+            threading.Thread(target=layer.remove, daemon=True).start()
         if result.outcome == "ok":
             result = replace(result, summary=landed.summary or result.summary, outcome=landed.outcome)
         return _with_lines(result, landed.lines)

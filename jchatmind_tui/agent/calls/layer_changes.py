@@ -81,7 +81,8 @@ class LayerLander:
         self.log.record(ChangesProposed((call.id,), tuple(await asyncio.to_thread(summarize_many, shown))))
         losses = [one.loss for one in changes.proposed if one.loss and one.loss.kind != "created"]
         remarks = [*describe_losses(losses, limit=3), *map(describe_notice, self._notices(changes.scan.withheld))]
-        if ignored := [self._name(path) for path in changes.scan.ignored_files]:
+        existing = (one.item.path for one in changes.proposed if one.item.steps[0].old)
+        if ignored := [self._name(path) for path in existing if path in changes.scan.ignored_files]:
             remarks.insert(0, f"It changes or removes files that git ignores: {some_of(ignored)}")
         proposal = replace(preview, files=tuple(one.change for one in changes.proposed))
         return await self.gate.admit(proposal, [call], remarks)
@@ -94,8 +95,9 @@ class LayerLander:
             plan = changes.plan(answer.files)
             files = [one.change for one in plan.proposed if one.is_stored]
             store_contents(files, log.contents)
+            ignored = set(map(self._name, changes.scan.ignored_files))
             return plan, FilesChanged(
-                files=tuple(summarize_many(files)),
+                files=tuple(replace(one, is_ignored=one.name in ignored) for one in summarize_many(files)),
                 by="command",
                 folders_made=tuple(plan.folders_made),
                 folders_removed=tuple(plan.folders_removed),

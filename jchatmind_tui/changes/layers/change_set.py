@@ -61,7 +61,7 @@ class ChangeSet:
         self._room = room
         shown = [item for item in scan.items if item.kind != "silent"]
         proposed = {item: self._propose(item) for item in sorted(shown, key=self._rank)}
-        self.proposed = [proposed[item] for item in shown]
+        self.proposed = _marking_moves([proposed[item] for item in shown])
 
     def plan(self, approved: Sequence[FileChange] | None) -> LandingPlan:
         """The landing of these changes, or of all. What can no longer land is added to `scan.withheld`."""
@@ -196,6 +196,19 @@ class ChangeSet:
 
     def _names(self, paths: Iterable[str]) -> list[str]:
         return sorted(self._boundary.name(Path(path)) for path in paths)
+
+
+def _marking_moves(proposed: list[Proposed]) -> list[Proposed]:
+    """Put beyond undo each file that was moved from where undo does not reach. Undo would remove the only copy."""
+    lost = (step for one in proposed if one.loss for step in one.item.steps if step.action == "remove")
+    sources = {(step.old.size, step.old.modified_ns) for step in lost if step.old}
+    marked = []
+    for one in proposed:
+        _, _, old, new = one.item.steps[0]
+        if one.is_stored and new and (new.size, new.modified_ns) in sources:
+            one = one._replace(loss=Loss(one.change.name, "moved_in", _kind_of(existed=bool(old), exists=True)))
+        marked.append(one)
+    return marked
 
 
 def _with_parents(paths: Iterable[str]) -> set[str]:

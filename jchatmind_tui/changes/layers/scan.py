@@ -51,8 +51,8 @@ class LayerScan:
     """The changes that may not land, each with the reason."""
     caches: list[str] = field(default_factory=list)
     """The caches that stay in the sandbox."""
-    ignored_files: list[str] = field(default_factory=list)
-    """The user's own ignored files that it changed or removed. Git could not bring those back."""
+    ignored_files: set[str] = field(default_factory=set)
+    """The changed files that git ignores, apart from bulk output."""
     new_folders: dict[str, Signature] = field(default_factory=dict)
     removed_folders: set[str] = field(default_factory=set)
 
@@ -138,8 +138,8 @@ class _Scanner:
             self._withhold(path, SAVED_MEANWHILE)
         else:
             self._add(place.group or self._new_item(path, "file"), Step("move" if new else "remove", path, old, new))
-            if old and place.is_ignored and not place.group:
-                self.scan.ignored_files.append(path)
+            if place.is_ignored and not place.group:
+                self.scan.ignored_files.add(path)
 
     def _visit_folder(self, path: str, old: Signature | None, new: Signature | None, place: _Place) -> None:
         group = place.group

@@ -91,9 +91,11 @@ def _always_note(question: Question) -> list[Block]:
 
 
 def _total_tally(files: list[FileReview]) -> Line:
+    """How many changes there are, if several, and the counts of their accepted lines."""
     applied = [hunk for file in files for hunk in file.hunks if hunk.accepted]
     counts = tally_line(sum(len(hunk.lines) for hunk in applied), sum(hunk.end - hunk.start for hunk in applied))
-    return [Span(" "), *counts] if counts else []
+    size = f"  {tr(f'{len(files):,} changes')}" if len(files) > 1 else ""
+    return [Span(f"{size} " if counts else size, "muted"), *counts]
 
 
 def _overview_and_diffs(files: list[FileReview]) -> list[Block]:

@@ -74,7 +74,7 @@ class AccessPolicy:
 
         configs = [repository / "config" for repository in protected.repositories]
         configs += [path for path in self._git_paths if path.name == "config"]
-        own_folders_of_tools, stores = package_folders(boundary.root, Path.home(), os.environ)
+        own_folders_of_tools, stores = self._package_folders
         return Access(
             scratch=[folder for folder in own_folders_of_tools if not is_inside(folder, visible)],
             stores=[store for store in stores if not is_inside(store, visible)],
@@ -115,6 +115,10 @@ class AccessPolicy:
     def _toolchains(self) -> list[Path]:
         mirrors = tool_configs.local_mirrors(self._mirror_settings)
         return toolchains(self._boundary.root, Path.home(), os.environ, mirrors)
+
+    @cached_property
+    def _package_folders(self) -> tuple[list[Path], list[Path]]:
+        return package_folders(self._boundary.root, Path.home(), os.environ)
 
     @cached_property
     def _repository(self) -> list[Path]:

@@ -18,7 +18,7 @@ from jchatmind_tui.workspace.shell.folders import TEMPORARY_FOLDERS, SandboxFold
 from jchatmind_tui.workspace.shell.layer import Layer
 from jchatmind_tui.workspace.shell.mount_points import mount_points
 from jchatmind_tui.workspace.shell.namespaces import Namespaces
-from jchatmind_tui.workspace.shell.process import LEFT_RUNNING, Invocation
+from jchatmind_tui.workspace.shell.process import LEFT_RUNNING, Invocation, Standby
 from jchatmind_tui.workspace.shell.programs import command_for
 from jchatmind_tui.workspace.shell.sandbox import Access, Support
 from jchatmind_tui.workspace.shell.toolchains import SYSTEM_FOLDERS
@@ -45,6 +45,7 @@ class Bubblewrap:
         self._home = Path.home()
         self._empty = folders.temporary / "empty"
         self._namespaces: Namespaces | None = None
+        self._standby = Standby(command_for("enter"))
 
     @staticmethod
     def is_available() -> bool:
@@ -61,6 +62,7 @@ class Bubblewrap:
         if layer_problem and (problem := _problem_with([*self._entering(), *_probe()])):
             self.close()
             return Support(problem)
+        self._standby.prepare()
         return Support(layer_problem, self._namespaces.new_socket)
 
     @contextlib.contextmanager
@@ -98,9 +100,13 @@ class Bubblewrap:
                 "npm_config_cache": f"{self._home}/.cache/npm",
             }
             bwrap = [_program(), *flags, "--chdir", str(root), "--"]
-            yield Invocation([*entering, *bwrap, *command], environment, ends_leftovers=True)
+            yield Invocation([*entering, *bwrap, *command], environment, ends_leftovers=True, standby=self._standby)
+        if self._namespaces:
+            with contextlib.suppress(OSError):
+                self._standby.prepare()
 
     def close(self) -> None:
+        self._standby.close()
         if self._namespaces:
             self._namespaces.close()
             self._namespaces = None

@@ -67,8 +67,9 @@ def remove_tree(path: Path | str) -> None:
         os.chmod(path, stat.S_IRWXU)
         for parent, folders, _ in os.walk(path):
             for folder in (os.path.join(parent, name) for name in folders):
-                if not os.path.islink(folder):
-                    os.chmod(folder, stat.S_IRWXU)
+                with contextlib.suppress(OSError):
+                    if not os.path.islink(folder):
+                        os.chmod(folder, stat.S_IRWXU)
         shutil.rmtree(path, ignore_errors=True)
 
 

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from jchatmind_tui.core.secrets import Redactor
@@ -55,14 +55,15 @@ class Launcher:
     def warm_up(self) -> None:
         """Do the slow work of the first command now, in the background."""
 
-        def start() -> None:
+        def quietly(work: Callable[[], object]) -> None:
             # The first command will meet the same error, and report it.
             with contextlib.suppress(OSError):
-                if self.support():
-                    self.policy.access()
+                if available_sandbox():
+                    work()
 
         if not self._sandbox:
-            threading.Thread(target=start, daemon=True).start()
+            for work in (self.support, self.policy.access):
+                threading.Thread(target=quietly, args=(work,), daemon=True).start()
 
     def stop_using_layers(self, problem: str) -> None:
         """From now on `support` says that no layer works, for this reason."""

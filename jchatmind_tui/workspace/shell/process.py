@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import fcntl
+import marshal
 import os
 import signal
 import subprocess
 import termios
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,6 +33,56 @@ _MAX_LAST_CHUNKS = 32
 _SHORTEST_WAIT_SECONDS = 0.05
 
 
+class _Started(NamedTuple):
+    popen: subprocess.Popen[bytes]
+    output: int
+    """Our end of its pipe or terminal."""
+
+
+class Standby:
+    """A program that is started ahead of need, since its start is slow.
+
+    Its only argument is then a descriptor, from which it reads its real arguments and environment with `marshal`.
+    """
+
+    def __init__(self, program: list[str]) -> None:
+        self._program = program
+        self._waiting: tuple[_Started, int] | None = None
+
+    def prepare(self) -> None:
+        """Start the program, unless it is waiting already."""
+        if not self._waiting:
+            theirs, ours = os.pipe()
+            # Not the descriptor 3, which the watcher uses.
+            with open(theirs, "rb"):
+                theirs = fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 10)
+            with contextlib.ExitStack() as on_failure, open(theirs, "rb"):
+                on_failure.callback(os.close, ours)
+                self._waiting = _start([*self._program, str(theirs)], {}, Path("/"), pass_fds=[theirs]), ours
+                on_failure.pop_all()
+
+    def take(self, arguments: list[str], environment: dict[str, str]) -> _Started | None:
+        """Let the waiting program go on with this command line, which names it. None if none is waiting."""
+        if not self._waiting or self._waiting[0].popen.poll() is not None:
+            self.close()
+            return None
+        started, ours = self._waiting
+        self._waiting = None
+        encoded = {os.fsencode(name): os.fsencode(value) for name, value in environment.items()}
+        with open(ours, "wb") as pipe:
+            marshal.dump(([os.fsencode(word) for word in arguments[len(self._program) :]], encoded), pipe)
+        return started
+
+    def close(self) -> None:
+        if self._waiting:
+            started, ours = self._waiting
+            self._waiting = None
+            # Closing its input makes the watcher end it.
+            started.popen.communicate()
+            os.close(started.output)
+            os.close(ours)
+
+
 class Invocation(NamedTuple):
     """A program to start, with its arguments and its environment."""
 
@@ -40,6 +92,8 @@ class Invocation(NamedTuple):
     """The value of `MARK` in the command's own processes."""
     ends_leftovers: bool = False
     """Whether the program itself ends, and reports, the processes that the command leaves running."""
+    standby: Standby | None = None
+    """A copy of the program that may be waiting already."""
 
 
 class Process:
@@ -51,28 +105,13 @@ class Process:
         """With `has_terminal`, its input and output are a pseudo-terminal. Otherwise it has no input."""
         self._mark = invocation.mark
         self._on_output = on_output
-        self._ours, theirs = _open_terminal() if has_terminal else os.pipe()
-        try:
-            self._popen = subprocess.Popen(
-                [
-                    "/bin/sh",
-                    "-c",
-                    _WATCHED.format(input="&1" if has_terminal else "/dev/null"),
-                    "sh",
-                    *invocation.arguments,
-                ],
-                cwd=folder,
-                env={**invocation.environment, **_UNATTENDED},
-                stdin=subprocess.PIPE,
-                stdout=theirs,
-                stderr=theirs,
-                start_new_session=True,
-            )
-        except BaseException:
-            os.close(self._ours)
-            raise
-        finally:
-            os.close(theirs)
+        environment = {**invocation.environment, **_UNATTENDED}
+        ready = (
+            invocation.standby.take(invocation.arguments, environment)
+            if invocation.standby and not has_terminal
+            else None
+        )
+        self._popen, self._ours = ready or _start(invocation.arguments, environment, folder, has_terminal=has_terminal)
         os.set_blocking(self._ours, False)
         asyncio.get_running_loop().add_reader(self._ours, self._read)
         # Not asyncio's subprocess, whose wait() lasts until every background child has closed the pipe.
@@ -164,6 +203,36 @@ async def run(
     if has_leftovers:
         on_output(f"{LEFT_RUNNING}\n".encode())
     return process.exited.result()
+
+
+def _start(
+    arguments: list[str],
+    environment: Mapping[str, str],
+    folder: Path,
+    *,
+    has_terminal: bool = False,
+    pass_fds: Sequence[int] = (),
+) -> _Started:
+    """Start a program in a session of its own, which ends when we do."""
+    ours, theirs = _open_terminal() if has_terminal else os.pipe()
+    watched = _WATCHED.format(input="&1" if has_terminal else "/dev/null")
+    try:
+        popen = subprocess.Popen(
+            ["/bin/sh", "-c", watched, "sh", *arguments],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=theirs,
+            stderr=theirs,
+            pass_fds=pass_fds,
+            start_new_session=True,
+        )
+    except BaseException:
+        os.close(ours)
+        raise
+    finally:
+        os.close(theirs)
+    return _Started(popen, ours)
 
 
 def _open_terminal() -> tuple[int, int]:

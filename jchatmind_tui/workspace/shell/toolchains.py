@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -19,15 +20,15 @@ _IN_HOME = (
     ".cache/pypoetry/virtualenvs .cache/ms-playwright .local/share/virtualenvs .gradle/jdks .gradle/init.d "
     ".agents/skills .claude/skills"
 )
-# For each package manager: the variable that moves its folder, that folder in home, and where it downloads to.
+# For each package manager: its program, the variable that moves its folder, that folder, and its downloads.
 _PACKAGE_MANAGERS = (
-    ("CARGO_HOME", ".cargo", ("registry", "git")),
-    ("MAVEN_USER_HOME", ".m2", ("repository", "wrapper")),
-    ("GRADLE_USER_HOME", ".gradle", ("caches", "wrapper")),
-    ("GOPATH", "go", ("pkg",)),
-    ("PNPM_HOME", ".local/share/pnpm", ("store",)),
-    ("BUN_INSTALL", ".bun", ("install/cache",)),
-    ("YARN_GLOBAL_FOLDER", ".yarn/berry", ("cache",)),
+    ("cargo", "CARGO_HOME", ".cargo", ("registry", "git")),
+    ("java", "MAVEN_USER_HOME", ".m2", ("repository", "wrapper")),
+    ("java", "GRADLE_USER_HOME", ".gradle", ("caches", "wrapper")),
+    ("go", "GOPATH", "go", ("pkg",)),
+    ("pnpm", "PNPM_HOME", ".local/share/pnpm", ("store",)),
+    ("bun", "BUN_INSTALL", ".bun", ("install/cache",)),
+    ("yarn", "YARN_GLOBAL_FOLDER", ".yarn/berry", ("cache",)),
 )
 _VARIABLES = (
     *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_ROOT", "NVM_DIR", "RUSTUP_HOME", "GOROOT", "JAVA_HOME", "MAVEN_HOME"),
@@ -63,13 +64,13 @@ def activated(root: Path, environment: Mapping[str, str]) -> Mapping[str, str]:
 
 
 def package_folders(root: Path, home: Path, environment: Mapping[str, str]) -> tuple[list[Path], list[Path]]:
-    """The package managers' own folders, and the stores of downloads in those. Some may not exist."""
+    """The installed package managers' own folders, and the stores of downloads in those. Some may not exist."""
     own_folders = []
     stores = []
-    for variable, default, names in _PACKAGE_MANAGERS:
+    for program, variable, default, names in _PACKAGE_MANAGERS:
         folder = Path(environment.get(variable, "").partition(os.pathsep)[0] or home / default)
         is_apart = folder.is_absolute() and not folder.is_relative_to(root) and not home.is_relative_to(folder)
-        if is_apart and (os.path.isdir(folder) or not is_inside(folder, SYSTEM_FOLDERS)):
+        if is_apart and (os.path.isdir(folder) or (shutil.which(program) and not is_inside(folder, SYSTEM_FOLDERS))):
             own_folders.append(folder)
             stores += [folder / name for name in names]
     return own_folders, stores

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -21,6 +22,14 @@ PYTHON = os.path.realpath(sys.executable)
 @pytest.fixture(autouse=True)
 def short_first_wait(monkeypatch):
     monkeypatch.setattr("jchatmind_tui.agent.calls.commands.FIRST_OUTPUT_SECONDS", 0)
+
+
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A test run in the background ignores SIGINT, and its jobs would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 async def begin(assistant, command, **more):
@@ -78,10 +87,10 @@ class TestWithAndWithoutASandbox:
         assert "takes no input" in (await assistant.use("job", id=1, input="more")).output
         assert "There is no job 2" in (await assistant.use("job", id=2)).output
 
-    @pytest.mark.parametrize(("signal", "how"), [("INT", {"input": "\x03", "wait": 20}), ("TERM", {"stop": True})])
-    async def test_a_job_can_clean_up_when_it_is_interrupted_or_stopped(self, start, signal, how):
+    @pytest.mark.parametrize(("name", "how"), [("INT", {"input": "\x03", "wait": 20}), ("TERM", {"stop": True})])
+    async def test_a_job_can_clean_up_when_it_is_interrupted_or_stopped(self, start, name, how):
         assistant = start()
-        await begin(assistant, f"trap 'echo cleaned; exit' {signal}; echo ready; while :; do sleep 0.05; done")
+        await begin(assistant, f"trap 'echo cleaned; exit' {name}; echo ready; while :; do sleep 0.05; done")
         await output_until(assistant, "ready")
 
         assert "cleaned" in (await assistant.use("job", id=1, **how)).output

@@ -63,7 +63,7 @@ async def test_it_runs_only_when_something_has_changed(start, server):
     assert len(assistant.events(CallAdded)) == 1 and assistant.events(Noticed)[-1].code == "check_failed"
 
 
-async def test_a_check_that_was_interrupted_runs_in_the_next_turn(start, server, project):
+async def test_a_check_that_was_interrupted_runs_in_the_next_turn(no_layer, start, server, project):
     server.will(write("bad"), says("Done."), says("Done."))
     assistant = start(check_command="test -e begun || { touch begun; sleep 20; }")
     turn = asyncio.create_task(assistant.turn())

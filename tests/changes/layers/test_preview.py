@@ -15,6 +15,8 @@ from jchatmind_tui.workspace.review import Review
 from tests.support.actions import approve_after, contents, exactly, git
 from tests.support.assistant import approve, reject, until
 from tests.support.script import calls, says
+from tests.support.undo import redo
+from tests.support.undo import undo as undo_turn
 
 pytestmark = pytest.mark.usefixtures("layered")
 
@@ -349,3 +351,34 @@ async def test_a_layer_on_another_disk_lands_too(preview, put, project, monkeypa
 
     expected = {"a": b"new\n", "b": "a", "node_modules": None, "node_modules/x": None, "node_modules/x/c": "../../a"}
     assert contents(project) == expected and (project / "a").stat().st_mtime == 5
+
+
+async def test_undo_leaves_a_file_that_was_moved_out_of_bulk_output(preview, put, project):
+    os.utime(put("node_modules/patched.js", "my patch"), (1, 1))
+    assistant = preview()
+
+    result = await assistant.run("mv node_modules/patched.js mine.js; echo new > other.js")
+
+    assert "mine.js (created; it was moved" in result.output
+    undo_in(assistant, project)
+    assert contents(project) == {"node_modules": None, "mine.js": b"my patch"}
+
+
+async def test_a_log_that_the_tests_write_does_not_stand_in_the_way_of_redo(preview, put):
+    put(".gitignore", "*.log\n")
+    assistant = preview()
+    await assistant.run("echo > a")
+    undo_turn(assistant)
+    await assistant.run("echo > test.log")
+
+    assert redo(assistant) == (["a"], {})
+
+
+async def test_a_file_that_cannot_be_copied_up_sends_the_next_command_past_the_layer(preview, project):
+    assistant = preview(mode="auto")
+
+    first = await assistant.run("echo once >> log; echo 'x: Value too large for defined data type'; false")
+    assert "Run it again" in first.output and not contents(project)
+
+    await assistant.run("echo once >> log")
+    assert contents(project) == {"log": b"once\n"} and assistant.runtime._launcher.support().layer_problem

@@ -120,7 +120,9 @@ async def test_mirrors_are_passed_on_and_passwords_are_not(run, home, monkeypatc
     assert all(f"mirror-{number}" in result.output for number in range(1, 10)) and "DUMMYSECRET" not in result.output
 
 
-async def test_a_package_store_has_the_users_downloads_and_keeps_the_commands_own_apart(run, home):
+async def test_a_package_store_has_the_users_downloads_and_keeps_the_commands_own_apart(run, home, monkeypatch):
+    monkeypatch.setenv("PATH", f"{program(home, 'bin/go', '').parent}:{os.environ['PATH']}")
+    monkeypatch.delenv("GOPATH", raising=False)
     put_in(home, ".m2/repository/theirs.jar", "theirs\n")
 
     await run("echo own > ~/.m2/repository/own.jar; mkdir ~/go/pkg/mod")

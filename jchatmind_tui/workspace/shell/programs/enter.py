@@ -1,6 +1,7 @@
 """Joins the holder's namespaces, mounts the overlays, and runs a program: `enter.py PLAN PROGRAM ARGUMENT...`.
 
 PLAN is made by `bubblewrap.py`. It is in `marshal`'s format, since importing `json` would add a third to our time.
+As a `Standby` of `process.py`, it gets only a descriptor, from which it reads these arguments later.
 
 On an overlay, renaming a folder of a lower layer fails with EXDEV, and many programs do not expect that. So a seccomp
 filter pauses each rename. If it is of such a folder, we copy that folder to the upper layer, and then let it go on.
@@ -65,7 +66,12 @@ class _Overlay:
 
 
 def main() -> int:
-    holder, namespaces, layers, stores, immovable = marshal.loads(bytes.fromhex(sys.argv[1]))
+    arguments, environment = [os.fsencode(word) for word in sys.argv[1:]], dict(os.environb)
+    if len(arguments) == 1:
+        with open(int(arguments[0]), "rb") as pipe:
+            arguments, environment = marshal.loads(pipe.read())
+    plan, *command = arguments
+    holder, namespaces, layers, stores, immovable = marshal.loads(bytes.fromhex(plan.decode()))
     for namespace in namespaces:
         _check(_libc.setns(os.open(f"/proc/{holder}/ns/{namespace}", os.O_RDONLY), 0), "joining a namespace")
     _check(_libc.unshare(_CLONE_NEWNS), "making a mount namespace")
@@ -78,7 +84,7 @@ def main() -> int:
     if overlays := [_Overlay(*layer) for layer in layers]:
         _watch_renames(overlays, immovable)
     # Python ignores these signals, and a child would inherit that.
-    child = os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ, setsigdef=(_SIGPIPE, _SIGXFSZ))
+    child = os.posix_spawn(command[0], command, environment, setsigdef=(_SIGPIPE, _SIGXFSZ))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     return 128 - status if status < 0 else status
 
@@ -207,6 +213,8 @@ def _check(result: int, action: str) -> int:
 if __name__ == "__main__":
     try:
         os._exit(main())
+    except EOFError:
+        sys.exit()  # The app has ended, and did not need this standby.
     except OSError as failure:
         print(f"sandbox: {failure.strerror}", file=sys.stderr)
         sys.exit(_FAILED_TO_START)
