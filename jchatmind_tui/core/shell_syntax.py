@@ -23,7 +23,8 @@ _HARMLESS_REDIRECTION = re.compile(r"(?:[12&]?>>?|<) ?/dev/null|[12]?>&[12]")
 # The grammar takes some things for a space that bash does not, such as a carriage return.
 _SPACE = re.compile(r"[ \t]+(?:\\\n[ \t]*)*")
 _SPACE_OR_LINE_BREAKS = re.compile(r"(?:[ \t]\\\n|[ \t\n])*")
-_WRAPPERS = {"env", "sudo", "command", "exec", "nohup", "time", "timeout", "nice", "xargs", "setsid", "stdbuf", "find"}
+_WRAPPERS = {"env", "sudo", "command", "exec", "nohup", "time", "timeout", "nice", "xargs", "setsid", "stdbuf"}
+_FIND_ACTIONS = ("-exec", "-execdir")
 _SHELLS = {"sh", "bash", "dash", "zsh", "eval"}
 _MAX_WRAPPED_WORDS = 20
 
@@ -56,14 +57,26 @@ def visible_commands(text: str) -> Iterator[Words]:
         node = pending.pop()
         pending += node.children
         if node.type == "command":
-            named = [node.child_by_field_name("name"), *node.children_by_field_name("argument")]
+            named = [node.child_by_field_name("name"), *node.children_by_field_name("argument"), *_stray_words(node)]
             yield from _unwrapped(tuple(_unquoted(_text(word)) for word in named if word))
+
+
+def _stray_words(command: "Node") -> list["Node"]:
+    """The arguments that follow a redirection, which the grammar takes for more of its targets."""
+    statement = command.parent
+    while statement and statement.type in ("list", "pipeline") and statement.end_byte == command.end_byte:
+        statement = statement.parent
+    redirections = statement.children_by_field_name("redirect") if statement else []
+    return [word for redirection in redirections for word in redirection.children_by_field_name("destination")[1:]]
 
 
 def _unwrapped(words: Words) -> Iterator[Words]:
     """A command, and each command that it may run through its arguments."""
-    is_wrapper = bool(words) and os.path.basename(words[0]) in _WRAPPERS
-    for start in range(min(len(words), _MAX_WRAPPED_WORDS if is_wrapper else 1)):
+    starts = [0] if words else []
+    if words and os.path.basename(words[0]) in _WRAPPERS:
+        starts = list(range(min(len(words), _MAX_WRAPPED_WORDS)))
+    starts += [index + 1 for index, word in enumerate(words[:-1]) if word in _FIND_ACTIONS]
+    for start in starts:
         program = os.path.basename(words[start])
         arguments = words[start + 1 :]
         yield (program, *arguments)

@@ -99,7 +99,7 @@ NOTICES = {
         "jchatmind-tui doctor says more."
     ),
     "not_landed": "Did not apply the command's change to {files}: {reason}.",
-    "private_cache": "{folder} is a cache, so it is kept in the sandbox, and is not written to your project.",
+    "private_cache": "Changes to caches stay in the sandbox, and do not reach the project: {folders}",
     "job_ended": "Job {number} ended with status {status}: {command}",
     "job_stopped": "Stopped job {number}: {command}",
     "job_saw_secret": "Stopped job {number}, since {file} was saved and is no longer hidden from it. Start it again.",

@@ -37,6 +37,8 @@ class DocumentReader:
                 raise SetupError("it leads outside the project.")
             if not is_users and is_in_own_folder(real):
                 raise SetupError("it leads to this assistant's own files.")
+            if rule := self._boundary.denied.against_reading(real):
+                raise SetupError(f"the deny rule {rule} covers it.")
             is_secret = has_secret_name(str(real)) if is_users else self._boundary.is_secret(real)
             text = "" if is_secret else read_text(real)
             if is_secret or holds_private_key(text):

@@ -132,6 +132,7 @@ class AgentFactory:
         commands = CommandRunner(
             launcher=self.launcher,
             network=self._network,
+            jobs=self.jobs,
             job_control=job_control,
             gate=gate,
             lander=LayerLander(boundary=self._boundary, gate=gate, encoding=workspace.encoding, log=log),

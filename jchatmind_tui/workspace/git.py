@@ -4,16 +4,29 @@ import hashlib
 import os
 import shutil
 import subprocess
+import tempfile
+import time
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
+
+from jchatmind_tui.workspace.signatures import signature_of
 
 _GIT_SECONDS = 5
 _MAX_PATHS_NAMED = 200
 _SHA_1_LENGTH = 40
 
 
-def run_git(folder: Path, root: Path, *arguments: str) -> str:
-    """What git prints when run in `folder`, or an empty string if it cannot run. `root` is the project's folder."""
+def repositories_above(path: Path) -> list[Path]:
+    """The top folder of each repository that holds `path`, the nearest first."""
+    return [folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")]
+
+
+def run_git(folder: Path, root: Path, *arguments: str, text: str = "", index: Path | None = None) -> str:
+    """What git prints when run in `folder`, or an empty string if it cannot run. `root` is the project's folder.
+
+    It gets `text` as its input, and uses `index` in place of the repository's own.
+    """
     # Not a `git` from inside the project, which a command could have planted.
     outside = (path for path in os.get_exec_path() if os.path.isabs(path) and not Path(path).is_relative_to(root))
     git = shutil.which("git", path=os.pathsep.join(outside)) or shutil.which("git", path=os.defpath)
@@ -21,8 +34,11 @@ def run_git(folder: Path, root: Path, *arguments: str) -> str:
         return ""
     # A file system monitor is a program that the repository names.
     command = [git, "-C", str(folder), "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments]
+    variables = {**os.environ, "GIT_INDEX_FILE": str(index)} if index else None
     try:
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS)
+        result = subprocess.run(
+            command, input=os.fsencode(text), env=variables, capture_output=True, timeout=_GIT_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return os.fsdecode(result.stdout)
@@ -36,8 +52,43 @@ def tracked_versions(top: Path, root: Path, paths: Collection[Path]) -> dict[Pat
     return {path: versions[str(path)] for path in paths if str(path) in versions}
 
 
+def is_tracked(path: Path, root: Path) -> bool:
+    """Whether git tracks a file, or any file below a folder."""
+    tops = repositories_above(path.parent)
+    return bool(tops) and str(path) in _tracked_paths(tops[0], root, _index_version(tops[0]))
+
+
+def index_without(top: Path, root: Path, paths: Collection[Path]) -> bytes:
+    """A copy of a repository's index in which git does not look at these paths. Empty if it tracks none of them."""
+    names = run_git(top, root, "ls-files", "-z", "--", *map(str, paths)) if paths else ""
+    if not names or not (top / ".git/index").is_file():
+        return b""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(shutil.copy2(top / ".git/index", folder))
+        marking = ["-c", "core.hooksPath=/dev/null", "update-index", "--skip-worktree", "-z", "--stdin"]
+        run_git(top, root, *marking, text=names, index=copy)
+        return copy.read_bytes()
+
+
+@lru_cache(4)
+def _tracked_paths(top: Path, root: Path, _index_version: object) -> set[str]:
+    """The tracked files, and all the folders on the way to them."""
+    found = {str(top)}
+    for name in run_git(top, root, "ls-files", "-z").split("\0")[:-1]:
+        path = os.path.join(top, name)
+        while path not in found:
+            found.add(path)
+            path = os.path.dirname(path)
+    return found
+
+
 def is_version(data: bytes, object_id: str) -> bool:
     """Whether git gives a file with this content that id. A checkout may have changed its line ends."""
     algorithm = "sha1" if len(object_id) == _SHA_1_LENGTH else "sha256"
     contents = {data, data.replace(b"\r\n", b"\n")}
     return any(hashlib.new(algorithm, b"blob %d\0%s" % (len(one), one)).hexdigest() == object_id for one in contents)
+
+
+def _index_version(top: Path) -> object:
+    """A value that changes when a repository's index does. A worktree's is elsewhere, so its value is the second."""
+    return signature_of(f"{top}/.git/index") or int(time.time())

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from jchatmind_tui.workspace.git import run_git
+from jchatmind_tui.workspace.git import repositories_above, run_git
 from jchatmind_tui.workspace.listing import entries_of
 from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 
@@ -26,11 +26,6 @@ _INERT_SETTING = re.compile(
     r"|extensions\.(objectformat|refstorage)"
 )
 _known: dict[Path, tuple[list[Signature | None], tuple[Path, list[Path]]]] = {}
-
-
-def repositories_above(path: Path) -> list[Path]:
-    """The top folder of each repository that holds `path`."""
-    return [folder for folder in (path, *path.parents) if os.path.lexists(folder / ".git")]
 
 
 def hook_paths(root: Path, repositories: Iterable[Path] = ()) -> list[Path]:

@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,16 +15,16 @@ from msgspec.structs import replace
 from jchatmind_tui.agent.calls.approval import ApprovalGate
 from jchatmind_tui.agent.calls.connections import ConnectionGate, SandboxNetwork
 from jchatmind_tui.agent.calls.job_control import JobControl
-from jchatmind_tui.agent.calls.jobs import Job
+from jchatmind_tui.agent.calls.jobs import Job, Jobs
 from jchatmind_tui.agent.calls.layer_changes import LayerLander
-from jchatmind_tui.agent.calls.sandbox_notes import sandbox_notes
+from jchatmind_tui.agent.calls.sandbox_notes import has_foreign_files, sandbox_notes
 from jchatmind_tui.changes.layers import caches
 from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CommandOutput, FilesChanged, Loss, Noticed
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, Command, ToolOutput
-from jchatmind_tui.core.threads import defer_cancellation
+from jchatmind_tui.core.threads import defer_cancellation, run_to_the_end
 from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.limits import ToolLimits
@@ -60,6 +61,7 @@ class CommandRunner:
 
     launcher: Launcher
     network: SandboxNetwork
+    jobs: Jobs
     job_control: JobControl
     gate: ApprovalGate
     lander: LayerLander
@@ -89,7 +91,7 @@ class CommandRunner:
     async def _approve(self, command: Command, call: ToolCall) -> tuple[_Request, bool]:
         """The command as it may run here, and whether its changes still need approval."""
         if command.background:
-            self.job_control.jobs.check_room()
+            self.jobs.check_room()
         if command.unconfined and await asyncio.to_thread(available_sandbox) is not None:
             await self.gate.admit(command, [call])
             return _Request(command, call, None, is_users=False), False
@@ -114,7 +116,8 @@ class CommandRunner:
             if is_preview:
                 await asyncio.to_thread(caches.prune, layer)
             result = await self._execute(request, dataclasses.replace(access, layer=layer))
-            if result.outcome == "failed" and _CANNOT_COPY_UP.search(result.text):
+            is_overflow = bool(_CANNOT_COPY_UP.search(result.text))
+            if is_overflow and await asyncio.to_thread(has_foreign_files, self.boundary):
                 self.launcher.stop_using_layers("some files belong to another user or group")
                 return _with_lines(result, [_RUN_IT_AGAIN])
             if is_preview and result.outcome == "cancelled":
@@ -153,16 +156,16 @@ class CommandRunner:
                 output=self._new_output(),
                 cleanup=contextlib.ExitStack(),
             )
-            self.job_control.jobs.start(job, invocation)
+            self.jobs.start(job, invocation)
             job.cleanup.push(cleanup.pop_all())
         self.log.record(
             FilesChanged((), "command", call_id=request.call.id, beyond_undo=(Loss("./", "job", "unknown"),))
         )
         try:
-            await self.job_control.jobs.wait(job, FIRST_OUTPUT_SECONDS)
+            await self.jobs.wait(job, FIRST_OUTPUT_SECONDS)
         except asyncio.CancelledError:
             defer_cancellation()
-        return replace(self.job_control.report(job), is_waiting=False)
+        return replace(await self.job_control.report(job), is_waiting=False)
 
     async def _execute(self, request: _Request, access: Access | None) -> ToolOutput:
         """Run a command to its end. The result holds its output, how it ended, and any notes on the sandbox."""
@@ -182,8 +185,16 @@ class CommandRunner:
         if encoding:
             lines.append(f"[The output was read as {encoding}.]")
         if access:
-            job_ports = {port for job in self.job_control.jobs.running for port in job.forwarded}
-            lines += sandbox_notes(self.boundary, access, command.text, printed, connections.allowed_ports | job_ports)
+            find_notes = partial(
+                sandbox_notes,
+                self.boundary,
+                access,
+                command=command.text,
+                printed=printed,
+                has_failed=ending.outcome == "failed",
+                open_ports=connections.allowed_ports | self.jobs.ports_inside(),
+            )
+            lines += await run_to_the_end(find_notes, "Looking for changes", self.log.signal)
         return replace(ending, content="\n".join(filter(None, lines)), is_waiting=bool(_SLEEPS.search(command.text)))
 
     async def _access_for(self, request: _Request) -> Access | None:
@@ -191,7 +202,7 @@ class CommandRunner:
 
     def _connections_for(self, request: _Request) -> ConnectionGate:
         command = self.log.redactor.clean(request.command.text)
-        return ConnectionGate(self.gate, request.call, command, self.job_control.jobs.ports_outside)
+        return ConnectionGate(self.gate, request.call, command, self.jobs.ports_outside)
 
     def _new_output(self) -> Output:
         return Output(self.limits.characters // 4, self.encoding)
@@ -203,8 +214,8 @@ class CommandRunner:
         """How to start a command, with its proxy open. Only one that the user typed gets the API keys."""
         with contextlib.ExitStack() as cleanup:
             if access and request.new_socket and not access.has_network:
-                mirrors = self.launcher.policy.mirror_ports
-                port = cleanup.enter_context(self.network.opened(request.new_socket, connections, mirrors))
+                ports = (connections.allowed_ports | self.launcher.policy.mirror_ports) - self.jobs.ports_inside()
+                port = cleanup.enter_context(self.network.opened(request.new_socket, connections, ports))
                 access = dataclasses.replace(access, environment=through_proxy(access.environment, port))
             redactor = None if request.is_users else self.log.redactor
             yield cleanup.enter_context(self.launcher.invocation(request.command.text, access, redactor))

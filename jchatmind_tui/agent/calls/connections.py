@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -122,13 +122,13 @@ class SandboxNetwork:
         self._forwarded: dict[int, Listener] = {}
 
     @contextlib.contextmanager
-    def opened(self, new_socket: NewSocket, gate: ConnectionGate, mirror_ports: Collection[int]) -> Iterator[int]:
-        """Serve one command while the block runs. Yields its proxy's port. `mirror_ports` are asked about on use."""
+    def opened(self, new_socket: NewSocket, gate: ConnectionGate, ports: set[int]) -> Iterator[int]:
+        """Serve one command while the block runs. Yields its proxy's port. `ports` of the user's lead to `gate` too."""
         serve = partial(proxy.serve, open_route=gate.open_route)
         with contextlib.closing(Listener(new_socket, 0, serve)) as listener:
             self._gates.append(gate)
             try:
-                self._forward(new_socket, {*gate.allowed_ports, *mirror_ports})
+                self._forward(new_socket, ports)
                 yield listener.port
             finally:
                 self._gates.remove(gate)
@@ -136,11 +136,15 @@ class SandboxNetwork:
                     self._forward(new_socket, set())
 
     def _forward(self, new_socket: NewSocket, ports: set[int]) -> None:
-        """Listen on exactly these ports, apart from any that a job has taken."""
+        """Listen on those of these ports that the user's machine serves. A job may take any other."""
+        if ports:
+            from jchatmind_tui.workspace.network.ports import users_ports
+
+            ports = ports & users_ports()
         for port in self._forwarded.keys() - ports:
             self._forwarded.pop(port).close()
         for port in ports - self._forwarded.keys():
-            with contextlib.suppress(OSError, OverflowError):
+            with contextlib.suppress(OSError):
                 self._forwarded[port] = Listener(new_socket, port, partial(self._serve_port, port))
 
     async def _serve_port(self, port: int, client: Streams) -> None:

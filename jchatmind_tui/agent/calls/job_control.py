@@ -1,6 +1,8 @@
 """What the model can do with a job, and what it is told of one."""
 
+import re
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -10,8 +12,10 @@ from jchatmind_tui.agent.calls.sandbox_notes import sandbox_notes
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import ToolOutput
+from jchatmind_tui.core.threads import run_to_the_end
 
 _CTRL_C = "\x03"
+_MAX_LINE_BYTES = 4095
 
 
 @dataclass
@@ -26,6 +30,10 @@ class JobControl:
         job = self.jobs.get(number)
         if text and job.ending:
             raise ToolError(f"Job {number} {job.ending}, so it takes no input.")
+        if any(len(line) > _MAX_LINE_BYTES for line in text.encode(errors="replace").splitlines()):
+            raise ToolError(
+                f"A terminal takes at most {_MAX_LINE_BYTES:,} bytes on a line. Put longer input in a file."
+            )
         if text.strip() == _CTRL_C:
             self.jobs.interrupt(job)
         elif text:
@@ -38,20 +46,30 @@ class JobControl:
         await self.jobs.wait(job, wait)
         if stop:
             await self.jobs.stop(job)
-        return self.report(job)
+        return await self.report(job)
 
-    def report(self, job: Job) -> ToolOutput:
+    async def report(self, job: Job) -> ToolOutput:
         """A job's new output and its state. That output then counts as read."""
         printed, encoding = job.output.decoded()
         job.output.clear()
+        # A dev server clears its screen with empty lines.
+        printed = re.sub(r"\n{3,}", "\n\n", printed).lstrip("\n")
         lines = [printed or "[No new output]", f"[Job {job.number} {job.ending or _running_state(job)}]"]
         if encoding:
             lines.append(f"[The output was read as {encoding}.]")
         lines += [*job.notes, *job.connections.take_notes()]
         job.notes.clear()
         if job.access:
-            ports = job.connections.allowed_ports | job.ports
-            lines += sandbox_notes(self.gate.policy.boundary, job.access, "", printed, ports)
+            find_notes = partial(
+                sandbox_notes,
+                self.gate.policy.boundary,
+                job.access,
+                command="",
+                printed=printed,
+                has_failed=bool(job.status),
+                open_ports=job.connections.allowed_ports | job.ports,
+            )
+            lines += await run_to_the_end(find_notes, "Looking for changes", self.gate.log.signal)
         state = "stopped" if job.status is None else f"exit {job.status}"
         return ToolOutput(
             "\n".join(lines),

@@ -79,6 +79,10 @@ class Jobs:
     def running(self) -> list[Job]:
         return list(self._processes)
 
+    def ports_inside(self) -> set[int]:
+        """The ports of the jobs that run in the sandbox's network."""
+        return {port for job in self.running if not job.has_users_network for port in job.ports}
+
     def ports_outside(self) -> set[int]:
         """The ports of the jobs that run in the user's own network."""
         return {port for job in self.running if job.has_users_network for port in job.ports}

@@ -1,6 +1,7 @@
 """From what a command wrote on its layer to files on disk, and to what the model is told of that."""
 
 import asyncio
+import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -116,7 +117,8 @@ class LayerLander:
             log.record(event)
         withheld = changes.scan.withheld | await run_to_the_end(write, "Applying the changes", log.signal)
 
-        lines = describe_for_model(event)
+        failed = set(map(self._name, withheld))
+        lines = describe_for_model(replace(event, files=tuple(one for one in event.files if one.name not in failed)))
         for change in linked:
             notice = Noticed("hard_link", {"file": change.name})
             log.record(notice)
@@ -128,16 +130,18 @@ class LayerLander:
         return self._with_withheld(Landed(lines, "reviewed" if answer.account else ""), withheld)
 
     async def _keep_caches(self, layer: Layer, changes: ChangeSet) -> list[str]:
-        """Keep a command's caches for the next. Returns a line for each that the model may expect on the disk."""
+        """Keep a command's caches for the next. Returns a line on those that the model may think are on the disk."""
         paths = changes.scan.caches
         if not paths:
             return []
-        tagged = [path for path in paths if not caches.has_cache_name(path)]
+        removed = [path for path in paths if os.path.lexists(path) and Path(f"{layer.upper}{path}").is_char_device()]
+        notable = [self._name(path) for path in paths if path in removed or not caches.has_cache_name(path)]
         await run_to_the_end(lambda: caches.keep(layer, paths), "Applying the changes", self.log.signal)
-        notices = [Noticed("private_cache", {"folder": f"{self._name(path)}/"}, in_trace_only=True) for path in tagged]
-        for notice in notices:
-            self.log.record(notice)
-        return [f"[{describe_notice(notice)}]" for notice in notices]
+        if not notable:
+            return []
+        notice = Noticed("private_cache", {"folders": some_of(notable)}, in_trace_only=True)
+        self.log.record(notice)
+        return [f"[{describe_notice(notice)}]"]
 
     def _with_withheld(self, landed: Landed, withheld: dict[str, str]) -> Landed:
         """Tell both the user and the model of the changes that could not land."""

@@ -33,7 +33,8 @@ from jchatmind_tui.core.rules import (
 )
 from jchatmind_tui.core.shell_syntax import Words, plain_commands, visible_commands
 from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.git_hooks import hook_paths, repositories_above
+from jchatmind_tui.workspace.git import repositories_above
+from jchatmind_tui.workspace.git_hooks import hook_paths
 
 PLAN_MODE = (
     "Plan mode is on: files cannot be changed, and whatever a command changes is discarded. "

@@ -1,5 +1,6 @@
 """Telling the model when the sandbox may have changed a command's result, and only then."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from jchatmind_tui.core.wording import some_of
 from jchatmind_tui.workspace.boundary import Boundary, is_inside
 from jchatmind_tui.workspace.shell.folders import TEMPORARY_FOLDERS
 from jchatmind_tui.workspace.shell.sandbox import Access
+from jchatmind_tui.workspace.shell.tool_configs import read_config
 from jchatmind_tui.workspace.shell.toolchains import SYSTEM_FOLDERS
 
 _WAY_OUT = "If it must, call it again with unconfined=true, which asks the user.]"
@@ -25,12 +27,20 @@ _MISSING = re.compile(r"^.*(?:no such file|没有那个文件|\bENOENT\b|: not f
 _PATH = re.compile(r"""[^\s'"`‘’“”:,()\[\]]*/[^\s'"`‘’“”:,()\[\]]+""")
 _LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\W{1,4}(?:port\W{1,2})?(\d{2,5})\b")
 _REFUSED = re.compile(r"refused|拒绝连接|failed to connect", re.IGNORECASE)
+_NOT_PERMITTED = re.compile(r"permission denied|权限不够|\bEACCES\b", re.IGNORECASE)
+_WORD = re.compile(r"[\w.@+-]+")
+_VARIABLE = re.compile(r"^(?:export +)?(\w+) *=", re.MULTILINE)
 _MAX_PATHS_CHECKED = 20
 _MAX_LINE_CHARACTERS = 1000
 
 
-def sandbox_notes(boundary: Boundary, access: Access, command: str, printed: str, open_ports: set[int]) -> list[str]:
-    """The lines to add to a sandboxed command's result. `open_ports` are the user's ports that it could reach."""
+def sandbox_notes(
+    boundary: Boundary, access: Access, *, command: str, printed: str, has_failed: bool, open_ports: set[int]
+) -> list[str]:
+    """The lines to add to a sandboxed command's result. `open_ports` are the user's ports that it could reach.
+
+    This may read the disk, so call it in a thread.
+    """
     notes = []
     if _READ_ONLY.search(printed):
         notes.append(f"[In the sandbox, .git, git's hooks and all outside the project are read-only. {_WAY_OUT}")
@@ -40,10 +50,31 @@ def sandbox_notes(boundary: Boundary, access: Access, command: str, printed: str
         notes.append(f"[The sandbox does not show {some_of(absent)}, which lies outside the project. {_WAY_OUT}")
     if not access.has_network:
         notes += _network_notes(f"{command}\n{printed}", open_ports)
-    if hidden := [path for path in access.hidden if path.name in command or path.name in printed]:
+    if os.getuid() == 0 and _NOT_PERMITTED.search(printed) and has_foreign_files(boundary):
+        notes.append(f"[In the sandbox, root cannot change the files of other users, and there are some. {_WAY_OUT}")
+    words = set(_WORD.findall(f"{command}\n{printed}")) if access.hidden else set()
+    words |= {word.rstrip(".") for word in words}
+    if hidden := [path for path in access.hidden if path.name in words or (has_failed and _defines_any(path, words))]:
         names = some_of([boundary.name(path) for path in hidden])
         notes.append(f"[These hold secrets or are denied, so they look empty in the sandbox. They are intact: {names}]")
     return notes
+
+
+def has_foreign_files(boundary: Boundary) -> bool:
+    """Whether the project has a file of another user or group. This may look through all of it."""
+    own = os.getuid(), os.getgid()
+    for folder, folders, files in os.walk(boundary.root):
+        for name in (*folders, *files):
+            with contextlib.suppress(OSError):
+                status = os.lstat(f"{folder}/{name}")
+                if (status.st_uid, status.st_gid) != own:
+                    return True
+    return False
+
+
+def _defines_any(path: Path, words: set[str]) -> bool:
+    """Whether a file such as `.env` sets a variable with one of these names."""
+    return ".env" in path.name and not words.isdisjoint(_VARIABLE.findall(read_config(path)))
 
 
 def _absent_paths(boundary: Boundary, access: Access, printed: str) -> Iterator[str]:

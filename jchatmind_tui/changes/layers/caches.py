@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from jchatmind_tui.workspace.listing import CACHES
+from jchatmind_tui.workspace.listing import CACHES, is_folder
 from jchatmind_tui.workspace.shell.folders import remove_tree
 from jchatmind_tui.workspace.shell.layer import Layer, copy_folders, is_opaque
+from jchatmind_tui.workspace.signatures import signature_of
 
 _NAMES = {*CACHES, ".hypothesis", ".gradle", ".parcel-cache", ".turbo", ".eslintcache"}
 _IN_NODE_MODULES = ("/node_modules/.cache", "/node_modules/.vite", "/node_modules/.vite-temp", "/node_modules/.tmp")
@@ -34,10 +35,11 @@ def keep(layer: Layer, paths: Iterable[str]) -> None:
         with contextlib.suppress(OSError):
             copy_folders(layer.caches, top, [path.parent])
             _merge(f"{layer.upper}{path}", f"{layer.caches}{path}")
+            os.utime(f"{layer.caches}{path}", follow_symlinks=False)
 
 
 def prune(layer: Layer) -> None:
-    """Drop the caches whose folder is gone from the project, which would otherwise seem to be still there."""
+    """Drop the caches that would hide the truth: their folder is gone from the project, or the user's own is newer."""
     pending = [str(top) for top in layer.tops]
     while pending:
         folder = pending.pop()
@@ -45,12 +47,20 @@ def prune(layer: Layer) -> None:
             for entry in list(os.scandir(f"{layer.caches}{folder}")):
                 path = f"{folder}/{entry.name}"
                 if has_cache_name(path) or is_tagged_cache(path, [layer.caches]):
-                    continue
-                if entry.is_dir(follow_symlinks=False) and _is_folder(path) and not is_opaque(entry.path):
+                    if _latest_change(path) > entry.stat(follow_symlinks=False).st_ctime_ns:
+                        remove_tree(entry.path)
+                elif entry.is_dir(follow_symlinks=False) and _is_folder(path) and not is_opaque(entry.path):
                     os.chmod(entry.path, os.stat(path).st_mode)
                     pending.append(path)
                 else:
                     remove_tree(entry.path)
+
+
+def _latest_change(path: str, depth: int = 2) -> int:
+    """The last time at which a folder, or one near its top, got or lost an entry. 0 if it does not exist."""
+    signature = signature_of(path)
+    inner = [entry.path for entry in os.scandir(path) if is_folder(entry)] if depth and _is_folder(path) else []
+    return max([signature.changed_ns if signature else 0, *(_latest_change(one, depth - 1) for one in inner)])
 
 
 def _merge(new: str, old: str) -> None:

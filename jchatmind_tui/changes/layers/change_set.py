@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from jchatmind_tui.changes.layers.guards import withhold_unsafe
 from jchatmind_tui.changes.layers.landing import Step, is_as_expected
 from jchatmind_tui.changes.layers.scan import SAVED_MEANWHILE, Item, LayerScan
 from jchatmind_tui.changes.records import priority_of
@@ -59,7 +60,8 @@ class ChangeSet:
         self._layer = layer
         self._encoding = encoding
         self._room = room
-        shown = [item for item in scan.items if item.kind != "silent"]
+        withhold_unsafe(scan, layer)
+        shown = [item for item in scan.items if item.steps and item.kind != "silent"]
         proposed = {item: self._propose(item) for item in sorted(shown, key=self._rank)}
         self.proposed = _marking_moves([proposed[item] for item in shown])
 
@@ -67,7 +69,10 @@ class ChangeSet:
         """The landing of these changes, or of all. What can no longer land is added to `scan.withheld`."""
         chosen = self.proposed if approved is None else self._as_approved(approved)
         items = [one.item for one in chosen] + [item for item in self.scan.items if item.kind == "silent"]
-        steps = [step for item in items for step in item.steps if self._is_current(step)]
+        for item in items:
+            item.steps = [step for step in item.steps if self._is_current(step)]
+        withhold_unsafe(self.scan, self._layer)
+        steps = [step for item in items for step in item.steps]
 
         removed_files = {step.path for step in steps if step.action == "remove"}
         wanted = {step.path for step in steps}

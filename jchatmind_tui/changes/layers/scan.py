@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from jchatmind_tui.changes.layers.caches import has_cache_name, is_tagged_cache
+from jchatmind_tui.changes.layers.folder_kinds import FolderKinds
 from jchatmind_tui.changes.layers.landing import Step
-from jchatmind_tui.changes.records import BUILD_FOLDERS
 from jchatmind_tui.config.own_files import open_file
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.git_hooks import is_inert_repository
 from jchatmind_tui.workspace.listing import Rules, is_ignored_path, rules_above, rules_in
-from jchatmind_tui.workspace.shell.layer import Layer, is_opaque, is_whiteout
+from jchatmind_tui.workspace.shell.layer import MASK_MODE, Layer, is_opaque, is_whiteout
 from jchatmind_tui.workspace.shell.sandbox import Access
 from jchatmind_tui.workspace.signatures import Signature, signature_of
 
@@ -23,10 +22,9 @@ ItemKind = Literal["file", "folder", "bulk", "repository", "silent"]
 SAVED_MEANWHILE = "it was changed on disk meanwhile, and that version stays"
 _IS_HIDDEN = "it is hidden from the sandbox, as a secret or by a deny rule"
 _IS_RESERVED = "sandboxed commands may not change git's data and hooks, or this assistant's settings"
+_IS_A_MASK = "it is a copy of a hidden file, which looks empty in the sandbox"
 _IS_DENIED = "a deny rule covers it"
 _RUNS_CODE = "it is a repository with hooks or settings that git would run outside the sandbox"
-_INSTALLED_FOLDERS = ("node_modules", ".venv")
-_MARKS_OF_INSTALLED = ("pyvenv.cfg", "conda-meta")
 _CHUNK_BYTES = 1 << 20
 
 
@@ -78,12 +76,16 @@ def scan_layer(boundary: Boundary, layer: Layer, access: Access) -> LayerScan:
 
 
 class _Scanner:
+    """Walks a layer's upper folder beside the project."""
+
     def __init__(self, boundary: Boundary, layer: Layer, access: Access) -> None:
         self.scan = LayerScan()
         self._found = 0
         """How many changes the user is to be told of so far."""
         self._boundary = boundary
         self._layer = layer
+        self._kinds = FolderKinds(boundary.root, layer)
+        self._has_masks = bool(access.hidden)
         self._protected = {str(path): _IS_RESERVED for path in (*access.reserved, *access.read_only)}
         self._protected |= {str(path): _IS_HIDDEN for path in (*access.hidden, *access.replaced)}
         folders = {Path(path).parent for path in self._protected}
@@ -115,9 +117,7 @@ class _Scanner:
             return
         if not (place.group or place.is_ignored):
             place = place._replace(is_ignored=is_ignored_path(path, place.rules, is_folder=_is_folder(old or new)))
-        if has_cache_name(path):
-            place = place._replace(group=self._new_item(path, "silent"))
-        elif not place.group and (kind := self._kind_of_group(path, old, new, place)):
+        if kind := self._kind_of_group(path, old, new, place):
             place = place._replace(group=self._new_item(path, kind))
         old_file, new_file = (None if _is_folder(one) else one for one in (old, new))
         if old_file or new_file:
@@ -126,12 +126,8 @@ class _Scanner:
             self._visit_folder(path, old if _is_folder(old) else None, new if _is_folder(new) else None, place)
 
     def _visit_file(self, path: str, old: Signature | None, new: Signature | None, place: _Place) -> None:
-        if (
-            old
-            and new
-            and (old.mode, old.size) == (new.mode, new.size)
-            and _has_same_content(path, self._in_layer(path))
-        ):
+        is_alike = old and new and (old.mode, old.size) == (new.mode, new.size)
+        if old and new and is_alike and _has_same_content(path, self._in_layer(path)):
             if old.modified_ns != new.modified_ns and old.changed_ns <= self._layer.began_ns:
                 self._add(self._new_item(path, "silent"), Step("set_time", path, old, new))
         elif old and old.changed_ns > self._layer.began_ns:
@@ -185,30 +181,24 @@ class _Scanner:
             return "" if is_inert_repository(Path(self._in_layer(path)), self._boundary.root) else _RUNS_CODE
         if path in self._above_protected and new and not _is_folder(new):
             return _IS_RESERVED
-        return self._protected.get(path, "")
+        is_like_a_mask = self._has_masks and new and not old and (new.size, new.mode) == (0, MASK_MODE)
+        return self._protected.get(path, _IS_A_MASK if is_like_a_mask else "")
 
     def _kind_of_group(self, path: str, old: Signature | None, new: Signature | None, place: _Place) -> ItemKind | None:
-        """How all the changes at and below a path are grouped. None if each file stands for itself."""
-        name = os.path.basename(path)
-        if not all(_is_folder(one) for one in (old, new) if one):
+        """How all the changes at and below a path are grouped. None if that is as for its folder."""
+        if self._kinds.is_named_cache(path):
+            return "silent"
+        if place.group or not all(_is_folder(one) for one in (old, new) if one):
             return None
-        if name == ".git":
+        if os.path.basename(path) == ".git":
             return "repository"
-        marked = path if old else self._in_layer(path)
-        is_installed = name in _INSTALLED_FOLDERS or any(
-            os.path.exists(f"{marked}/{one}") for one in _MARKS_OF_INSTALLED
-        )
-        # Any other ignored folder that is there already may hold the user's own files.
-        is_output = place.is_ignored and (name in BUILD_FOLDERS or not old)
-        return "bulk" if is_installed or is_output or is_tagged_cache(path, [self._layer.upper]) else None
+        return "bulk" if self._kinds.is_bulk_output(path, is_ignored=place.is_ignored) else None
 
     def _is_cache(self, path: str, old: Signature | None, new: Signature) -> bool:
         if path in self._protected or self._boundary.denied.against_writing(path):
             return False
         may_be_tagged = (_is_folder(new) or is_whiteout(new)) and (not old or _is_folder(old))
-        return has_cache_name(path) or (
-            may_be_tagged and is_tagged_cache(path, [self._layer.upper, self._layer.caches])
-        )
+        return self._kinds.is_named_cache(path) or (may_be_tagged and self._kinds.is_tagged_cache(path))
 
     def _count_if_movable(self, folder: str, new: Signature) -> int:
         """How many files a new folder holds, if it can land by one rename. Otherwise 0."""

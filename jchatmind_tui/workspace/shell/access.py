@@ -9,6 +9,7 @@ from jchatmind_tui.config.own_files import own_folders
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.rules import NET, PORT
 from jchatmind_tui.workspace.boundary import Boundary, is_inside
+from jchatmind_tui.workspace.git import index_without
 from jchatmind_tui.workspace.git_hooks import hook_paths
 from jchatmind_tui.workspace.shell import tool_configs
 from jchatmind_tui.workspace.shell.mount_points import NEVER_WRITTEN
@@ -68,6 +69,9 @@ class AccessPolicy:
         hidden_folders = [path for path in hidden if path.is_dir()]
 
         environment = dict(activated(boundary.root, without_secrets(os.environ)))
+        if os.getuid() == 0:
+            # The sandbox has one user, so root cannot give files the owners that an archive names.
+            environment.setdefault("TAR_OPTIONS", "--no-same-owner")
         if self._repository:
             # A layer is a file system of its own, and git would stop looking for its data at the edge of that.
             environment["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
@@ -83,7 +87,7 @@ class AccessPolicy:
             project=project,
             read_only=[*protected.repositories, *protected.unwritable],
             reserved=self._reserved([repository.parent for repository in protected.repositories]),
-            replaced=self._user_configs | _cleaned([*configs, *protected.npm_configs]),
+            replaced=self._user_configs | _cleaned([*configs, *protected.npm_configs]) | self._index_for(hidden),
             hidden=[path for path in hidden if not is_inside(path.parent, hidden_folders)],
             has_network=self._grants.network,
             environment=environment,
@@ -134,6 +138,13 @@ class AccessPolicy:
     def _unreadable(self) -> list[Path]:
         denied = self._boundary.denied
         return [path for path in denied.named if denied.against_reading(path)]
+
+    def _index_for(self, hidden: list[Path]) -> dict[Path, str]:
+        """Git's index with the denied paths marked as skipped. Otherwise `git diff` would print them, as deleted."""
+        top = (self._repository or [self._boundary.root])[0]
+        denied = [path for path in hidden if self._boundary.denied.against_reading(path) and path.is_relative_to(top)]
+        index = index_without(top, self._boundary.root, denied)
+        return {top / ".git/index": os.fsdecode(index)} if index else {}
 
     def _reserved(self, repositories: list[Path]) -> list[Path]:
         """Git's data and hooks, our own settings and denied paths, where a command could otherwise write them."""

@@ -11,6 +11,8 @@ from pathlib import Path
 from jchatmind_tui.workspace.shell.folders import SandboxFolders, mirrored, remove_tree
 from jchatmind_tui.workspace.signatures import Signature
 
+MASK_MODE = stat.S_IFREG | stat.S_IRUSR
+"""The mode of the empty file that stands for a hidden one."""
 _ATTRIBUTES = "user.overlay."
 
 
@@ -41,7 +43,7 @@ class Layer:
             files = [path for path in masked if top in path.parents]
             copy_folders(masks, top, {path.parent for path in files})
             for path in files:
-                Path(f"{masks}{path}").touch(stat.S_IRUSR)
+                Path(f"{masks}{path}").touch(stat.S_IMODE(MASK_MODE))
             work = mirrored(self.folder / "work", top)
             work.mkdir(parents=True)
             above = [f"{folder}{top}" for folder in (masks, self.caches) if folder and os.path.isdir(f"{folder}{top}")]

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 
 from jchatmind_tui.config.own_files import is_own_hard_link, own_folders, read_bytes
 from jchatmind_tui.workspace.boundary import SECRET_NAME, Boundary, has_secret_name, holds_private_key, is_inside
-from jchatmind_tui.workspace.git import is_version, tracked_versions
-from jchatmind_tui.workspace.git_hooks import repositories_above
+from jchatmind_tui.workspace.git import is_version, repositories_above, tracked_versions
 from jchatmind_tui.workspace.listing import ALWAYS_SKIPPED, KERNEL_FOLDERS, MARKS_OF_GENERATED
 from jchatmind_tui.workspace.signatures import UNSETTLED_NS, has_settled, signature_of, until_it_changes
 

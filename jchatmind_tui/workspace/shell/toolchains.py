@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jchatmind_tui.config.own_files import read_bytes
 from jchatmind_tui.workspace.boundary import is_inside
-from jchatmind_tui.workspace.git_hooks import repositories_above
+from jchatmind_tui.workspace.git import repositories_above
 from jchatmind_tui.workspace.listing import entries_of
 from jchatmind_tui.workspace.shell.variables import with_first_on_path
 

@@ -48,7 +48,9 @@ async def output_until(assistant, text):
 @pytest.mark.parametrize(("address", "unconfined"), [("127.0.0.1", False), ("::1", False), ("127.0.0.1", True)])
 async def test_a_server_is_reached_by_the_next_command_and_by_the_browser(any_sandbox, start, put, address, unconfined):
     put("page.txt", "first")
-    port, assistant, shown = free_port(), start(), []
+    port, shown = free_port(), []
+    # A rule for the port must not keep a job from serving it.
+    assistant = start(allow=(f"port:{port}",) if address == "::1" else ())
     assistant.log.follow(lambda item: isinstance(item, JobsChanged) and shown.append(item.jobs))
     await begin(assistant, f"{PYTHON} -m http.server -b {address} {port}", unconfined=unconfined)
     await output_until(assistant, f"[Job 1 is running, at localhost:{port}]")
@@ -79,8 +81,10 @@ class TestWithAndWithoutASandbox:
         assistant = start()
         await begin(assistant, 'read name; echo "hello $name" | tee made; exit 3')
 
+        too_long = await assistant.use("job", id=1, input="x" * 5000)
         result = await assistant.use("job", id=1, input="世界", wait=20)
 
+        assert "4,095 bytes" in too_long.output
         assert (result.outcome, result.output) == ("failed", "hello 世界\n[Job 1 has ended with status 3]")
         assert (project / "made").exists() and assistant.events(Noticed)[-1].code == "job_ended"
         assert assistant.events(FilesChanged)[0].beyond_undo[0].reason == "job"

@@ -140,6 +140,7 @@ async def test_where_no_layer_works_that_is_said_once_and_commands_are_asked_abo
             "if true; then git push; fi",
         ),
         *("timeout 5 git push &", "eval git push", "echo | xargs git push"),
+        *("ls && git >/dev/null push", "find . -exec git push \\;"),
     ],
 )
 @pytest.mark.parametrize("mode", ["auto", "preview", "plan"])
@@ -147,7 +148,9 @@ def test_a_deny_rule_wins_wherever_the_command_can_be_seen(verdict, text, mode):
     assert verdict(text, allow=("*", text), deny=("git push *",), mode=mode, isolation="layer") == "refuse"
 
 
-@pytest.mark.parametrize("text", ["git pull", "echo git push", "git commit -m 'git push it'"])
+@pytest.mark.parametrize(
+    "text", ["git pull", "echo git push", "git commit -m 'git push it'", "find . -name git -o -name push"]
+)
 def test_a_deny_rule_leaves_other_commands_alone(verdict, text):
     assert verdict(text, deny=("git push", "unconfined:*"), mode="auto") == "allow"
 
@@ -204,3 +207,24 @@ async def test_a_denied_tool_is_refused(start, put):
     put("a")
 
     assert (await start(deny=("tool:read_*",)).use("read_file", file_path="a")).outcome == "denied"
+
+
+async def test_instructions_do_not_import_a_denied_file(start, server, put):
+    put("AGENTS.md", "Be brief.\n@data/notes.md\n")
+    put("data/notes.md", "DUMMYSECRET")
+
+    await start(deny=("read:data/",)).use("list_dir", path=".")
+
+    assert b"Be brief" in server.requests[0].raw and b"DUMMYSECRET" not in server.requests[0].raw
+
+
+async def test_git_does_not_print_a_denied_file_as_deleted(any_sandbox, start, put, project):
+    for name in ("notes.txt", "private/pay.csv"):
+        put(name, "DUMMYSECRET\n")
+    put("open.txt")
+    git(project, "git init -q; git add .; git commit -qm first; echo more >> open.txt")
+    assistant = start(deny=("read:notes.txt", "read:private/"))
+
+    result = await assistant.use("execute_command", command="git status -s; git diff")
+
+    assert result.output.startswith(" M open.txt\ndiff") and "DUMMYSECRET" not in result.output

@@ -144,7 +144,7 @@ async def test_caches_cause_no_question_stay_warm_and_never_reach_the_disk(previ
     later = await preview(reject()).run("cat pkg/__pycache__/a.pyc target/out")
 
     assert not assistant.questions and exactly(project) == before
-    assert "target/ is a cache" in result.output and later.output.startswith("1\n2\n3\n")
+    assert "do not reach the project: target]" in result.output and later.output.startswith("1\n2\n3\n")
 
     await assistant.run("rm -r target")
     subprocess.run(["rm", "-r", project / "pkg"], check=True)
@@ -246,7 +246,7 @@ async def test_a_folder_that_became_a_link_meanwhile_leads_no_write_out(preview,
 
     result = await preview(approve_after(swap)).run("touch sub/made")
 
-    assert not contents(home / "out") and "replaced by a link" in result.output
+    assert not contents(home / "out") and "replaced by a link" in result.output and "It changed" not in result.output
 
 
 async def test_esc_drops_the_changes_of_a_previewed_command(preview, server, project):
@@ -374,11 +374,70 @@ async def test_a_log_that_the_tests_write_does_not_stand_in_the_way_of_redo(prev
     assert redo(assistant) == (["a"], {})
 
 
-async def test_a_file_that_cannot_be_copied_up_sends_the_next_command_past_the_layer(preview, project):
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file to any group")
+async def test_a_file_that_cannot_be_copied_up_sends_the_next_command_past_the_layer(preview, put, project):
     assistant = preview(mode="auto")
+    assert "again" not in (await assistant.run("echo Value too large for defined data type; false")).output
+    os.chown(put("shared", ""), -1, 12345)
 
-    first = await assistant.run("echo once >> log; echo 'x: Value too large for defined data type'; false")
-    assert "Run it again" in first.output and not contents(project)
+    first = await assistant.run("echo once >> log; echo once >> shared")
+    assert "Run it again" in first.output and contents(project) == {"shared": b""}
 
-    await assistant.run("echo once >> log")
-    assert contents(project) == {"log": b"once\n"} and assistant.runtime._launcher.support().layer_problem
+    await assistant.run("echo once >> log; echo once >> shared")
+    assert contents(project) == {"log": b"once\n", "shared": b"once\n"}
+
+
+@pytest.mark.parametrize("command", ["mv a a.sql", "mv -f a .env", "mv a target/", "mv .env .env.bak", "cp .env b"])
+async def test_a_move_lands_whole_or_not_at_all(preview, put, project, command):
+    for name in ("a", ".env", "target/CACHEDIR.TAG"):
+        put(name)
+    before = contents(project)
+
+    result = await preview(deny=("write:*.sql",)).run(command)
+
+    assert contents(project) == before and "Did not apply" in result.output
+
+
+async def test_a_database_that_a_program_has_open_is_not_replaced_under_it(preview, project):
+    script = (
+        "import sqlite3; c = sqlite3.connect('dev.db'); c.execute('insert into t values (1)'); c.commit(); c.close()"
+    )
+    command = f'{os.path.realpath(sys.executable)} -c "{script}"'
+    server = (
+        "import sqlite3; c = sqlite3.connect('dev.db'); c.executescript('pragma journal_mode=wal; create table t(x)')"
+    )
+    arguments = [sys.executable, "-c", f"{server}; print(flush=True); input()"]
+    with subprocess.Popen(arguments, cwd=project, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
+        program.stdout.readline()
+        before = exactly(project)
+
+        assert "has this database open" in (await preview(mode="auto").run(command)).output
+        assert exactly(project) == before
+        program.communicate(b"\n")
+
+    assert "It changed: dev.db" in (await preview(mode="auto").run(command)).output
+
+
+@pytest.mark.parametrize("command", ["echo old > target/debug/app", "rm -r target"])
+async def test_a_private_cache_gives_way_to_a_newer_one_of_the_users(preview, put, command):
+    put("target/CACHEDIR.TAG")
+    put("target/debug/app")
+    assistant = preview(reject())
+    assert "do not reach the project: target" in (await assistant.run(command)).output
+
+    await asyncio.sleep(0.02)
+    put("target/debug/draft", "new").replace(put("target/debug/app"))
+
+    assert (await assistant.run("cat target/debug/app")).output.startswith("new")
+
+
+async def test_what_git_tracks_is_never_a_cache_or_bulk_output(preview, put, project):
+    put(".gitignore", "build\n.turbo\n")
+    put(".turbo/config.json")
+    put("tools/build/release.sh")
+    git(project, "git init -q; git add -f .")
+    assistant = preview()
+
+    result = await assistant.run("echo new | tee .turbo/config.json tools/build/release.sh")
+
+    assert result.output.endswith("[It changed: .turbo/config.json, tools/build/release.sh]")

@@ -218,3 +218,13 @@ async def test_a_secret_that_is_saved_by_a_rename_stays_hidden(start, put, any_s
     assistant.runtime._launcher.temporary_file("/tmp/began").with_name("go").touch()
 
     assert (await running).output.startswith("[Exit status 0]") and secret.read_text() == "A=DUMMYSECRET"
+
+
+@pytest.mark.parametrize(
+    ("command", "is_noted"),
+    [("echo \"KeyError: 'DB_URL'\"; false", True), ("echo process.env.DB_URL", False), ("echo other; false", False)],
+)
+async def test_a_masked_env_file_is_named_when_a_failure_names_one_of_its_variables(run, put, command, is_noted):
+    put(".env", "export DB_URL=x\n")
+
+    assert ("They are intact: .env" in (await run(command)).output) == is_noted
