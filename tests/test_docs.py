@@ -52,7 +52,7 @@ def test_every_link_leads_to_a_page_and_a_heading():
         ("`search`", "tools.search", "MAX_MATCHES"),
         ("`retrieve`", "knowledge.retrieval.files", "MAX_FILES"),
         ("A file that a command", "changes.snapshot", "MAX_FILE_BYTES"),
-        ("Jobs", "agent.calls.jobs", "MAX_RUNNING"),
+        ("Jobs", "agent.calls.commands.jobs", "MAX_RUNNING"),
         ("A project", "changes.scan", "MAX_FILES"),
         ("Earlier contents", "store.contents", "MAX_BYTES"),
     ],

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
-from jchatmind_tui.agent.calls.commands import CommandRunner
-from jchatmind_tui.agent.calls.connections import SandboxNetwork
+from jchatmind_tui.agent.calls.commands.connections import SandboxNetwork
+from jchatmind_tui.agent.calls.commands.job_control import JobControl
+from jchatmind_tui.agent.calls.commands.jobs import Jobs
+from jchatmind_tui.agent.calls.commands.layer_changes import LayerLander
+from jchatmind_tui.agent.calls.commands.runner import CommandRunner
 from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
-from jchatmind_tui.agent.calls.job_control import JobControl
-from jchatmind_tui.agent.calls.jobs import Jobs
-from jchatmind_tui.agent.calls.layer_changes import LayerLander
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import aclosing, closing
 from pathlib import Path
 
-from jchatmind_tui.agent.calls.jobs import Jobs
+from jchatmind_tui.agent.calls.commands.jobs import Jobs
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.recovery import recover
 from jchatmind_tui.changes.timeline import Record

@@ -15,7 +15,7 @@ _SECONDS_AFTER_INPUT = 1.0
 
 @runtime_checkable
 class JobUser(Protocol):
-    """The interface for using jobs, implemented in `agent/calls/job_control.py`."""
+    """The interface for using jobs, implemented in `agent/calls/commands/job_control.py`."""
 
     async def use(self, call: ToolCall, number: int, *, text: str, wait: float, stop: bool) -> ToolOutput:
         """Type `text` into a job, wait, and perhaps stop it. Returns its new output and its state."""

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
-from jchatmind_tui.agent.calls.commands import CommandRunner
+from jchatmind_tui.agent.calls.commands.runner import CommandRunner
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
 from jchatmind_tui.agent.calls.writes import WriteBatch
 from jchatmind_tui.agent.hook import Hook

@@ -7,8 +7,8 @@ from functools import partial
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
-from jchatmind_tui.agent.calls.jobs import Job, Jobs
-from jchatmind_tui.agent.calls.sandbox_notes import sandbox_notes
+from jchatmind_tui.agent.calls.commands.jobs import Job, Jobs
+from jchatmind_tui.agent.calls.commands.sandbox_notes import sandbox_notes
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import ToolOutput

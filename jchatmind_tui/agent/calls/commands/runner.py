@@ -13,11 +13,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
-from jchatmind_tui.agent.calls.connections import ConnectionGate, SandboxNetwork
-from jchatmind_tui.agent.calls.job_control import JobControl
-from jchatmind_tui.agent.calls.jobs import Job, Jobs
-from jchatmind_tui.agent.calls.layer_changes import LayerLander
-from jchatmind_tui.agent.calls.sandbox_notes import has_foreign_files, sandbox_notes
+from jchatmind_tui.agent.calls.commands.connections import ConnectionGate, SandboxNetwork
+from jchatmind_tui.agent.calls.commands.job_control import JobControl
+from jchatmind_tui.agent.calls.commands.jobs import Job, Jobs
+from jchatmind_tui.agent.calls.commands.layer_changes import LayerLander
+from jchatmind_tui.agent.calls.commands.sandbox_notes import has_foreign_files, sandbox_notes
 from jchatmind_tui.changes.layers import caches
 from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.core.errors import ToolError

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from jchatmind_tui.agent.calls.connections import ConnectionGate
+from jchatmind_tui.agent.calls.commands.connections import ConnectionGate
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import JobsChanged, Noticed, RunningJob
 from jchatmind_tui.core.proposals import Command

@@ -21,7 +21,7 @@ PYTHON = os.path.realpath(sys.executable)
 
 @pytest.fixture(autouse=True)
 def short_first_wait(monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.agent.calls.commands.FIRST_OUTPUT_SECONDS", 0)
+    monkeypatch.setattr("jchatmind_tui.agent.calls.commands.runner.FIRST_OUTPUT_SECONDS", 0)
 
 
 @pytest.fixture(autouse=True)

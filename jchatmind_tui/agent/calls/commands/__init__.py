@@ -1,0 +1,1 @@
+"""Running shell commands and jobs: their approval, their connections, and landing what they changed."""
