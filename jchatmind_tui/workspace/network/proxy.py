@@ -102,13 +102,17 @@ async def _send_request(request: h11.Request, parser: h11.Connection, client: St
     sender = h11.Connection(h11.CLIENT)
     writer = route.streams.writer
     event: object = h11.Request(method=request.method, target=target, headers=headers)
-    try:
-        while isinstance(event, h11.Request | h11.Data | h11.EndOfMessage):
+    with contextlib.suppress(h11.ProtocolError, OSError):
+        while isinstance(event, h11.Request | h11.Data):
             writer.write(sender.send(event) or b"")
             await writer.drain()
             event = await _next_event(parser, client)
-    except (h11.ProtocolError, OSError):
-        writer.close()
+        writer.write(sender.send(h11.EndOfMessage()))
+        # If the server keeps the connection open, the client may send another request. Closing makes it connect anew.
+        if not await client.reader.read(1) and writer.can_write_eof():
+            writer.write_eof()
+            return
+    writer.close()
 
 
 def _fail(client: Streams, status: HTTPStatus, message: str) -> None:

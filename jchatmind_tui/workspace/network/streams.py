@@ -10,6 +10,8 @@ NewSocket = Callable[[socket.AddressFamily], socket.socket]
 """Makes a socket in some network: `socket.socket` for the user's own."""
 
 CHUNK_BYTES = 1 << 16
+# Each takes two of the program's descriptors, of which it may have only 1,024.
+_MAX_CONNECTIONS = 256
 _LOOPBACKS = ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1"))
 
 
@@ -48,6 +50,9 @@ class Listener:
     def _accept(self, listening: socket.socket) -> None:
         with contextlib.suppress(OSError):
             accepted, _ = listening.accept()
+            if len(self._tasks) >= _MAX_CONNECTIONS:
+                accepted.close()
+                return
             task = asyncio.create_task(self._handle(accepted))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)

@@ -1,4 +1,4 @@
-"""The sandbox back end for Linux. Nothing is visible inside unless it is mounted here."""
+"""The sandbox back end for Linux. `mounts.py` builds what a command sees."""
 
 import contextlib
 import errno
@@ -6,34 +6,29 @@ import marshal
 import os
 import shutil
 import subprocess
-import tempfile
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.workspace.boundary import is_inside
-from jchatmind_tui.workspace.shell.folders import TEMPORARY_FOLDERS, SandboxFolders, mirrored, remove_tree
+from jchatmind_tui.workspace.shell.folders import SandboxFolders
 from jchatmind_tui.workspace.shell.layer import Layer
 from jchatmind_tui.workspace.shell.mount_points import mount_points
+from jchatmind_tui.workspace.shell.mounts import Mounts
 from jchatmind_tui.workspace.shell.namespaces import Namespaces
-from jchatmind_tui.workspace.shell.process import LEFT_RUNNING, Invocation, Standby
-from jchatmind_tui.workspace.shell.programs import command_for
+from jchatmind_tui.workspace.shell.process import LEFT_RUNNING, Invocation
+from jchatmind_tui.workspace.shell.programs import command_for, loader_variables
 from jchatmind_tui.workspace.shell.sandbox import Access, Support
-from jchatmind_tui.workspace.shell.toolchains import SYSTEM_FOLDERS
+from jchatmind_tui.workspace.shell.spawning import Standby
 
 # Not --new-session: a command has a session with no terminal already, and one that was killed while starting
 # would be out of our process group before it had been tied to its parent.
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--die-with-parent")
-_HIDDEN_IN_SYSTEM = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private", "/usr/src")
 # Inside the sandbox, the process -1 means all the command's other processes. One that was just killed needs a moment.
 _ENDING_LEFTOVERS = f"""
 "$@"; status=$?
 if kill -0 -1 && sleep 0.05 && kill -0 -1; then kill -9 -1; echo "{LEFT_RUNNING}"; fi 2>/dev/null
 exit $status"""
-# bubblewrap takes at most 9,000 arguments, and each mount is slower than the one before.
-_MAX_HIDDEN_MOUNTS = 300
 _PROBE_SECONDS = 10
 
 
@@ -42,18 +37,14 @@ class Bubblewrap:
 
     def __init__(self, folders: SandboxFolders) -> None:
         self._folders = folders
-        self._home = Path.home()
-        self._empty = folders.temporary / "empty"
         self._namespaces: Namespaces | None = None
-        self._standby = Standby(command_for("enter"))
+        self._standby = Standby(command_for("enter"), loader_variables())
 
     @staticmethod
     def is_available() -> bool:
         return not start_problem()
 
     def start(self, project: Sequence[Path]) -> Support:
-        self._empty.touch()
-        (self._folders.lasting / "cache").mkdir(exist_ok=True)
         try:
             self._namespaces = Namespaces(_program())
         except OSError as error:
@@ -70,36 +61,27 @@ class Bubblewrap:
         root = access.project[0]
         if self._namespaces and not self._namespaces.is_alive:
             raise OSError(errno.ESRCH, "the sandbox's holder process was killed. Ask the user to restart the program")
-        with contextlib.ExitStack() as cleanup:
-            if access.layer:
-                masked = {path for path in access.hidden if is_inside(path, access.project) and not path.is_dir()}
-                reserved = [path for path in access.reserved if os.path.lexists(path)]
-                reserved += [_first_missing(path) for path in access.reserved if not is_inside(path, access.project)]
-            else:
-                masked = set()
-                reserved = list(dict.fromkeys(map(_first_missing, access.reserved)))
-            cleanup.enter_context(mount_points(root, reserved))
-
+        mounts = Mounts(self._folders, access, has_overlays=bool(self._namespaces))
+        with mount_points(root, mounts.reserved), contextlib.ExitStack() as cleanup:
             flags = [*_ISOLATION]
             if access.has_network or self._namespaces:
                 flags.append("--share-net")
-            if access.has_network:
-                flags += _bind("--ro-bind-try", [Path("/etc/resolv.conf").resolve()])
-            flags += self._mounts(access, reserved, [path for path in access.hidden if path not in masked])
             entering = self._entering(
                 has_network=access.has_network,
-                layers=access.layer.mount_plan(masked) if access.layer else [],
-                stores=self._store_plan(access.stores, cleanup),
-                immovable=[*reserved, *access.read_only, *access.replaced, *access.hidden],
+                layers=access.layer.mount_plan(mounts.masked) if access.layer else [],
+                stores=mounts.store_plan(cleanup),
+                immovable=[*mounts.reserved, *access.read_only, *access.replaced, *access.hidden]
+                if access.layer
+                else [],
             )
             command = ["/bin/sh", "-c", _ENDING_LEFTOVERS, "sh", *arguments]
             environment = {
                 **access.environment,
                 "TMPDIR": "/tmp",
-                "XDG_CACHE_HOME": f"{self._home}/.cache",
-                "npm_config_cache": f"{self._home}/.cache/npm",
+                "XDG_CACHE_HOME": f"{Path.home()}/.cache",
+                "npm_config_cache": f"{Path.home()}/.cache/npm",
             }
-            bwrap = [_program(), *flags, "--chdir", str(root), "--"]
+            bwrap = [_program(), *flags, *mounts.flags(), "--chdir", str(root), "--"]
             yield Invocation([*entering, *bwrap, *command], environment, ends_leftovers=True, standby=self._standby)
         if self._namespaces:
             with contextlib.suppress(OSError):
@@ -147,70 +129,6 @@ class Bubblewrap:
         plan = (self._namespaces.holder_id, joined, list(layers), list(stores), fixed)
         return [*command_for("enter"), marshal.dumps(plan).hex()]
 
-    def _store_plan(self, stores: Sequence[Path], cleanup: contextlib.ExitStack) -> list[object]:
-        """The overlays that put each of the user's package stores below the sandbox's private one."""
-        work = Path(tempfile.mkdtemp(prefix="work-", dir=self._folders.temporary))
-        cleanup.callback(remove_tree, work)
-        plan: list[object] = []
-        for store in filter(os.path.isdir, stores):
-            private = str(self._private_store(store))
-            plan.append((private, private, tempfile.mkdtemp(dir=work), [str(store.resolve())]))
-        return plan
-
-    def _private_store(self, store: Path) -> Path:
-        private = mirrored(self._folders.lasting / "stores", store)
-        private.mkdir(parents=True, exist_ok=True)
-        return private
-
-    def _mounts(self, access: Access, reserved: list[Path], hidden: list[Path]) -> list[str]:
-        """The flags that build the command's view of the disk. A later mount covers an earlier one."""
-        # A mount point cannot be renamed. Without these, a command could move a parent away and make it anew.
-        parents = {parent for path in reserved for parent in path.parents}
-        pinned = [] if access.layer else sorted(path for path in parents if is_inside(path.parent, access.project))
-        # Without these, a write beside a project under /tmp would land in the private /tmp, and seem to work.
-        neighbours = {self._home, *(folder.parent for folder in access.project)}
-        fences = sorted(
-            folder
-            for folder in neighbours
-            if is_inside(folder.parent, TEMPORARY_FOLDERS) and not is_inside(folder, access.project)
-        )
-
-        flags = _bind("--ro-bind-try", [*SYSTEM_FOLDERS, Path("/sys/devices/system/cpu")])
-        flags += ["--proc", "/proc", "--dev", "/dev"]
-        for folder in TEMPORARY_FOLDERS:
-            flags += ["--bind", str(self._folders.private(folder)), str(folder)]
-        for folder in (*fences, *access.scratch):
-            flags += ["--tmpfs", str(folder)]
-        flags += ["--bind", str(self._folders.lasting / "cache"), str(self._home / ".cache")]
-        flags += _bind("--ro-bind-try", access.readable)
-        flags += self._hide(Path(path) for path in _HIDDEN_IN_SYSTEM if os.path.exists(path))
-        for store in access.stores:
-            if self._namespaces or not store.is_dir():
-                flags += ["--bind", str(self._private_store(store)), str(store)]
-            else:
-                flags += _bind("--ro-bind", [store])
-        flags += _bind("--bind-try", [*access.writable, *access.project, *pinned])
-        flags += _bind("--ro-bind-try", [*reserved, *access.read_only])
-        for path, text in access.replaced.items():
-            copy = self._folders.temporary / digest_of(os.fsencode(text))
-            if not copy.exists():
-                copy.write_bytes(os.fsencode(text))
-            flags += ["--ro-bind", str(copy), str(path)]
-        flags += self._hide(_fewer(hidden, access.project))
-        for folder in (*fences, Path("/")):
-            flags += ["--remount-ro", str(folder)]
-        return flags
-
-    def _hide(self, paths: Iterable[Path]) -> list[str]:
-        """The flags that make these paths look empty. Many programs give up on a file that they may not read."""
-        flags = []
-        for path in sorted(paths, reverse=True):
-            if path.is_dir():
-                flags += ["--tmpfs", str(path), "--remount-ro", str(path)]
-            else:
-                flags += ["--ro-bind", str(self._empty), str(path)]
-        return flags
-
 
 @cache
 def start_problem() -> str:
@@ -235,31 +153,3 @@ def _problem_with(arguments: list[str]) -> str:
         return str(error)
     last_line = os.fsdecode(result.stderr).strip().rpartition("\n")[2].removeprefix("sandbox: ")
     return (last_line or f"exit status {result.returncode}") if result.returncode else ""
-
-
-def _fewer(hidden: list[Path], project: Sequence[Path]) -> set[Path]:
-    """Paths that cover these with few enough mounts. If they are too many, the fullest folders are hidden whole."""
-    paths = set(hidden)
-    while len(paths) > _MAX_HIDDEN_MOUNTS:
-        counts = Counter(path.parent for path in paths)
-        excess = len(paths) - _MAX_HIDDEN_MOUNTS
-        whole = set()
-        for folder, count in counts.most_common():
-            if excess > 0 and not any(top.is_relative_to(folder) for top in project):
-                whole.add(folder)
-                excess -= count - 1
-        if not whole:
-            break
-        paths = {path.parent if path.parent in whole else path for path in paths}
-    return paths
-
-
-def _first_missing(path: Path) -> Path:
-    """The path itself if its folder exists, and otherwise the first missing folder on the way to it."""
-    while not os.path.lexists(path.parent):
-        path = path.parent
-    return path
-
-
-def _bind(flag: str, paths: Iterable[Path]) -> list[str]:
-    return [word for path in paths for word in (flag, str(path), str(path))]

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import threading
 
-from jchatmind_tui.workspace.shell.programs import command_for
+from jchatmind_tui.workspace.shell.programs import command_for, loader_variables
 
 _START_SECONDS = 10
 
@@ -24,7 +24,7 @@ class Namespaces:
             self._holder = subprocess.Popen(
                 arguments,
                 cwd="/",
-                env={},
+                env=loader_variables(),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

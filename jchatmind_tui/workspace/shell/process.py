@@ -2,18 +2,15 @@
 
 import asyncio
 import contextlib
-import fcntl
-import marshal
 import os
 import signal
-import subprocess
-import termios
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jchatmind_tui.core.threads import run_in_daemon_thread
+from jchatmind_tui.workspace.shell.spawning import Standby, start
 
 if TYPE_CHECKING:
     import psutil
@@ -26,61 +23,9 @@ LEFT_RUNNING = (
     "For a server or a watcher, use background=true, without nohup or &.]"
 )
 _UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "PYTHONUNBUFFERED": "1"}
-# The watcher holds the read end of a pipe from us. However we die, it closes, and the watcher ends the group.
-_WATCHED = 'exec 3<&0 <{input}; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
 _CHUNK = 1 << 16
 _MAX_LAST_CHUNKS = 32
 _SHORTEST_WAIT_SECONDS = 0.05
-
-
-class _Started(NamedTuple):
-    popen: subprocess.Popen[bytes]
-    output: int
-    """Our end of its pipe or terminal."""
-
-
-class Standby:
-    """A program that is started ahead of need, since its start is slow.
-
-    Its only argument is then a descriptor, from which it reads its real arguments and environment with `marshal`.
-    """
-
-    def __init__(self, program: list[str]) -> None:
-        self._program = program
-        self._waiting: tuple[_Started, int] | None = None
-
-    def prepare(self) -> None:
-        """Start the program, unless it is waiting already."""
-        if not self._waiting:
-            theirs, ours = os.pipe()
-            # Not the descriptor 3, which the watcher uses.
-            with open(theirs, "rb"):
-                theirs = fcntl.fcntl(theirs, fcntl.F_DUPFD_CLOEXEC, 10)
-            with contextlib.ExitStack() as on_failure, open(theirs, "rb"):
-                on_failure.callback(os.close, ours)
-                self._waiting = _start([*self._program, str(theirs)], {}, Path("/"), pass_fds=[theirs]), ours
-                on_failure.pop_all()
-
-    def take(self, arguments: list[str], environment: dict[str, str]) -> _Started | None:
-        """Let the waiting program go on with this command line, which names it. None if none is waiting."""
-        if not self._waiting or self._waiting[0].popen.poll() is not None:
-            self.close()
-            return None
-        started, ours = self._waiting
-        self._waiting = None
-        encoded = {os.fsencode(name): os.fsencode(value) for name, value in environment.items()}
-        with open(ours, "wb") as pipe:
-            marshal.dump(([os.fsencode(word) for word in arguments[len(self._program) :]], encoded), pipe)
-        return started
-
-    def close(self) -> None:
-        if self._waiting:
-            started, ours = self._waiting
-            self._waiting = None
-            # Closing its input makes the watcher end it.
-            started.popen.communicate()
-            os.close(started.output)
-            os.close(ours)
 
 
 class Invocation(NamedTuple):
@@ -106,12 +51,9 @@ class Process:
         self._mark = invocation.mark
         self._on_output = on_output
         environment = {**invocation.environment, **_UNATTENDED}
-        ready = (
-            invocation.standby.take(invocation.arguments, environment)
-            if invocation.standby and not has_terminal
-            else None
-        )
-        self._popen, self._ours = ready or _start(invocation.arguments, environment, folder, has_terminal=has_terminal)
+        standby = None if has_terminal else invocation.standby
+        started = standby.take(invocation.arguments, environment) if standby else None
+        self._popen, self._ours = started or start(invocation.arguments, environment, folder, has_terminal=has_terminal)
         os.set_blocking(self._ours, False)
         asyncio.get_running_loop().add_reader(self._ours, self._read)
         # Not asyncio's subprocess, whose wait() lasts until every background child has closed the pipe.
@@ -203,44 +145,3 @@ async def run(
     if has_leftovers:
         on_output(f"{LEFT_RUNNING}\n".encode())
     return process.exited.result()
-
-
-def _start(
-    arguments: list[str],
-    environment: Mapping[str, str],
-    folder: Path,
-    *,
-    has_terminal: bool = False,
-    pass_fds: Sequence[int] = (),
-) -> _Started:
-    """Start a program in a session of its own, which ends when we do."""
-    ours, theirs = _open_terminal() if has_terminal else os.pipe()
-    watched = _WATCHED.format(input="&1" if has_terminal else "/dev/null")
-    try:
-        popen = subprocess.Popen(
-            ["/bin/sh", "-c", watched, "sh", *arguments],
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.PIPE,
-            stdout=theirs,
-            stderr=theirs,
-            pass_fds=pass_fds,
-            start_new_session=True,
-        )
-    except BaseException:
-        os.close(ours)
-        raise
-    finally:
-        os.close(theirs)
-    return _Started(popen, ours)
-
-
-def _open_terminal() -> tuple[int, int]:
-    """Both ends of a pseudo-terminal that does not echo its input."""
-    ours, theirs = os.openpty()
-    input_flags, output_flags, control_flags, local_flags, *rest = termios.tcgetattr(theirs)
-    termios.tcsetattr(
-        theirs, termios.TCSANOW, [input_flags, output_flags, control_flags, local_flags & ~termios.ECHO, *rest]
-    )
-    termios.tcsetwinsize(theirs, (50, 160))
-    return ours, theirs

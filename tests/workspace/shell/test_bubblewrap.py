@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import venv
+from unittest.mock import Mock
 
 import pytest
 
@@ -190,3 +191,15 @@ async def test_outside_the_sandbox_only_pythons_programs_come_from_the_projects_
 
     assert "from the project" in (await run("pip --version", unconfined=True)).output
     assert "git version" in (await run("git --version # ; pip x", unconfined=True)).output
+
+
+async def test_where_only_bubblewrap_itself_may_make_namespaces_commands_are_still_confined(
+    start, monkeypatch, project
+):
+    monkeypatch.setattr("jchatmind_tui.workspace.shell.bubblewrap.Namespaces", Mock(side_effect=OSError(1, "refused")))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        command = f"touch made; exec 3<>/dev/tcp/127.0.0.1/{listener.getsockname()[1]}"
+
+        result = await start().use("execute_command", command=command)
+
+    assert result.outcome == "failed" and result.output.endswith("[It changed: made]")

@@ -1,7 +1,7 @@
 """Joins the holder's namespaces, mounts the overlays, and runs a program: `enter.py PLAN PROGRAM ARGUMENT...`.
 
 PLAN is made by `bubblewrap.py`. It is in `marshal`'s format, since importing `json` would add a third to our time.
-As a `Standby` of `process.py`, it gets only a descriptor, from which it reads these arguments later.
+As a `Standby` of `spawning.py`, it gets only a descriptor, from which it reads these arguments later.
 
 On an overlay, renaming a folder of a lower layer fails with EXDEV, and many programs do not expect that. So a seccomp
 filter pauses each rename. If it is of such a folder, we copy that folder to the upper layer, and then let it go on.

@@ -191,3 +191,16 @@ async def test_a_second_request_on_one_connection_does_not_slip_past_the_rules(s
 def test_a_rule_that_could_never_match_is_refused_with_an_example(rule):
     with pytest.raises(ValueError, match=r"as in|--add-dir"):
         Settings(allow=(rule,))
+
+
+async def test_a_client_that_reuses_its_connection_is_served(curl):
+    result, assistant = await curl("'http://a.test/[1-5]'")
+
+    assert result.output.startswith("page" * 5) and len(assistant.questions) == 1
+
+
+async def test_a_connection_past_the_limit_is_closed(start, monkeypatch):
+    monkeypatch.setattr("jchatmind_tui.workspace.network.streams._MAX_CONNECTIONS", 1)
+    command = "proxy=/dev/tcp/127.0.0.1/${http_proxy##*:}; exec 3<>$proxy 4<>$proxy; cat <&4; echo closed"
+
+    assert (await start().use("execute_command", command=command, timeout=20)).output.startswith("closed")
