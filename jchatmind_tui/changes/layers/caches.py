@@ -10,7 +10,7 @@ from jchatmind_tui.workspace.shell.folders import remove_tree
 from jchatmind_tui.workspace.shell.layer import Layer, copy_folders, is_opaque
 from jchatmind_tui.workspace.signatures import signature_of
 
-_NAMES = {*CACHES, ".hypothesis", ".gradle", ".parcel-cache", ".turbo", ".eslintcache"}
+_NAMES = {*CACHES, ".hypothesis", ".gradle", ".parcel-cache", ".turbo", ".eslintcache", ".nyc_output", ".coverage"}
 _IN_NODE_MODULES = ("/node_modules/.cache", "/node_modules/.vite", "/node_modules/.vite-temp", "/node_modules/.tmp")
 
 

@@ -76,6 +76,8 @@ class Bubblewrap:
             )
             command = ["/bin/sh", "-c", _ENDING_LEFTOVERS, "sh", *arguments]
             environment = {
+                # The cache is on another mount than the project, and uv would warn that it cannot link.
+                "UV_LINK_MODE": "copy",
                 **access.environment,
                 "TMPDIR": "/tmp",
                 "XDG_CACHE_HOME": f"{Path.home()}/.cache",

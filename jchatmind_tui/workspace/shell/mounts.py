@@ -59,11 +59,9 @@ class Mounts:
         pinned = [] if access.layer else sorted(path for path in parents if is_inside(path.parent, access.project))
         # Without these, a write beside a project under /tmp would land in the private /tmp, and seem to work.
         neighbours = {self._home, *(folder.parent for folder in access.project)}
-        fences = sorted(
-            folder
-            for folder in neighbours
-            if is_inside(folder.parent, TEMPORARY_FOLDERS) and not is_inside(folder, access.project)
-        )
+        visible = [*access.project, *access.readable, *access.writable]
+        temporary = (folder for folder in neighbours if is_inside(folder.parent, TEMPORARY_FOLDERS))
+        fences = sorted(folder for folder in temporary if not is_inside(folder, visible))
 
         flags = _bind("--ro-bind-try", [*SYSTEM_FOLDERS, Path("/sys/devices/system/cpu")])
         if access.has_network:

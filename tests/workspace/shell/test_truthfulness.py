@@ -2,12 +2,13 @@
 
 import asyncio
 import os
+from contextlib import aclosing
 
 import pytest
 
 from jchatmind_tui.workspace.shell.variables import without_secrets
 from tests.support.actions import git
-from tests.support.assistant import until
+from tests.support.assistant import Assistant, until
 
 pytestmark = pytest.mark.usefixtures("any_sandbox")
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nDUMMYSECRETDUMMYSECRETDUMMY\n"
@@ -228,3 +229,14 @@ async def test_a_masked_env_file_is_named_when_a_failure_names_one_of_its_variab
     put(".env", "export DB_URL=x\n")
 
     assert ("They are intact: .env" in (await run(command)).output) == is_noted
+
+
+async def test_deep_in_a_repository_commands_run_and_a_refused_workspace_install_is_explained(server, project):
+    git(project, "git init -q; mkdir -p packages/a/b")
+    assistant = Assistant(server, project / "packages/a/b")
+    error = f"ENOENT: no such file or directory, mkdir '{project}/node_modules'"
+
+    async with aclosing(assistant.runtime):
+        result = await assistant.use("execute_command", command=f'git rev-parse --show-prefix; echo "{error}"')
+
+    assert result.output.startswith("packages/a/b/\n") and "unconfined=true" in result.output

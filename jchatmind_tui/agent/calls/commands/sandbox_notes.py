@@ -17,6 +17,8 @@ from jchatmind_tui.workspace.shell.toolchains import SYSTEM_FOLDERS
 _WAY_OUT = "If it must, call it again with unconfined=true, which asks the user.]"
 # The system's own words for the errors that the sandbox causes, in English and Chinese, and their names.
 _READ_ONLY = re.compile(r"read-only file system|只读文件系统|\bEROFS\b", re.IGNORECASE)
+# Node reports a folder that it may not make as missing.
+_NODE_MKDIR = re.compile(r"ENOENT: no such file or directory, mkdir '(/[^'\n]+)'")
 _BUSY = re.compile(r"resource busy|设备或资源忙|\bEBUSY\b", re.IGNORECASE)
 _NO_ROUTE = re.compile(
     r"failure in name resolution|network is unreachable|域名解析.{0,2}暂时|网络不可达|\bEAI_AGAIN\b|\bENETUNREACH\b"
@@ -42,7 +44,11 @@ def sandbox_notes(
     This may read the disk, so call it in a thread.
     """
     notes = []
-    if _READ_ONLY.search(printed):
+    writable = [*access.project, *access.writable, *access.stores, *access.scratch]
+    unmade = (Path(path) for path in _NODE_MKDIR.findall(printed))
+    if _READ_ONLY.search(printed) or any(
+        is_inside(one, access.readable) and not is_inside(one, writable) for one in unmade
+    ):
         notes.append(f"[In the sandbox, .git, git's hooks and all outside the project are read-only. {_WAY_OUT}")
     if _BUSY.search(printed):
         notes.append(f"[In the sandbox, what holds a secret or a .git cannot be moved or removed. {_WAY_OUT}")
