@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from jchatmind_tui.core.events import (
     ApprovalAnswered,
     CallFinished,
+    ConnectionTried,
     Entry,
     Event,
     FilesChanged,
@@ -89,8 +91,18 @@ class TurnReport:
 
     @property
     def lacked_approval(self) -> bool:
-        """Whether something needed approval while nobody was there to give it."""
-        return any(isinstance(e, ApprovalAnswered) and e.verdict == "unattended" for e in self.events)
+        """Whether something needed approval while nobody was there to give it.
+
+        A connection does not count if its command succeeded without it, as after a check for updates.
+        """
+        succeeded = {
+            event.call_id for event in self.events if isinstance(event, CallFinished) and event.outcome == "ok"
+        }
+        for event, following in pairwise([*self.events, None]):
+            was_needless = isinstance(following, ConnectionTried) and following.call_id in succeeded
+            if isinstance(event, ApprovalAnswered) and event.verdict == "unattended" and not was_needless:
+                return True
+        return False
 
     def stop_notice(self, outcome: TurnOutcome) -> Noticed:
         """A notice of what a stopped turn did and found, written without asking the model."""

@@ -122,11 +122,9 @@ class CommandRunner:
                 return _with_lines(result, [_RUN_IT_AGAIN])
             if is_preview and result.outcome == "cancelled":
                 return _with_lines(result, ["[None of its changes were applied.]"])
-            clean = self.log.redactor.clean
-            preview = (
-                Changes((), command=clean(request.command.text), output=clean(result.text)) if is_preview else None
-            )
-            landed = await self.lander.land(layer, access, request.call, preview)
+            preview = Changes((), command=self.log.redactor.clean(request.command.text))
+            preview = replace(preview, output=self.log.redactor.clean(result.text))
+            landed = await self.lander.land(layer, access, request.call, preview if is_preview else None)
         finally:
             # Nothing waits for this, since a rejected install is slow to remove.
             threading.Thread(target=layer.remove, daemon=True).start()

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.core.events import ConnectionTried
+from jchatmind_tui.core.events import ConnectionTried, TurnEnded
 from jchatmind_tui.core.proposals import Answer, Connection, deny_unattended
 from jchatmind_tui.workspace.network import dialing
 from tests.support.assistant import approve, reject
@@ -204,3 +204,10 @@ async def test_a_connection_past_the_limit_is_closed(start, monkeypatch):
     command = "proxy=/dev/tcp/127.0.0.1/${http_proxy##*:}; exec 3<>$proxy 4<>$proxy; cat <&4; echo closed"
 
     assert (await start().use("execute_command", command=command, timeout=20)).output.startswith("closed")
+
+
+@pytest.mark.parametrize(("ending", "outcome"), [("", "needs_approval"), ("|| true", "answered")])
+async def test_an_unattended_turn_lacked_approval_only_if_the_command_needed_the_host(curl, ending, outcome):
+    _, assistant = await curl(f"https://a.test/ {ending}", deny_unattended)
+
+    assert assistant.events(TurnEnded)[-1].outcome == outcome
