@@ -95,5 +95,5 @@ class Approval(BaseModel):
             title=title,
             detail=detail,
             warning=question.warning,
-            files=[File.of(change) for change in changes],
+            files=[File.of(change) for change in changes if not change.summary],
         )

@@ -188,3 +188,14 @@ async def test_errors_name_the_cause_and_an_untrusted_folder_is_said_to_be(edito
         assert (await user.agent.new_session(cwd=str(project), mcp_servers=[])).modes.current_mode_id == "ask"
 
     assert "Pass --trust" in user.text()
+
+
+async def test_a_previewed_command_is_asked_about_with_its_output_and_diff(layered, editor, server, project):
+    command = "echo ran; echo new > a.txt; mkdir node_modules; touch node_modules/x"
+    server.will(calls("execute_command", command=command), says("Done."))
+    async with editor(flags=["--mode", "preview"]) as session:
+        await session.says("Go")
+
+    [(details, diff)] = [question.content for question in session.asked]
+    assert "ran" in details.content.text and "node_modules/: 1 file added" in details.content.text
+    assert diff.new_text == (project / "a.txt").read_text() == "new\n"
