@@ -83,6 +83,7 @@ async def _run(
     launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat, out: TextIO
 ) -> int:
     runtime = await Runtime.open(launch, choice, deny_unattended)
+    runtime.warm_up_sandbox()
     session = Session(runtime)
     session.subscribe(_ProgressPrinter().observe)
     if output_format == "stream-json":

@@ -146,7 +146,7 @@ class Runtime:
     async def prepare(self) -> None:
         """Use the time in which the user types: ask about the model, or start the embedded one and warm it up."""
         self.project_context.report()
-        self._launcher.warm_up()
+        self.warm_up_sandbox()
         await self.context.discover()
         await self.extensions.settled(SERVER_WAIT_ON_SCREEN)
         self.context.refresh_prefix()
@@ -161,9 +161,12 @@ class Runtime:
         else:
             await self.context.warm_up()
 
+    def warm_up_sandbox(self) -> None:
+        """Start the sandbox in the background, so that the first command need not. Too costly for a busy server."""
+        self._launcher.warm_up()
+
     async def answer(self, message: str) -> TurnOutcome:
         """Run one turn for just this message, once the MCP servers have had time to start."""
-        self._launcher.warm_up()
         await self.extensions.settled(min(SERVER_WAIT_UNATTENDED, self.settings.timeout or SERVER_WAIT_UNATTENDED))
         self.agent.inbox[:] = [message]
         return await self.agent.run_turn()

@@ -108,5 +108,5 @@ async def test_the_first_request_with_every_built_in_tool_is_at_most_1600_tokens
 
     await system_prompt_of(start())
 
-    assert len(server.requests[0].body["tools"]) == 15
+    assert len(server.requests[0].body["tools"]) == 16
     assert count_tokens(server.requests[0].raw.decode()) <= 1600
