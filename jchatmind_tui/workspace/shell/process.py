@@ -67,18 +67,16 @@ class Process:
         except OSError:
             return 0
 
-    def members(self, *, anywhere: bool = False) -> "list[psutil.Process]":
-        """The command's own processes. Unless `anywhere`, only those in its session, which is faster to find out."""
+    def has_leftovers(self) -> bool:
+        """Whether any process besides the watcher is left in the command's session, once its shell has ended."""
         import psutil
 
-        found = []
+        count = 0
         for number in psutil.pids():
             with contextlib.suppress(psutil.Error, OSError):
-                if anywhere or os.getsid(number) == self._popen.pid:
-                    process = psutil.Process(number)
-                    if process.environ().get(MARK) == self._mark:
-                        found.append(process)
-        return found
+                if os.getsid(number) == self._popen.pid and psutil.Process(number).status() != psutil.STATUS_ZOMBIE:
+                    count += 1
+        return count > 1
 
     def descendants(self) -> "list[psutil.Process]":
         """The process and all below it, also those that run the command or have cleared their environment."""
@@ -90,10 +88,13 @@ class Process:
         return []
 
     def send_signal(self, number: signal.Signals) -> None:
-        """Signal all the command's own processes."""
-        for process in self.members(anywhere=True):
-            with contextlib.suppress(OSError):
-                os.kill(process.pid, number)
+        """Signal all the command's own processes, also those that have left its session."""
+        import psutil
+
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(MARK) == self._mark:
+                    process.send_signal(number)
 
     def close(self, *, thoroughly: bool = False) -> None:
         """Kill what is left, and read the last output. `thoroughly` also looks for processes that have detached."""
@@ -141,7 +142,7 @@ async def run(
             if clock() >= deadline:
                 return None
             await asyncio.wait([process.exited], timeout=max(deadline - clock(), _SHORTEST_WAIT_SECONDS))
-        has_leftovers = not invocation.ends_leftovers and bool(process.members())
+        has_leftovers = not invocation.ends_leftovers and process.has_leftovers()
     if has_leftovers:
         on_output(f"{LEFT_RUNNING}\n".encode())
     return process.exited.result()
