@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from jchatmind_tui.agent.calls.policy import DENIED, Decision, Policy
 from jchatmind_tui.core.events import ApprovalAnswered, ApprovalAsked
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Answer, Approver, Proposal, Question, ToolOutput
+from jchatmind_tui.core.proposals import Answer, Approver, Changes, Proposal, Question, ToolOutput
 from jchatmind_tui.core.rules import obvious_rules
 from jchatmind_tui.store.conversation import AgentLog
 
@@ -63,7 +63,8 @@ class ApprovalGate:
         async with self.one_at_a_time:
             self.log.record(ApprovalAsked(tuple(call.id for call in calls)))
             answer = await self._ask(Question(proposal, "\n".join(filter(None, [decision.reason, *remarks]))))
-            rules = obvious_rules(proposal) if answer.always else list(filter(None, [answer.rule]))
+            approved = proposal if answer.files is None else Changes(answer.files)
+            rules = obvious_rules(approved) if answer.always else list(filter(None, [answer.rule]))
             self.log.record(ApprovalAnswered(answer.verdict, answer.reason, ", ".join(rules)))
         for rule in rules:
             self.policy.permissions.save(rule)

@@ -441,3 +441,13 @@ async def test_what_git_tracks_is_never_a_cache_or_bulk_output(preview, put, pro
     result = await assistant.run("echo new | tee .turbo/config.json tools/build/release.sh")
 
     assert result.output.endswith("[It changed: .turbo/config.json, tools/build/release.sh]")
+
+
+async def test_always_saves_no_rule_for_a_folder_that_was_rejected_in_the_review(preview):
+    async def keep_the_last(question):
+        return Answer("approved", files=question.proposal.files[-1:], account="Part.", always=True)
+
+    assistant = preview(keep_the_last)
+    await assistant.run("mkdir .venv node_modules; touch .venv/a node_modules/a")
+
+    assert assistant.runtime.policy.permissions.saved == ["write:node_modules/"]
