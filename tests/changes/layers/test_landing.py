@@ -16,11 +16,14 @@ from tests.support.actions import contents, exactly
 from tests.support.script import calls, says
 
 pytestmark = pytest.mark.usefixtures("layered")
-NAMES = ["a", "b", "中 文", "c.db"]
+NAMES = ["a", "b", "中 文", "c"]
 RENAME = f"{os.path.realpath(sys.executable)} -IS -c 'import os, sys; os.rename(*sys.argv[1:])'"
+# Not of a folder into itself, where cp stops at a point that depends on the order of the inodes.
+COPY = "case {1} in {0}/*) ;; *) cp -aT {0} {1};; esac"
 OPERATIONS = [
+    *("echo {n} >> {0}.db", "rm -f {0}.db", "mv -T {0}.db {1}"),
     *("echo {n} > {0}", "echo {n} >> {0}", ": > {0}", "rm -f {0}", "rm -rf {0}", "mkdir -p {0}", "rmdir {0}"),
-    *("mv -T {0} {1}", RENAME + " {0} {1}", RENAME + " {0} {1}", "cp -aT {0} {1}", "ln -sT {name} {0}"),
+    *("mv -T {0} {1}", RENAME + " {0} {1}", RENAME + " {0} {1}", COPY, "ln -sT {name} {0}"),
     *(
         "[ -f {0} ] && chmod 755 {0}",
         "touch {0}",
@@ -50,6 +53,8 @@ def random_tree(dice, folder, depth=0):
             (folder / name).symlink_to(dice.choice(NAMES))
         else:
             (folder / name).write_text(f"{dice.randrange(20)}\n")
+        if dice.random() < 0.3:
+            (folder / f"{name}.db").write_text("ignored\n")
 
 
 def random_script(dice):
@@ -68,7 +73,7 @@ def tree(folder):
 async def test_landing_gives_the_same_tree_as_running_directly_and_undo_restores_the_original(start, project, seed):
     dice = random.Random(seed)
     random_tree(dice, project)
-    (project / ".gitignore").write_text("*.db\n!*.db/\n")
+    (project / ".gitignore").write_text("*.db\n")
     direct = shutil.copytree(project, project.with_name("direct"), symlinks=True)
     original, script = tree(project), random_script(dice)
     subprocess.run(["bash", "-c", script], cwd=direct, check=True)
