@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from jchatmind_tui.changes.birth_time import birth_time_ns
 from jchatmind_tui.changes.ignored import IgnoredTree
+from jchatmind_tui.changes.records import change_kind
 from jchatmind_tui.changes.snapshot import Snapshot
-from jchatmind_tui.core.events import ChangeKind, Loss, LossReason, StoredChange, StoredState
+from jchatmind_tui.core.events import Loss, LossReason, StoredChange, StoredState
 from jchatmind_tui.workspace.boundary import Boundary, has_secret_name
 from jchatmind_tui.workspace.signatures import CLOCK_LAG_NS, Signature
 
@@ -121,13 +122,7 @@ class _Comparison:
         return [Loss(f"{self._boundary.name(folder)}/", "unwatched", "unknown") for folder in sorted(folders)]
 
     def _loss(self, path: str, reason: LossReason, *, existed: bool, exists: bool, suffix: str = "") -> Loss:
-        kind: ChangeKind
-        if not existed:
-            kind = "created"
-        elif exists:
-            kind = "edited"
-        else:
-            kind = "deleted"
+        kind = change_kind(existed=existed, exists=exists)
         return Loss(self._name(path) + suffix, reason, kind)
 
     def _name(self, path: str) -> str:

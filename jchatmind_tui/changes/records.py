@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from jchatmind_tui.core.diff import tally
-from jchatmind_tui.core.events import StoredChange
+from jchatmind_tui.core.events import ChangeKind, StoredChange
 from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.store.contents import Contents, Priority, identify
 from jchatmind_tui.workspace.textfile import displayed_lines
@@ -30,6 +30,13 @@ def priority_of(name: str, size: int) -> Priority:
         or not BUILD_FOLDERS.isdisjoint(name.split("/")[:-1])
     )
     return Priority.BULK if is_bulk else Priority.SOURCE
+
+
+def change_kind(*, existed: bool, exists: bool) -> ChangeKind:
+    """What happened to a path, by whether it was there before and is there after."""
+    if not existed:
+        return "created"
+    return "edited" if exists else "deleted"
 
 
 def summarize_change(change: FileChange) -> StoredChange:

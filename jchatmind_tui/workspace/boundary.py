@@ -47,6 +47,16 @@ def is_inside(path: Path, folders: Iterable[Path]) -> bool:
     return any(_below(folder, path) for folder in folders)
 
 
+def with_parents(paths: Iterable[str]) -> set[str]:
+    """These absolute paths, and all the folders above them."""
+    found: set[str] = set()
+    for path in paths:
+        while path not in found:
+            found.add(path)
+            path = os.path.dirname(path)
+    return found
+
+
 def _below(folder: Path, path: Path) -> str | None:
     """The path from the folder, if it is inside. Path.relative_to takes longer than reading a small file."""
     top = str(folder).rstrip("/") + "/"

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
 
+from jchatmind_tui.workspace.boundary import with_parents
 from jchatmind_tui.workspace.signatures import signature_of
 
 _GIT_SECONDS = 5
@@ -73,13 +74,8 @@ def index_without(top: Path, root: Path, paths: Collection[Path]) -> bytes:
 @lru_cache(4)
 def _tracked_paths(top: Path, root: Path, _index_version: object) -> set[str]:
     """The tracked files, and all the folders on the way to them."""
-    found = {str(top)}
-    for name in run_git(top, root, "ls-files", "-z").split("\0")[:-1]:
-        path = os.path.join(top, name)
-        while path not in found:
-            found.add(path)
-            path = os.path.dirname(path)
-    return found
+    names = run_git(top, root, "ls-files", "-z").split("\0")[:-1]
+    return with_parents(os.path.join(top, name) for name in names)
 
 
 def is_version(data: bytes, object_id: str) -> bool:

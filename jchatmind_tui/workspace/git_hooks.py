@@ -10,7 +10,6 @@ from jchatmind_tui.workspace.git import repositories_above, run_git
 from jchatmind_tui.workspace.listing import entries_of
 from jchatmind_tui.workspace.signatures import Signature, has_settled, signature_of
 
-_GIT_TIMEOUT_SECONDS = 5
 _HOOK_NAMES = (
     *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit", "post-merge", "pre-push"),
     *("post-checkout", "pre-rebase", "post-rewrite", "applypatch-msg", "pre-applypatch", "post-applypatch"),
@@ -56,15 +55,17 @@ def _remembered_settings(top: Path, root: Path) -> tuple[Path, list[Path]]:
     def signatures(config_files: list[Path]) -> list[Signature | None]:
         return [signature_of(os.path.realpath(path)) for path in (*usual, *config_files)]
 
-    if (known := _known.get(top)) and known[0] == signatures(known[1][1]):
-        return known[1]
+    if top in _known:
+        earlier, (folder, config_files) = _known[top]
+        if earlier == signatures(config_files):
+            return folder, config_files
     began_ns = time.time_ns()
-    settings = _configured(top, root)
-    found = signatures(settings[1])
+    folder, config_files = _configured(top, root)
+    found = signatures(config_files)
     # A worktree's settings rest on more files than these.
-    if (top / ".git").is_dir() and settings[1] and all(has_settled(one, began_ns) for one in found if one):
-        _known[top] = found, settings
-    return settings
+    if (top / ".git").is_dir() and config_files and all(has_settled(one, began_ns) for one in found if one):
+        _known[top] = found, (folder, config_files)
+    return folder, config_files
 
 
 def _configured(top: Path, root: Path) -> tuple[Path, list[Path]]:

@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from jchatmind_tui.changes.layers.guards import withhold_unsafe
 from jchatmind_tui.changes.layers.landing import Step, is_as_expected
 from jchatmind_tui.changes.layers.scan import SAVED_MEANWHILE, Item, LayerScan
-from jchatmind_tui.changes.records import priority_of
+from jchatmind_tui.changes.records import change_kind, priority_of
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import ChangeKind, Loss, LossReason
+from jchatmind_tui.core.events import Loss, LossReason
 from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.core.text import counted
-from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.boundary import Boundary, with_parents
 from jchatmind_tui.workspace.files import MAX_FILE_BYTES, read_state
 from jchatmind_tui.workspace.shell.folders import remove_tree
 from jchatmind_tui.workspace.shell.layer import Layer
@@ -77,11 +77,11 @@ class ChangeSet:
         removed_files = {step.path for step in steps if step.action == "remove"}
         wanted = {step.path for step in steps}
         staying = [step.path for item in self.scan.items for step in item.steps if step.old and step.path not in wanted]
-        removed = self.scan.removed_folders - _with_parents([*staying, *self.scan.withheld])
+        removed = self.scan.removed_folders - with_parents([*staying, *self.scan.withheld])
         going = removed_files | removed
         steps = [step for step in steps if not self._is_blocked(step, going)]
         placed = [step.path for step in steps if step.action in ("move", "make_folder")]
-        made = sorted(self.scan.new_folders.keys() & _with_parents(placed))
+        made = sorted(self.scan.new_folders.keys() & with_parents(placed))
 
         # A folder's permissions are set last, since they may forbid the writes in it. Wider ones are set first too.
         modes = [step for step in steps if step.action == "set_mode"]
@@ -97,7 +97,7 @@ class ChangeSet:
         ]
         landing = {step.path for step in steps}
         chosen = [one for one in chosen if any(step.path in landing for step in one.item.steps)]
-        undoable = _with_parents(one.item.path for one in chosen if one.item.kind in ("file", "folder"))
+        undoable = with_parents(one.item.path for one in chosen if one.item.kind in ("file", "folder"))
         return LandingPlan(ordered, chosen, self._names(undoable.intersection(made)), self._names(undoable & removed))
 
     def _as_approved(self, approved: Sequence[FileChange]) -> list[Proposed]:
@@ -164,7 +164,7 @@ class ChangeSet:
             return Proposed(item, replace(change, summary=summary), Loss(change.name, "permissions", "edited"))
         if item.kind == "folder":
             return Proposed(item, replace(change, summary=_FOLDER_SUMMARIES[step.action]))
-        kind = _kind_of(existed=os.path.lexists(item.path), exists=item.path not in self.scan.removed_folders)
+        kind = change_kind(existed=os.path.lexists(item.path), exists=item.path not in self.scan.removed_folders)
         if item.kind == "repository":
             return Proposed(item, replace(change, summary="a new git repository"), Loss(change.name, "git", kind))
         change = replace(change, summary=_counts_of(item), is_bulk_output=True)
@@ -172,7 +172,7 @@ class ChangeSet:
 
     def _propose_file(self, item: Item, change: FileChange) -> Proposed:
         step = item.steps[0]
-        kind = _kind_of(existed=bool(step.old), exists=bool(step.new))
+        kind = change_kind(existed=bool(step.old), exists=bool(step.new))
         states = self._read(step)
         if isinstance(states, str):
             summary = f"{kind}, {_bytes_of(step):,} bytes, not shown"
@@ -211,28 +211,13 @@ def _marking_moves(proposed: list[Proposed]) -> list[Proposed]:
     for one in proposed:
         _, _, old, new = one.item.steps[0]
         if one.is_stored and new and (new.size, new.modified_ns) in sources:
-            one = one._replace(loss=Loss(one.change.name, "moved_in", _kind_of(existed=bool(old), exists=True)))
+            one = one._replace(loss=Loss(one.change.name, "moved_in", change_kind(existed=bool(old), exists=True)))
         marked.append(one)
     return marked
 
 
-def _with_parents(paths: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    for path in paths:
-        while path not in found:
-            found.add(path)
-            path = os.path.dirname(path)
-    return found
-
-
 def _bytes_of(step: Step) -> int:
     return max((one.size for one in (step.old, step.new) if one), default=0)
-
-
-def _kind_of(*, existed: bool, exists: bool) -> ChangeKind:
-    if not existed:
-        return "created"
-    return "edited" if exists else "deleted"
 
 
 def _counts_of(item: Item) -> str:

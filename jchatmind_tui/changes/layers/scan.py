@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from jchatmind_tui.changes.layers.folder_kinds import FolderKinds
 from jchatmind_tui.changes.layers.landing import Step
 from jchatmind_tui.config.own_files import open_file
-from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.boundary import Boundary, with_parents
 from jchatmind_tui.workspace.git_hooks import is_inert_repository
 from jchatmind_tui.workspace.listing import Rules, is_ignored_path, rules_above, rules_in
 from jchatmind_tui.workspace.shell.layer import MASK_MODE, Layer, is_opaque, is_whiteout
@@ -88,8 +88,7 @@ class _Scanner:
         self._has_masks = bool(access.hidden)
         self._protected = {str(path): _IS_RESERVED for path in (*access.reserved, *access.read_only)}
         self._protected |= {str(path): _IS_HIDDEN for path in (*access.hidden, *access.replaced)}
-        folders = {Path(path).parent for path in self._protected}
-        self._above_protected = {str(above) for folder in folders for above in (folder, *folder.parents)}
+        self._above_protected = with_parents(map(os.path.dirname, self._protected))
 
     def visit_entries(self, folder: str, place: _Place, *, exists: bool) -> None:
         """Visit each entry of a folder that may have changed. `exists` says whether the project has this folder."""
@@ -227,7 +226,7 @@ def _is_folder(signature: Signature | None) -> bool:
 
 
 def _names_in(folder: str) -> list[str]:
-    """The entries of a folder. None if it is a file, a link or missing."""
+    """The entries of a folder. Empty if it is a file, a link or missing."""
     with contextlib.suppress(OSError):
         return [] if os.path.islink(folder) else os.listdir(folder)
     return []

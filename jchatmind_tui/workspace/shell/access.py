@@ -130,9 +130,14 @@ class AccessPolicy:
         top = enclosing_repository(self._boundary.root)
         return [top] if top else []
 
+    @property
+    def _git_top(self) -> Path:
+        """The top of the repository around the project, or else the project's own folder."""
+        return self._repository[0] if self._repository else self._boundary.root
+
     @cached_property
     def _git_paths(self) -> list[Path]:
-        return git_paths(self._boundary, (self._repository or [self._boundary.root])[0])
+        return git_paths(self._boundary, self._git_top)
 
     @property
     def _unreadable(self) -> list[Path]:
@@ -141,7 +146,7 @@ class AccessPolicy:
 
     def _index_for(self, hidden: list[Path]) -> dict[Path, str]:
         """Git's index with the denied paths marked as skipped. Otherwise `git diff` would print them, as deleted."""
-        top = (self._repository or [self._boundary.root])[0]
+        top = self._git_top
         denied = [path for path in hidden if self._boundary.denied.against_reading(path) and path.is_relative_to(top)]
         index = index_without(top, self._boundary.root, denied)
         return {top / ".git/index": os.fsdecode(index)} if index else {}

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from jchatmind_tui.workspace.boundary import is_inside
+from jchatmind_tui.workspace.boundary import is_inside, with_parents
 from jchatmind_tui.workspace.shell.folders import SandboxFolders
 from jchatmind_tui.workspace.shell.layer import Layer
 from jchatmind_tui.workspace.shell.mount_points import mount_points
@@ -126,8 +126,7 @@ class Bubblewrap:
         if not self._namespaces:
             return []
         joined = ["user"] if has_network else ["user", "net"]
-        folders = {path if path.is_dir() else path.parent for path in immovable}
-        fixed = {str(above) for folder in folders for above in (folder, *folder.parents)}
+        fixed = with_parents(str(path if path.is_dir() else path.parent) for path in immovable)
         plan = (self._namespaces.holder_id, joined, list(layers), list(stores), fixed)
         return [*command_for("enter"), marshal.dumps(plan).hex()]
 
