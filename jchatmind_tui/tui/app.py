@@ -14,6 +14,7 @@ from textual.binding import Binding, BindingType
 from jchatmind_tui.config.crashes import log_crash
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.slash_commands import parse_command
@@ -24,7 +25,6 @@ from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.drawing.markdown import load_ahead
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.composer import Composer
 from jchatmind_tui.tui.screen import FLASH_SECONDS
 

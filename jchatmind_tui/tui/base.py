@@ -13,9 +13,9 @@ from textual.app import App
 
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import speak, tr
 from jchatmind_tui.tui.actions import BY_NAME, Action, Keymap
 from jchatmind_tui.tui.clipboard import copy_to_clipboard
-from jchatmind_tui.tui.language import speak, tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace import TracePane
 from jchatmind_tui.tui.screen import MainScreen

@@ -11,13 +11,13 @@ from textual.widgets import Label, OptionList
 
 from jchatmind_tui.agent.context.manager import ContextManager
 from jchatmind_tui.core.events import ContextEdited
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import AssistantMessage, Message, schema_text
 from jchatmind_tui.core.text import abbreviated, one_line
 from jchatmind_tui.llm.tokens import count_tokens, message_tokens, prompt_tokens
 from jchatmind_tui.tools.labels import describe_call
 from jchatmind_tui.tui.dialogs import Dialog
 from jchatmind_tui.tui.drawing.blocks import as_content
-from jchatmind_tui.tui.language import tr
 
 
 class _Part(NamedTuple):

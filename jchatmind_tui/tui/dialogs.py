@@ -16,9 +16,9 @@ from textual.widgets import Input, Label, OptionList
 from textual.widgets.option_list import Option as ListOption
 
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.drawing.blocks import Block, as_content
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 
 T = TypeVar("T")

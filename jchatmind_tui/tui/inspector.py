@@ -8,6 +8,7 @@ import msgspec
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import dollars
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.store.transcript import Transcript
@@ -17,7 +18,6 @@ from jchatmind_tui.tui.drawing import request
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, section
 from jchatmind_tui.tui.drawing.diff import stored_diff
 from jchatmind_tui.tui.drawing.lines import Span, padded
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.trace_rows import CallRow, RequestRow, Row, duration
 
 _LABEL_WIDTH = 10

@@ -11,12 +11,12 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.presets import presets
 from jchatmind_tui.config.settings import Settings, save_user_settings
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.llm.connect import listed_models, with_a_model
 from jchatmind_tui.model_check import check
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.dialogs import Chooser, Field, Form, Option
-from jchatmind_tui.tui.language import tr
 
 _LOCAL = "local"
 _OTHER = "other"

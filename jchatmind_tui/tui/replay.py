@@ -10,11 +10,11 @@ from textual.binding import Binding, BindingType
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import CallFinished, ReplyReceived, RequestFailed, UserSpoke
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.store.catalogue import open_database
 from jchatmind_tui.store.transcript import Transcript, from_jsonl, stored_transcript
 from jchatmind_tui.tui.actions import ACTIONS
 from jchatmind_tui.tui.base import BaseApp
-from jchatmind_tui.tui.language import tr
 
 _STOP_EVENTS = UserSpoke | ReplyReceived | RequestFailed | CallFinished
 

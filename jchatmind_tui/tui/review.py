@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from jchatmind_tui.core.errors import SetupError, ToolError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Answer, Question
 from jchatmind_tui.core.rules import rules_for, rules_for_write
 from jchatmind_tui.tui.dialogs import Chooser, Dialog, Option, Page, ask_for_text
@@ -16,7 +17,6 @@ from jchatmind_tui.tui.drawing.diff import body, heading
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, width_of
 from jchatmind_tui.tui.drawing.proposal import preamble, presented
 from jchatmind_tui.tui.editor import edit
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import Place
 from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 from jchatmind_tui.workspace.syntax import syntax_error

@@ -15,11 +15,11 @@ from textual.timer import Timer
 from textual.widgets import Static
 
 from jchatmind_tui.core.events import MAIN_AGENT, Entry, JobsChanged, Progress, Signal, agent_of
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Mode, Plan
 from jchatmind_tui.tui.actions import Keymap
 from jchatmind_tui.tui.drawing.blocks import as_content
 from jchatmind_tui.tui.drawing.guide import welcome
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.approval import ApprovalPane
 from jchatmind_tui.tui.panes.composer import Composer
 from jchatmind_tui.tui.panes.conversation import ConversationPane

@@ -4,11 +4,11 @@ import asyncio
 from datetime import datetime
 
 from jchatmind_tui.config.trust import TrustQuestion
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.store.catalogue import ConversationInfo, listings, spoken_text
 from jchatmind_tui.store.database import Database
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.dialogs import Chooser, Option
-from jchatmind_tui.tui.language import tr
 
 
 async def ask_trust(app: BaseApp, question: TrustQuestion) -> None:

@@ -13,10 +13,10 @@ import pytest
 import jchatmind_tui.tui
 from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import catalogue
 from jchatmind_tui.core.wording import ADVICE, CHANGE_TEXTS, LOSS_REASONS, NOTICES
 from jchatmind_tui.tui.actions import ACTIONS, Keymap
 from jchatmind_tui.tui.drawing.guide import GROUPS, TYPING
-from jchatmind_tui.tui.language import catalogue
 from jchatmind_tui.tui.screen import HINTS, MODES
 from jchatmind_tui.tui.theme import load_palette, theme_names
 from tests.support.assistant import until

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.tui.language import tr
+from jchatmind_tui.core.language import tr
 
 T = TypeVar("T", bound=str)
 

@@ -8,13 +8,13 @@ from jchatmind_tui.agent.context.history import UserInput
 from jchatmind_tui.changes.timeline import Record, Timeline
 from jchatmind_tui.changes.undo import Direction, Restoration
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.wording import most_serious_first
 from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, TextViewer
 from jchatmind_tui.tui.drawing.asides import beyond_undo, warning
 from jchatmind_tui.tui.drawing.blocks import Block, plain, rehearse
 from jchatmind_tui.tui.drawing.diff import joined, stored_diff
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import Review
 
 if TYPE_CHECKING:

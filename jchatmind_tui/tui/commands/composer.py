@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import ReplyReceived
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.dialogs import Chooser, Option
 from jchatmind_tui.tui.drawing.prose import parser
 from jchatmind_tui.tui.editor import edit
-from jchatmind_tui.tui.language import tr
 
 if TYPE_CHECKING:
     from jchatmind_tui.tui.app import ChatApp

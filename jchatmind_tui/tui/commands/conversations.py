@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.store import catalogue
 from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.store.conversation import lock
 from jchatmind_tui.tui.commands.changes import pick_message
 from jchatmind_tui.tui.dialogs import Chooser, Option, ask_for_text
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.startup import pick_conversation
 
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from jchatmind_tui.core.errors import SetupError, ToolError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import schema_text
 from jchatmind_tui.core.proposals import Memo
 from jchatmind_tui.core.text import abbreviated, counted, one_line
@@ -13,7 +14,6 @@ from jchatmind_tui.tools.mcp import ServerState
 from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Field, Form, Option
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, plain
 from jchatmind_tui.tui.drawing.lines import Span
-from jchatmind_tui.tui.language import tr
 
 if TYPE_CHECKING:
     from jchatmind_tui.tui.app import ChatApp

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, get_args
 
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Answer, Mode
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.commands import typed_or_next
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.jobs import addresses_of
 
 if TYPE_CHECKING:

@@ -4,12 +4,12 @@ from textual.actions import SkipAction
 
 from jchatmind_tui.config.settings import save_user_settings
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.tui.actions import OFFERED
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.commands import typed_or_next
 from jchatmind_tui.tui.dialogs import Chooser, Option, TextViewer, ask_for_text
 from jchatmind_tui.tui.drawing.guide import help_page
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace import FILTERS
 from jchatmind_tui.tui.theme import load_palette, theme_names

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from jchatmind_tui.core.events import CallFinished, FilesChanged, Loss, RequestFailed, StoredChange
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.wording import (
     CHANGE_TEXTS,
@@ -18,7 +19,6 @@ from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, rehearse
 from jchatmind_tui.tui.drawing.diff import body, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span, hanging
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import Review
 
 _MAX_FILES = 12

@@ -6,6 +6,7 @@ from itertools import accumulate, chain, islice, repeat
 
 from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.events import StoredChange
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import FileState
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.store.contents import ContentGoneError, Contents
@@ -13,7 +14,6 @@ from jchatmind_tui.tui.drawing.blocks import Block, Words
 from jchatmind_tui.tui.drawing.code import Code
 from jchatmind_tui.tui.drawing.lines import Line, Span, cut, hanging, padded, restyled, text_of, wrapped
 from jchatmind_tui.tui.drawing.long_lines import CHANGED, LONG_LINE, WORD, changed_parts, shortened_context
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 
 _CONTEXT = 3

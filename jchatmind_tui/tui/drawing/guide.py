@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.tui.actions import Action, Keymap
 from jchatmind_tui.tui.drawing.blocks import Block, Words, section
 from jchatmind_tui.tui.drawing.lines import Span, padded
-from jchatmind_tui.tui.language import tr
 
 _MAX_LISTED = 12
 TYPING = {

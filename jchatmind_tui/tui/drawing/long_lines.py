@@ -4,8 +4,8 @@ import re
 from itertools import accumulate
 
 from jchatmind_tui.core.diff import runs
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.tui.drawing.lines import Line, Span
-from jchatmind_tui.tui.language import tr
 
 LONG_LINE = 240
 CHANGED = "changed"

@@ -1,5 +1,6 @@
 """A question to the user, as a title and what goes under it."""
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import (
     BudgetExtension,
     Changes,
@@ -20,7 +21,6 @@ from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words, plain
 from jchatmind_tui.tui.drawing.code import highlighted
 from jchatmind_tui.tui.drawing.diff import body, heading, joined, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import FileReview, Review
 
 _OUTPUT_LINES = 3

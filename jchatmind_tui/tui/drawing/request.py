@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from jchatmind_tui.core.events import RequestSent
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.store.requests import common_prefix
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, section
 from jchatmind_tui.tui.drawing.code import highlighted
 from jchatmind_tui.tui.drawing.diff import body as diff_body
 from jchatmind_tui.tui.drawing.lines import Span
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.workspace.review import FileReview
 
 _TEXT_FIELDS = (

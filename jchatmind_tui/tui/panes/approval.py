@@ -8,13 +8,13 @@ from textual.content import Content
 from textual.message import Message
 from textual.style import Style
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Answer, Changes, Question
 from jchatmind_tui.core.rules import obvious_rules
 from jchatmind_tui.tui.actions import Keymap
 from jchatmind_tui.tui.drawing.blocks import Block, printable, rehearse
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.tui.drawing.proposal import presented
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.workspace.review import Review
 

@@ -6,10 +6,10 @@ import time
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.mentions import written
 from jchatmind_tui.core.slash_commands import SKILL_PREFIX
 from jchatmind_tui.tui.actions import OFFERED
-from jchatmind_tui.tui.language import tr
 
 if TYPE_CHECKING:
     from jchatmind_tui.knowledge.skills import Skills

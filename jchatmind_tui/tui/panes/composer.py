@@ -10,8 +10,8 @@ from textual.keys import Keys
 from textual.message import Message
 from textual.widgets import TextArea
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import visible
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.panes.completion import FileCompleter, Suggestion, commands_for, is_mentioning
 from jchatmind_tui.tui.panes.tray import Tray
 

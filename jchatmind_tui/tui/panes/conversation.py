@@ -22,6 +22,7 @@ from jchatmind_tui.core.events import (
     UserSpoke,
     agent_of,
 )
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.wording import describe_compaction, describe_notice
 from jchatmind_tui.store.contents import Contents
@@ -29,7 +30,6 @@ from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing import asides
 from jchatmind_tui.tui.drawing.blocks import Block
 from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown, whole_reply
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView, Place
 
 

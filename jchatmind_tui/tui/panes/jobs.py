@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from jchatmind_tui.core.events import RunningJob
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.drawing.blocks import Clipped
 from jchatmind_tui.tui.drawing.lines import Span
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 
 _FRAME_ROWS = 2

@@ -3,10 +3,10 @@
 from textual.content import Content
 
 from jchatmind_tui.core.events import Entry
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.plan import PlanState
 from jchatmind_tui.tui.drawing.blocks import Clipped
 from jchatmind_tui.tui.drawing.proposal import step_line
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 
 _FRAME_ROWS = 2

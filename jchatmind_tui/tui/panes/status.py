@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jchatmind_tui.core.events import Progress
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.tui.drawing.blocks import Block, printable
 from jchatmind_tui.tui.drawing.lines import Line, Span, spread, width_of
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 
 _SPINNER = "◐◓◑◒"

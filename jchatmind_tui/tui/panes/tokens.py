@@ -14,11 +14,11 @@ from jchatmind_tui.core.events import (
     Signal,
     TurnStarted,
 )
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import Usage, total_usage
 from jchatmind_tui.core.text import abbreviated, dollars
 from jchatmind_tui.tui.drawing.blocks import Block
 from jchatmind_tui.tui.drawing.lines import Line, Span, padded, spread, width_of
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace_rows import rough_tokens
 

@@ -19,6 +19,7 @@ from jchatmind_tui.core.events import (
     StoredChange,
     UserSpoke,
 )
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import CallOutcome
 from jchatmind_tui.core.text import abbreviated, one_line
@@ -26,7 +27,6 @@ from jchatmind_tui.core.wording import describe_compaction, describe_notice
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing.blocks import Block, printable
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, spread, width_of
-from jchatmind_tui.tui.language import tr
 
 _BYTES_PER_TOKEN = 4
 _LIVE_LINES = 5

@@ -1,9 +1,9 @@
 """Just above the composer: suggestions for what is being typed, or else the messages that wait their turn."""
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped
 from jchatmind_tui.tui.drawing.lines import Span, padded, width_of
-from jchatmind_tui.tui.language import tr
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.completion import MAX_SHOWN, Suggestion
 

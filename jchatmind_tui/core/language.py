@@ -17,7 +17,8 @@ _patterns: list[tuple[re.Pattern[str], str]] = []
 
 def catalogue(language: str) -> dict[str, str]:
     """The translations for a language, keyed by their English text."""
-    return tomllib.loads(Path(__file__).with_name("locales").joinpath(f"{language}.toml").read_text("utf-8"))
+    files = sorted(Path(__file__).with_name("locales").joinpath(language).glob("*.toml"))
+    return {english: text for file in files for english, text in tomllib.loads(file.read_text("utf-8")).items()}
 
 
 def speak(setting: str, environment: Mapping[str, str]) -> None:
