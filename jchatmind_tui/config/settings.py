@@ -25,6 +25,16 @@ class Price(Struct, frozen=True, forbid_unknown_fields=True):
     cached: Annotated[float, Meta(ge=0)] | None = None
 
 
+class LanguageServerSetting(Struct, frozen=True, forbid_unknown_fields=True):
+    """A language server that the user adds, changes or turns off."""
+
+    command: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    language: str = ""
+    """The name by which the server knows the language. By default it is the file's extension."""
+    disabled: bool = False
+
+
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Every setting, with its default. docs/settings.md describes them."""
 
@@ -61,6 +71,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
     check_command: str = ""
+    language_servers: dict[str, LanguageServerSetting] = field(default_factory=dict)
     encoding: str = ""
     sandbox_network: bool = False
     sandbox_read: tuple[str, ...] = ()

@@ -21,6 +21,10 @@ from jchatmind_tui.core.text import visible
 
 _HOST_OR_VARIABLE = re.compile(r"""https?://(?:[^/@\s"']*@)?([\w.-]+)|(?:environ\[|environ\.get\(|getenv\()["'](\w+)""")
 _MAX_MENTIONS = 8
+_MODE_EFFECTS = {
+    "auto": "Write files and run sandboxed commands without asking you",
+    "edit": "Write files without asking you",
+}
 
 
 class TrustQuestion(Struct, frozen=True):
@@ -32,16 +36,22 @@ class TrustQuestion(Struct, frozen=True):
     """What the settings would do. Trust lasts for as long as this stays the same."""
     digests: tuple[str, ...] = ()
     """Hashes of content that the trust also covers, but that is too long or too secret to show."""
+    program: str = ""
+    """The language server that is asked about. Empty for the project's settings."""
+
+    @property
+    def _key(self) -> str:
+        return f"{self.root} runs {self.program}" if self.program else str(self.root)
 
     @property
     def _fingerprint(self) -> str:
         return digest_of(json.dumps(self.effects + self.digests).encode())
 
     def was_granted(self) -> bool:
-        return read_toml(_trust_file()).get(str(self.root)) == self._fingerprint
+        return read_toml(_trust_file()).get(self._key) == self._fingerprint
 
     def grant(self) -> None:
-        update_toml(_trust_file(), {str(self.root): self._fingerprint})
+        update_toml(_trust_file(), {self._key: self._fingerprint})
 
 
 def _trust_file() -> Path:
@@ -64,6 +74,12 @@ def question_about(root: Path, own: list[Layer], tool_files: list[Path]) -> Trus
         digests.append(digest_of(json.dumps(servers, sort_keys=True, default=str).encode()))
     files = dict.fromkeys([*(layer.source for layer in own), *tools])
     return TrustQuestion(root, tuple(map(_plain, files)), tuple(map(_plain, effects)), tuple(digests))
+
+
+def question_about_program(root: Path, command: list[str]) -> TrustQuestion:
+    """Build the question whether a language server may run outside the sandbox. The trust ends if its file changes."""
+    effect = f"Run the language server {shlex.join(command)} outside the sandbox"
+    return TrustQuestion(root, (), (_plain(effect),), (_file_digest(Path(command[0])),), program=command[0])
 
 
 def _plain(text: str) -> str:
@@ -147,9 +163,10 @@ def _effect(name: str, value: object) -> str:
             return "Name MCP servers, which a profile cannot start"
         case "check_command", _:
             return f"Run this command after changes, asking as for any other: {value}"
-        case "mode", "auto":
-            return "Write files and run sandboxed commands without asking you"
-        case "mode", "edit":
-            return "Write files without asking you"
+        case "language_servers", dict(servers):
+            commands = (shlex.join(map(str, server.get("command", [name]))) for name, server in servers.items())
+            return f"Use these language servers: {'; '.join(commands)}"
+        case "mode", str(mode) if mode in _MODE_EFFECTS:
+            return _MODE_EFFECTS[mode]
         case _:
             return f"Set {name} to {json.dumps(value, ensure_ascii=False, default=str)}"

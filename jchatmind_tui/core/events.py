@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import field
 
+from jchatmind_tui.core.findings import Findings
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage, Value
 from jchatmind_tui.core.proposals import CallOutcome, FileView, Mode, PlanItem, Verdict
 
@@ -163,6 +164,8 @@ class StoredChange(Value, frozen=True):
     """How to read its bytes as text. Empty to detect that."""
     is_ignored: bool = False
     """Whether git ignores it, as it does a log or a local database."""
+    test_edits: tuple[str, ...] = ()
+    """The assertions and skip marks that a test file lost or gained, each after its `-` or `+`."""
 
 
 class Loss(Value, frozen=True):
@@ -192,6 +195,13 @@ class ApprovalAnswered(StoredEvent, frozen=True):
     verdict: Verdict
     reason: str = ""
     rule: str = ""
+
+
+class ProposalChecked(StoredEvent, frozen=True):
+    """What the checks had found when proposed changes were written or rejected."""
+
+    findings: Findings
+    outcome: Literal["applied", "rejected", "sent_back"]
 
 
 class FilesChanged(StoredEvent, frozen=True):
@@ -252,6 +262,8 @@ class CallFinished(StoredEvent, frozen=True):
     """The skill whose instructions the output is, if any."""
     is_waiting: bool = False
     """Whether the call waited for other work. Making it again is then no loop."""
+    printed_lines: int | None = None
+    """How many of the output's first lines a command printed. The rest are notes for the model."""
 
 
 class Noticed(StoredEvent, frozen=True):
@@ -287,6 +299,8 @@ class ContextCompacted(StoredEvent, frozen=True):
     """The most characters that each result so far may keep."""
     keeps_last_step: bool = True
     by_hand: bool = False
+    sizes: tuple[int, int, int, int] | None = None
+    """The parts of the smaller prompt, as in `RequestSent`."""
 
 
 class ContextEdited(StoredEvent, frozen=True):
@@ -318,6 +332,7 @@ Event = (
     | ChangesProposed
     | ApprovalAsked
     | ApprovalAnswered
+    | ProposalChecked
     | FilesChanged
     | ConnectionTried
     | CallFinished

@@ -3,9 +3,11 @@
 import hashlib
 import stat
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
+from jchatmind_tui.core.findings import Findings
 from jchatmind_tui.core.messages import Content, Value, text_of
 
 Mode = Literal["ask", "preview", "edit", "auto", "plan"]
@@ -74,6 +76,8 @@ class ToolOutput(Value, frozen=True):
     outcome: CallOutcome = "ok"
     is_waiting: bool = False
     """Whether the call waited for other work. Making it again is then no loop."""
+    printed_lines: int | None = None
+    """How many of the content's first lines a command printed. The rest are notes for the model."""
 
     @property
     def text(self) -> str:
@@ -183,11 +187,27 @@ class Plan(Value, frozen=True):
     mode: Mode
 
 
+class Checks(Protocol):
+    """The checks of proposed changes. They go on while the user reads, and nothing waits for them."""
+
+    findings: Findings
+
+    def watched(self, on_change: Callable[[], None]) -> AbstractContextManager[None]:
+        """While the block runs, so does the check command, and `on_change` is called when `findings` change."""
+
+    def choose(self, files: tuple[FileChange, ...]) -> None:
+        """Check these changes from now on, since the user has accepted or rejected a hunk."""
+
+    def settle(self, answer: "Answer") -> None:
+        """Take the user's answer. If nothing is to be written, what was found so far is recorded."""
+
+
 class Question(Value, frozen=True):
     """A proposal that the user is asked to approve."""
 
     proposal: Proposal | BudgetExtension | Plan
     warning: str = ""
+    checks: Checks | None = None
 
 
 class Answer(Value, frozen=True):
@@ -203,6 +223,10 @@ class Answer(Value, frozen=True):
     """What to write, if the user changed the proposal."""
     account: str = ""
     """For the model: how those files differ from what it proposed."""
+    comments: str = ""
+    """The user's comments on lines, as one message for the model."""
+    is_sent_back: bool = False
+    """Whether the model is to be given the problems that the checks found, as the reason for a rejection."""
 
 
 Approver = Callable[[Question], Awaitable[Answer]]

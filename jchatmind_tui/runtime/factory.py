@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
+from jchatmind_tui.agent.calls.checks import ProposalChecker
 from jchatmind_tui.agent.calls.commands.connections import SandboxNetwork
 from jchatmind_tui.agent.calls.commands.job_control import JobControl
 from jchatmind_tui.agent.calls.commands.jobs import Jobs
 from jchatmind_tui.agent.calls.commands.layer_changes import LayerLander
 from jchatmind_tui.agent.calls.commands.runner import CommandRunner
+from jchatmind_tui.agent.calls.commands.trial import TrialRunner
 from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
 from jchatmind_tui.agent.calls.policy import Policy
@@ -35,6 +37,7 @@ from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.changes.snapshot import Snapshotter
 from jchatmind_tui.core.events import Entry
 from jchatmind_tui.core.proposals import Approver
+from jchatmind_tui.diagnostics.pool import LanguageServers
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.runtime.services import Services
@@ -56,6 +59,7 @@ class AgentFactory:
     approve: Approver
     launcher: Launcher
     jobs: Jobs
+    language_servers: LanguageServers
     project_context: ProjectContext
     retriever: Retriever
     attaches_files: bool
@@ -77,7 +81,8 @@ class AgentFactory:
 
         limits = ToolLimits()
         hooks: list[Hook] = []
-        executor = self._make_executor(log, workspace, limits, hooks)
+        inbox: list[str] = []
+        executor = self._make_executor(log, workspace, limits, hooks, inbox)
         context = self._make_context(role, log, history, executor.registry, limits)
         agent = Agent(
             log=log,
@@ -87,7 +92,7 @@ class AgentFactory:
             executor=executor,
             policy=self.policy,
             hooks=hooks,
-            inbox=[],
+            inbox=inbox,
             max_steps=settings.max_steps,
             timeout=None if log.is_subagent else settings.timeout,
         )
@@ -120,11 +125,12 @@ class AgentFactory:
         yield AnswerWarningsHook(agent.executor.registry, log)
 
     def _make_executor(
-        self, log: AgentLog, workspace: Workspace, limits: ToolLimits, hooks: list[Hook]
+        self, log: AgentLog, workspace: Workspace, limits: ToolLimits, hooks: list[Hook], inbox: list[str]
     ) -> ToolExecutor:
         memory, skills = self.project_context.memory, self.project_context.skills
         subagents = SubagentPool(self.make_agent, limits)
-        gate = ApprovalGate(self.policy, self.approve, log, self._question_lock)
+        gate = ApprovalGate(self.policy, self.approve, log, self._question_lock, inbox)
+        checker = self._make_checker(gate, limits)
         job_control = JobControl(self.jobs, gate)
         dependencies = [workspace, limits, log, memory, skills, self.retriever, subagents, job_control]
         registry = ToolRegistry([], dependencies)
@@ -135,7 +141,9 @@ class AgentFactory:
             jobs=self.jobs,
             job_control=job_control,
             gate=gate,
-            lander=LayerLander(boundary=self._boundary, gate=gate, encoding=workspace.encoding, log=log),
+            lander=LayerLander(
+                boundary=self._boundary, gate=gate, checker=checker, encoding=workspace.encoding, log=log
+            ),
             recorder=recorder,
             boundary=self._boundary,
             encoding=workspace.encoding,
@@ -146,11 +154,26 @@ class AgentFactory:
             registry=registry,
             hooks=hooks,
             gate=gate,
+            checker=checker,
             workspace=workspace,
             commands=commands,
             external_calls=ExternalCallGuard(registry, gate, recorder, limits),
             memory=memory,
             log=log,
+        )
+
+    def _make_checker(self, gate: ApprovalGate, limits: ToolLimits) -> ProposalChecker:
+        settings = self.services.settings
+        trials = TrialRunner(
+            launcher=self.launcher,
+            network=self._network,
+            jobs=self.jobs,
+            gate=gate,
+            encoding=settings.encoding,
+            limits=limits,
+        )
+        return ProposalChecker(
+            servers=self.language_servers, trials=trials, command=settings.check_command, log=gate.log
         )
 
     def _make_context(

@@ -20,6 +20,7 @@ from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFail
 from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.core.rules import NET
 from jchatmind_tui.core.threads import OnProgress
+from jchatmind_tui.diagnostics.pool import LanguageServers
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.llm.connect import with_a_model
@@ -77,6 +78,9 @@ class Runtime:
         remove_mount_points(root)
         recover(self.log)
         self.jobs = Jobs(root, self.log)
+        self.language_servers = LanguageServers(
+            self.boundary, settings.language_servers, self._launcher, self.log.redactor
+        )
 
         self.project_context = ProjectContext(self.boundary, self._database, self._notify, is_personal=not scratch)
         self._retriever = Retriever(
@@ -96,6 +100,7 @@ class Runtime:
             approve=approve,
             launcher=self._launcher,
             jobs=self.jobs,
+            language_servers=self.language_servers,
             project_context=self.project_context,
             retriever=self._retriever,
             attaches_files=attaches_files,
@@ -117,6 +122,7 @@ class Runtime:
         """Open a conversation. The services and the mode carry over from the runtime that this one comes `after`."""
         services = after.services if after else await Services.of(launch)
         runtime = await asyncio.to_thread(cls, services, choice, approve, attaches_files=attaches_files)
+        runtime.language_servers.is_trusted = launch.trust
         if after:
             runtime.policy.mode = after.policy.mode
         else:
@@ -199,7 +205,7 @@ class Runtime:
 
     async def aclose(self) -> None:
         """Release the conversation, also if the task is cancelled meanwhile."""
-        with closing(self._database), closing(self.log), closing(self._launcher):
+        with closing(self._database), closing(self.log), closing(self._launcher), closing(self.language_servers):
             async with aclosing(self._retriever), aclosing(self.jobs):
                 await self.services.leave(self._notify)
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from jchatmind_tui.agent.calls.policy import DENIED, Decision, Policy
 from jchatmind_tui.core.events import ApprovalAnswered, ApprovalAsked
+from jchatmind_tui.core.findings import describe_problems
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Answer, Approver, Changes, Proposal, Question, ToolOutput
+from jchatmind_tui.core.proposals import Answer, Approver, Changes, Checks, Proposal, Question, ToolOutput
 from jchatmind_tui.core.rules import obvious_rules
 from jchatmind_tui.store.conversation import AgentLog
 
@@ -32,6 +33,8 @@ class ApprovalGate:
     log: AgentLog
     one_at_a_time: asyncio.Lock
     """Shared by all the agents of a conversation, since there is one user to ask."""
+    inbox: list[str]
+    """The agent's waiting messages. The user's comments on a proposal join them."""
 
     _seconds_asking: float = 0.0
     _asking_since: float | None = None
@@ -40,9 +43,11 @@ class ApprovalGate:
         """A clock, in seconds, that stands still while the user is being asked."""
         return (self._asking_since or time.monotonic()) - self._seconds_asking
 
-    async def admit(self, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = ()) -> Answer:
+    async def admit(
+        self, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = (), checks: Checks | None = None
+    ) -> Answer:
         """Get a proposal approved, or raise `DeniedError`. If the user is asked, `remarks` are shown with it."""
-        return await self.enforce(await self.decide(proposal), proposal, calls, remarks)
+        return await self.enforce(await self.decide(proposal), proposal, calls, remarks, checks)
 
     def check_call(self, call: ToolCall) -> None:
         """Raise `DeniedError` if a deny rule covers the tool that a call names."""
@@ -53,7 +58,12 @@ class ApprovalGate:
         return await asyncio.to_thread(self.policy.decide, proposal)
 
     async def enforce(
-        self, decision: Decision, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = ()
+        self,
+        decision: Decision,
+        proposal: Proposal,
+        calls: Sequence[ToolCall],
+        remarks: Sequence[str] = (),
+        checks: Checks | None = None,
     ) -> Answer:
         """The second half of `admit`, for a caller that needs to know the decision."""
         if decision.verdict in ("allow", "preview"):
@@ -62,17 +72,20 @@ class ApprovalGate:
             raise DeniedError(f"Refused. {decision.reason}", "refused")
         async with self.one_at_a_time:
             self.log.record(ApprovalAsked(tuple(call.id for call in calls)))
-            answer = await self._ask(Question(proposal, "\n".join(filter(None, [decision.reason, *remarks]))))
+            answer = await self._ask(Question(proposal, "\n".join(filter(None, [decision.reason, *remarks])), checks))
             approved = proposal if answer.files is None else Changes(answer.files)
             rules = obvious_rules(approved) if answer.always else list(filter(None, [answer.rule]))
             self.log.record(ApprovalAnswered(answer.verdict, answer.reason, ", ".join(rules)))
         for rule in rules:
             self.policy.permissions.save(rule)
+        if answer.comments:
+            self.inbox.append(answer.comments)
+        if checks:
+            checks.settle(answer)
         if answer.verdict == "unattended":
             raise DeniedError(f"{_UNATTENDED} {decision.reason}".strip(), "needs approval", is_unattended=True)
         if answer.verdict == "rejected":
-            why = f"They said: {answer.reason}" if answer.reason else "Do not repeat it; ask what they want."
-            raise DeniedError(f"The user rejected this, so it was not done. {why}", "rejected")
+            raise DeniedError(f"The user rejected this, so it was not done. {_reason_for(answer, checks)}", "rejected")
         return answer
 
     async def _ask(self, question: Question) -> Answer:
@@ -82,3 +95,15 @@ class ApprovalGate:
         finally:
             self._asking_since = None
             self._seconds_asking += time.monotonic() - began
+
+
+def _reason_for(rejection: Answer, checks: Checks | None) -> str:
+    """What the model is told of why the user rejected its proposal."""
+    parts = []
+    if rejection.reason:
+        parts.append(f"They said: {rejection.reason}")
+    if rejection.comments:
+        parts.append("Their comments follow.")
+    if rejection.is_sent_back and checks:
+        parts.append(f"Fix these problems, and propose it again.\n{describe_problems(checks.findings)}")
+    return "\n".join(parts) or "Do not repeat it; ask what they want."

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
+from jchatmind_tui.agent.calls.checks import ProposalChecker
 from jchatmind_tui.agent.calls.commands.runner import CommandRunner
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
 from jchatmind_tui.agent.calls.writes import WriteBatch
@@ -31,6 +32,7 @@ class ToolExecutor:
     registry: ToolRegistry
     hooks: Sequence[Hook]
     gate: ApprovalGate
+    checker: ProposalChecker
     workspace: Workspace
     commands: CommandRunner
     external_calls: ExternalCallGuard
@@ -78,7 +80,7 @@ class ToolExecutor:
 
     async def _run_writes(self, calls: Sequence[ToolCall]) -> None:
         """The writes of a step are one proposal, so the user is asked once and all of them land together."""
-        batch = WriteBatch(self.workspace, self.gate, self.log)
+        batch = WriteBatch(self.workspace, self.gate, self.checker, self.log)
         for call in calls:
             try:
                 changes = await self._call_tool(call, batch.draft)
@@ -147,6 +149,7 @@ class ToolExecutor:
             viewed=output.viewed,
             skill=output.skill,
             is_waiting=output.is_waiting,
+            printed_lines=output.printed_lines,
         )
         self.log.record(result)
         return result

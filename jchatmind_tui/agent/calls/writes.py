@@ -4,9 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from jchatmind_tui.agent.calls.approval import ApprovalGate
+from jchatmind_tui.agent.calls.checks import ProposalChecker
 from jchatmind_tui.changes.records import store_contents, summarize_change
 from jchatmind_tui.core.events import Changer, ChangesProposed, FilesChanged, Noticed, StoredChange
+from jchatmind_tui.core.findings import describe_errors
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, FileChange, ToolOutput
 from jchatmind_tui.core.threads import run_in_thread
@@ -26,12 +30,13 @@ class _CheckedChange(NamedTuple):
 class WriteBatch:
     """The writes of one step. Each call sees those before it in `draft`, and the disk changes only in `apply`."""
 
-    def __init__(self, workspace: Workspace, gate: ApprovalGate, log: AgentLog) -> None:
+    def __init__(self, workspace: Workspace, gate: ApprovalGate, checker: ProposalChecker, log: AgentLog) -> None:
         self.draft = workspace.draft()
         self.calls: list[ToolCall] = []
         self._proposals: list[Changes] = []
         self._boundary = workspace.boundary
         self._gate = gate
+        self._checker = checker
         self._log = log
 
     def add(self, call: ToolCall, proposal: Changes) -> None:
@@ -48,10 +53,12 @@ class WriteBatch:
         checked = await self._propose(files)
         warning = " ".join(proposal.warning for proposal in self._proposals if proposal.warning)
         remarks = [one.syntax_error for one in checked] + [one.link_warning for one in checked]
-        answer = await self._gate.admit(Changes(files, warning=warning), self.calls, remarks)
-        if answer.files is not None:
-            checked = await asyncio.to_thread(_check, answer.files)
-        await self._write(checked, by="review" if answer.account else "model")
+        with self._checker.checking(files) as checks:
+            answer = await self._gate.admit(Changes(files, warning=warning), self.calls, remarks, checks)
+            if answer.files is not None:
+                checked = await asyncio.to_thread(_check, answer.files)
+            await self._write(checked, by="review" if answer.account else "model")
+            errors = await checks.record_applied()
 
         outputs = []
         for index, proposal in enumerate(self._proposals):
@@ -61,6 +68,8 @@ class WriteBatch:
                 outputs.append(_reviewed_output(written, "See the first write's result." if index else answer.account))
             else:
                 outputs.append(_output_for(proposal, written))
+        if errors:
+            outputs[-1] = replace(outputs[-1], content=f"{outputs[-1].text}\n{describe_errors(errors)}")
         return outputs
 
     async def _propose(self, files: Sequence[FileChange]) -> list[_CheckedChange]:

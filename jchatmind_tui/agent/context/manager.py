@@ -15,6 +15,7 @@ from jchatmind_tui.config.model_profile import SMALL_WINDOW
 from jchatmind_tui.core.events import ContextCompacted, Noticed, ReplyReceived, RequestFailed
 from jchatmind_tui.core.messages import Prompt, UserMessage
 from jchatmind_tui.core.model import Model, Stream
+from jchatmind_tui.llm.tokens import part_sizes
 from jchatmind_tui.store.conversation import AgentLog
 
 _MIN_REPLY_TOKENS = 256
@@ -106,7 +107,7 @@ class ContextManager:
         end = self.log.entries[-1].id + 1
         how = await self._compactor.summarised(end, size, self.window.budget or 4 * size, focus)
         if how.summary:
-            self.log.record(replace(how, tokens_after=await self._measure(how), by_hand=True))
+            self._record(replace(how, tokens_after=await self._measure(how), by_hand=True))
         else:
             self.log.record(Noticed("no_summary"))
 
@@ -133,7 +134,7 @@ class ContextManager:
             self.refresh_prefix(reload=True)
             how = await self._compactor.gentlest(size, window.budget)
             if how.tokens_after < size:
-                self.log.record(how)
+                self._record(how)
                 prompt = self.prompt()
                 size = how.tokens_after
         # Some servers count the output cap against the window.
@@ -144,10 +145,14 @@ class ContextManager:
         """A smaller prompt, for when the server refused one that fits by our own count."""
         size = await self._measure()
         if how := await self._compactor.harshest(size, min(self.window.budget or size, 2 * size)):
-            self.log.record(how)
+            self._record(how)
         else:
             await self._check_new_messages(max_tokens=max(size // 2, SMALL_WINDOW // 4))
         return await self._fitted_prompt()
+
+    def _record(self, how: ContextCompacted) -> None:
+        """Record a compaction, with the sizes of the prompt that it leaves."""
+        self.log.record(replace(how, sizes=part_sizes(self.prompt(self.history.compacted(how)))))
 
     async def _check_new_messages(self, max_tokens: int) -> None:
         """Raise `TooLongError` if the user's latest messages are too long even with no other history."""

@@ -33,6 +33,8 @@ class PlanModeHook(Hook):
         if not has_new_plan or self.inbox:
             return None
         answer = await self.approve(Question(Plan(self.history.plan, self.policy.mode_after_planning)))
+        if answer.comments:
+            self.inbox.append(answer.comments)
         if answer.verdict == "approved":
             self.policy.mode = self.policy.mode_after_planning
             self.log.record(PlanAnswered(self.policy.mode, answer.reason))

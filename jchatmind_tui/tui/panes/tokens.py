@@ -20,7 +20,7 @@ from jchatmind_tui.core.text import abbreviated, dollars
 from jchatmind_tui.tui.drawing.blocks import Block
 from jchatmind_tui.tui.drawing.lines import Line, Span, padded, spread, width_of
 from jchatmind_tui.tui.lineview import LineView
-from jchatmind_tui.tui.panes.trace_rows import rough_tokens
+from jchatmind_tui.tui.panes.trace_rows import BYTES_PER_TOKEN, rough_tokens
 
 PARTS = {"system": "thought", "tools": "warning", "talk": "accent", "results": "success"}
 _LABEL_WIDTH = 9
@@ -29,6 +29,11 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 
 def _with_estimate_mark(figure: str, *, is_estimate: bool) -> str:
     return f"~{figure}" if is_estimate else figure
+
+
+def _with_fixed_parts_of(sizes: tuple[int, ...], tokens: int) -> tuple[int, ...]:
+    system, tools, *_ = sizes
+    return system, tools, max(0, tokens * BYTES_PER_TOKEN - system - tools), 0
 
 
 @dataclass(eq=False)
@@ -59,7 +64,9 @@ class Meter(Block):
                 self.sizes = sizes
             case ReplyReceived() | RequestFailed():
                 self.streamed_bytes = 0
-            case ContextCompacted(tokens_after=tokens):
+            case ContextCompacted(tokens_after=tokens, sizes=new_sizes):
+                # An event that the first release stored has no sizes. The fixed parts stayed, and the rest is talk.
+                self.sizes = new_sizes or _with_fixed_parts_of(self.sizes, tokens)
                 self.latest = Usage(tokens, estimated=True)
             case Rewound():
                 self.latest = Usage()

@@ -28,7 +28,7 @@ from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing.blocks import Block, printable
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, spread, width_of
 
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 _LIVE_LINES = 5
 _MAX_SUMMARY_CHARS = 22
 _OUTCOMES: dict[CallOutcome, Span] = {
@@ -47,7 +47,7 @@ def duration(seconds: float) -> str:
 
 def rough_tokens(byte_count: int) -> int:
     """Estimated tokens in a reply that is still streaming. The real count replaces the estimate."""
-    return byte_count // _BYTES_PER_TOKEN
+    return byte_count // BYTES_PER_TOKEN
 
 
 def _timing(seconds: float, width: int, colour: str) -> Line:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from jchatmind_tui.core.proposals import FileChange
 from jchatmind_tui.workspace.shell.folders import SandboxFolders, mirrored, remove_tree
 from jchatmind_tui.workspace.signatures import Signature
 
@@ -30,6 +31,20 @@ class Layer:
 
         for top in self.tops:
             copy_folders(self.upper, top, [top])
+
+    def put(self, change: FileChange) -> None:
+        """Make a change on the layer, as if a command had made it. The project itself is not touched."""
+        top = next(top for top in self.tops if top in change.path.parents)
+        copy_folders(self.upper, top, filter(os.path.isdir, change.path.parents))
+        path = Path(f"{self.upper}{change.path}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if change.after is None:
+            os.mknod(path, stat.S_IFCHR)
+        elif change.after.is_link:
+            path.symlink_to(os.fsdecode(change.after.data))
+        else:
+            path.write_bytes(change.after.data)
+            path.chmod(stat.S_IMODE(change.after.mode))
 
     def mount_plan(self, masked: Iterable[Path]) -> list[tuple[str, str, str, list[str]]]:
         """For each top: where to mount its overlay, and its upper, work and lower folders.

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from jchatmind_tui.core.threads import run_in_daemon_thread
-from jchatmind_tui.workspace.shell.spawning import Standby, start
+from jchatmind_tui.workspace.shell.spawning import Channel, Standby, start
 
 if TYPE_CHECKING:
     import psutil
@@ -53,7 +53,8 @@ class Process:
         environment = {**invocation.environment, **_UNATTENDED}
         standby = None if has_terminal else invocation.standby
         started = standby.take(invocation.arguments, environment) if standby else None
-        self._popen, self._ours = started or start(invocation.arguments, environment, folder, has_terminal=has_terminal)
+        channel: Channel = "terminal" if has_terminal else "pipe"
+        self._popen, self._ours = started or start(invocation.arguments, environment, folder, channel=channel)
         os.set_blocking(self._ours, False)
         asyncio.get_running_loop().add_reader(self._ours, self._read)
         # Not asyncio's subprocess, whose wait() lasts until every background child has closed the pipe.

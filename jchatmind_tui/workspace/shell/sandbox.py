@@ -3,7 +3,7 @@
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -43,6 +43,10 @@ class Access:
     environment: Mapping[str, str]
     layer: Layer | None = None
     """If given, all writes to the project go here. Whoever lands them enforces `reserved` and `hidden`."""
+
+    def without_outside_writes(self) -> "Access":
+        """The same access, with the user's grants outside the project made read-only."""
+        return replace(self, readable=[*self.readable, *self.writable], writable=[])
 
 
 class Support(NamedTuple):

@@ -4,14 +4,18 @@ import contextlib
 import fcntl
 import marshal
 import os
+import socket
 import subprocess
 import termios
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 # The watcher holds the read end of a pipe from us. However we die, it closes, and the watcher ends the group.
 _WATCHED = 'exec 3<&0 <{input}; (read _ <&3; kill -9 0) >/dev/null 2>&1 & exec "$@" 3<&-'
+
+Channel = Literal["pipe", "terminal", "socket"]
+"""A pipe carries only output. The others carry input too, and a socket leaves out the error output."""
 
 
 class Started(NamedTuple):
@@ -19,7 +23,7 @@ class Started(NamedTuple):
 
     popen: subprocess.Popen[bytes]
     output: int
-    """Our end of its pipe or terminal."""
+    """Our end of its channel."""
 
 
 class Standby:
@@ -73,12 +77,12 @@ def start(
     environment: Mapping[str, str],
     folder: Path,
     *,
-    has_terminal: bool = False,
+    channel: Channel = "pipe",
     pass_fds: Sequence[int] = (),
 ) -> Started:
     """Start a program in a session of its own, which ends when we do."""
-    ours, theirs = _open_terminal() if has_terminal else os.pipe()
-    watched = _WATCHED.format(input="&1" if has_terminal else "/dev/null")
+    ours, theirs = {"pipe": os.pipe, "terminal": _open_terminal, "socket": _open_socket}[channel]()
+    watched = _WATCHED.format(input="/dev/null" if channel == "pipe" else "&1")
     try:
         popen = subprocess.Popen(
             ["/bin/sh", "-c", watched, "sh", *arguments],
@@ -86,7 +90,7 @@ def start(
             env=environment,
             stdin=subprocess.PIPE,
             stdout=theirs,
-            stderr=theirs,
+            stderr=subprocess.DEVNULL if channel == "socket" else theirs,
             pass_fds=pass_fds,
             start_new_session=True,
         )
@@ -96,6 +100,11 @@ def start(
     finally:
         os.close(theirs)
     return Started(popen, ours)
+
+
+def _open_socket() -> tuple[int, int]:
+    ours, theirs = socket.socketpair()
+    return ours.detach(), theirs.detach()
 
 
 def _open_terminal() -> tuple[int, int]:

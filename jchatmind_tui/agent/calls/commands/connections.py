@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import socket
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from jchatmind_tui.core.rules import NET, PORT, normal_host, rules_for, values_o
 from jchatmind_tui.workspace.network import proxy
 from jchatmind_tui.workspace.network.proxy import Destination, RefusedConnectionError, Route
 from jchatmind_tui.workspace.network.streams import Listener, NewSocket, Streams, connect_to_loopback, join
+from jchatmind_tui.workspace.shell.sandbox import Access
+from jchatmind_tui.workspace.shell.variables import through_proxy
 
 if TYPE_CHECKING:
     from jchatmind_tui.workspace.network.dialing import Address
@@ -29,8 +32,20 @@ _MAX_NOTES = 5
 class ConnectionGate:
     """Decides on the connections of one command, makes them, and records each. An answer holds until it ends."""
 
-    def __init__(self, gate: ApprovalGate, call: ToolCall, command: str, job_ports: Callable[[], set[int]]) -> None:
-        """`job_ports` gives the ports of the jobs that run in the user's own network. Those need no approval."""
+    def __init__(
+        self,
+        gate: ApprovalGate,
+        call: ToolCall,
+        command: str,
+        job_ports: Callable[[], set[int]],
+        *,
+        may_ask: bool = True,
+    ) -> None:
+        """`job_ports` gives the ports of the jobs that run in the user's own network. Those need no approval.
+
+        Without `may_ask`, a connection that no rule allows is refused.
+        """
+        self._may_ask = may_ask
         self._gate = gate
         self._call = call
         self._command = command
@@ -84,6 +99,8 @@ class ConnectionGate:
         is_to_a_job = not connection.host and connection.port in self._job_ports()
         if is_to_a_job and not self._gate.policy.rule_against(connection):
             return
+        if not self._may_ask and (await self._gate.decide(connection)).verdict != "allow":
+            raise RefusedConnectionError(f"A check of a proposal asks nothing. It needs the rule {rule}")
         async with self._locks[rule]:
             if rule not in self._refusals:
                 try:
@@ -122,14 +139,22 @@ class SandboxNetwork:
         self._forwarded: dict[int, Listener] = {}
 
     @contextlib.contextmanager
-    def opened(self, new_socket: NewSocket, gate: ConnectionGate, ports: set[int]) -> Iterator[int]:
-        """Serve one command while the block runs. Yields its proxy's port. `ports` of the user's lead to `gate` too."""
+    def serving(
+        self, access: Access, new_socket: NewSocket | None, gate: ConnectionGate, ports: set[int]
+    ) -> Iterator[Access]:
+        """Serve one command while the block runs. Yields its access, with a proxy if it needs one and can have one.
+
+        `ports` of the user's lead to `gate` too.
+        """
+        if access.has_network or not new_socket:
+            yield access
+            return
         serve = partial(proxy.serve, open_route=gate.open_route)
         with contextlib.closing(Listener(new_socket, 0, serve)) as listener:
             self._gates.append(gate)
             try:
                 self._forward(new_socket, ports)
-                yield listener.port
+                yield dataclasses.replace(access, environment=through_proxy(access.environment, listener.port))
             finally:
                 self._gates.remove(gate)
                 if not self._gates:

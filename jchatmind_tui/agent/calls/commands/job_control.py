@@ -12,6 +12,7 @@ from jchatmind_tui.agent.calls.commands.sandbox_notes import sandbox_notes
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import ToolOutput
+from jchatmind_tui.core.text import line_count
 from jchatmind_tui.core.threads import run_to_the_end
 
 _CTRL_C = "\x03"
@@ -76,6 +77,7 @@ class JobControl:
             f"job {job.number} {state if job.ending else 'running'}",
             outcome="failed" if job.status else "ok",
             is_waiting=not job.ending,
+            printed_lines=line_count(printed),
         )
 
 

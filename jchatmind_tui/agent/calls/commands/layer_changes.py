@@ -10,14 +10,16 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
+from jchatmind_tui.agent.calls.checks import ProposalChecker
 from jchatmind_tui.changes.layers import caches
 from jchatmind_tui.changes.layers.change_set import ChangeSet, LandingPlan
 from jchatmind_tui.changes.layers.landing import land
 from jchatmind_tui.changes.layers.scan import scan_layer
 from jchatmind_tui.changes.records import store_contents, summarize_many
 from jchatmind_tui.core.events import ChangesProposed, FilesChanged, Noticed
+from jchatmind_tui.core.findings import describe_errors
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import Answer, Changes
+from jchatmind_tui.core.proposals import Answer, Changes, Checks
 from jchatmind_tui.core.threads import deliver_cancellation, run_to_the_end
 from jchatmind_tui.core.wording import describe_for_model, describe_losses, describe_notice, some_of
 from jchatmind_tui.store.conversation import AgentLog
@@ -46,6 +48,7 @@ class LayerLander:
 
     boundary: Boundary
     gate: ApprovalGate
+    checker: ProposalChecker
     encoding: str
     log: AgentLog
 
@@ -58,24 +61,25 @@ class LayerLander:
             return ChangeSet(self.boundary, layer, scan, encoding=self.encoding, room=room)
 
         changes = await run_to_the_end(read, "Looking for changes", self.log.signal)
-        answer = Answer("approved")
         if preview and not changes.proposed:
             # A cache that was built from other sources than the disk's would later pass for fresh.
             is_fresh = not (changes.scan.items or changes.scan.withheld)
             lines = await self._keep_caches(layer, changes) if is_fresh else []
             return self._with_withheld(Landed(lines), changes.scan.withheld)
-        if preview:
+        if not changes.scan.items:
+            return self._with_withheld(Landed([]), changes.scan.withheld)
+        with self.checker.checking(tuple(one.change for one in changes.proposed)) as checks:
             try:
-                answer = await self._ask(changes, call, preview)
+                answer = await self._ask(changes, call, preview, checks) if preview else Answer("approved")
             except DeniedError as error:
                 names = some_of([one.change.name for one in changes.proposed])
                 line = f"[It ran, but none of its changes were applied: {names}. {error.output.text}]"
                 return Landed([line], error.output.summary, "denied")
-        elif not changes.scan.items:
-            return self._with_withheld(Landed([]), changes.scan.withheld)
-        return await self._apply(layer, changes, call, answer)
+            landed = await self._apply(layer, changes, call, answer)
+            errors = await checks.record_applied()
+        return landed._replace(lines=[*landed.lines, describe_errors(errors)]) if errors else landed
 
-    async def _ask(self, changes: ChangeSet, call: ToolCall, preview: Changes) -> Answer:
+    async def _ask(self, changes: ChangeSet, call: ToolCall, preview: Changes, checks: Checks) -> Answer:
         await deliver_cancellation()
         shown = [one.change for one in changes.proposed if one.is_stored][:_MAX_FILES_IN_THE_TRACE]
         await asyncio.to_thread(store_contents, shown, self.log.contents)
@@ -86,7 +90,7 @@ class LayerLander:
         if ignored := [self._name(path) for path in existing if path in changes.scan.ignored_files]:
             remarks.insert(0, f"It changes or removes files that git ignores: {some_of(ignored)}")
         proposal = replace(preview, files=tuple(one.change for one in changes.proposed))
-        return await self.gate.admit(proposal, [call], remarks)
+        return await self.gate.admit(proposal, [call], remarks, checks)
 
     async def _apply(self, layer: Layer, changes: ChangeSet, call: ToolCall, answer: Answer) -> Landed:
         """Record and land what was approved. Esc waits for this, so that the log and the disk agree."""

@@ -24,6 +24,7 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CommandOutput, FilesChanged, Loss, Noticed
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, Command, ToolOutput
+from jchatmind_tui.core.text import line_count
 from jchatmind_tui.core.threads import defer_cancellation, run_to_the_end
 from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.store.conversation import AgentLog
@@ -34,7 +35,6 @@ from jchatmind_tui.workspace.shell import process
 from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox
 from jchatmind_tui.workspace.shell.output import Output
 from jchatmind_tui.workspace.shell.sandbox import Access
-from jchatmind_tui.workspace.shell.variables import through_proxy
 
 NO_SANDBOX = "No sandbox works on this machine (it needs Linux and bubblewrap), so every command is unconfined."
 FIRST_OUTPUT_SECONDS = 3.0
@@ -110,7 +110,7 @@ class CommandRunner:
     async def _run_on_layer(self, request: _Request, *, is_preview: bool) -> ToolOutput:
         access = await asyncio.to_thread(self.launcher.policy.access)
         if self.gate.policy.mode == "plan":
-            access = dataclasses.replace(access, readable=[*access.readable, *access.writable], writable=[])
+            access = access.without_outside_writes()
         layer = self.launcher.new_layer(keeps_caches=is_preview)
         try:
             if is_preview:
@@ -193,7 +193,12 @@ class CommandRunner:
                 open_ports=connections.allowed_ports | self.jobs.ports_inside(),
             )
             lines += await run_to_the_end(find_notes, "Looking for changes", self.log.signal)
-        return replace(ending, content="\n".join(filter(None, lines)), is_waiting=bool(_SLEEPS.search(command.text)))
+        return replace(
+            ending,
+            content="\n".join(filter(None, lines)),
+            is_waiting=bool(_SLEEPS.search(command.text)),
+            printed_lines=line_count(printed),
+        )
 
     async def _access_for(self, request: _Request) -> Access | None:
         return None if request.command.unconfined else await asyncio.to_thread(self.launcher.policy.access)
@@ -211,10 +216,9 @@ class CommandRunner:
     ) -> Iterator[process.Invocation]:
         """How to start a command, with its proxy open. Only one that the user typed gets the API keys."""
         with contextlib.ExitStack() as cleanup:
-            if access and request.new_socket and not access.has_network:
+            if access:
                 ports = (connections.allowed_ports | self.launcher.policy.mirror_ports) - self.jobs.ports_inside()
-                port = cleanup.enter_context(self.network.opened(request.new_socket, connections, ports))
-                access = dataclasses.replace(access, environment=through_proxy(access.environment, port))
+                access = cleanup.enter_context(self.network.serving(access, request.new_socket, connections, ports))
             redactor = None if request.is_users else self.log.redactor
             yield cleanup.enter_context(self.launcher.invocation(request.command.text, access, redactor))
 

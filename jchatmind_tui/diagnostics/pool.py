@@ -1,0 +1,160 @@
+"""The language servers of one conversation. Each starts when a change first needs it."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from jchatmind_tui.config.settings import LanguageServerSetting
+from jchatmind_tui.config.trust import TrustQuestion, question_about_program
+from jchatmind_tui.core.findings import Diagnostic, ServerState
+from jchatmind_tui.core.proposals import FileChange
+from jchatmind_tui.core.secrets import Redactor
+from jchatmind_tui.diagnostics.catalogue import Catalogue, Installed
+from jchatmind_tui.diagnostics.comparison import errors_caused
+from jchatmind_tui.diagnostics.connection import ServerError
+from jchatmind_tui.diagnostics.disk import DiskState, disk_state, list_project
+from jchatmind_tui.diagnostics.server import LanguageServer
+from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.review import FileReview, Review
+from jchatmind_tui.workspace.shell.launcher import Launcher, available_sandbox
+from jchatmind_tui.workspace.shell.sandbox import Access
+
+MAX_FILES = 30
+MAX_BYTES = 1 << 20
+MAX_CRASHES = 3
+_MAX_RUNNING = 6
+
+Report = Callable[[str, ServerState | None, Sequence[Diagnostic]], None]
+"""Takes a server's name, its state and the new errors that it found. The state None takes the server back."""
+
+
+class _Job(NamedTuple):
+    """Some files, and the servers of which the first that starts is to check them."""
+
+    candidates: list[Installed]
+    files: list[FileReview]
+
+
+class LanguageServers:
+    """Finds, starts and asks the language servers. No failure of theirs is ever raised."""
+
+    def __init__(
+        self,
+        boundary: Boundary,
+        settings: Mapping[str, LanguageServerSetting],
+        launcher: Launcher,
+        redactor: Redactor,
+    ) -> None:
+        self.catalogue = Catalogue(boundary.root, settings)
+        self.is_trusted = False
+        """Whether the project's own servers may run without a question where there is no sandbox."""
+        self.is_slow = False
+        """Whether a server has missed its time, and has not answered since."""
+        self.running: dict[Installed, LanguageServer] = {}
+        self.failures: Counter[Installed] = Counter()
+        self.met: dict[Installed, None] = {}
+        """Every server that a change has needed, in order."""
+        self._boundary = boundary
+        self._launcher = launcher
+        self._redactor = redactor
+
+    async def check(self, changes: tuple[FileChange, ...], report: Report) -> None:
+        """Ask every server that is for some of these changes, and report on each as it begins and as it ends."""
+        # A server would miss the packages that are installed with the changes, and call their imports errors.
+        installs = any(change.is_bulk_output for change in changes)
+        if installs or not any(self.catalogue.serves(change.path) for change in changes):
+            return
+        jobs = await asyncio.to_thread(self._jobs_for, changes)
+        if not jobs:
+            return
+        for job in jobs:
+            report(job.candidates[0].name, "waiting", ())
+        try:
+            access, paths = await asyncio.to_thread(self._survey)
+        except OSError:
+            for job in jobs:
+                report(job.candidates[0].name, "failed", ())
+            return
+        await asyncio.gather(*(self._do(job, access, paths, report) for job in jobs))
+
+    def trust_question(self, server: Installed) -> TrustQuestion | None:
+        """What the user must agree to before a server runs. None if there is no need. It reads the disk."""
+        if self.is_trusted or available_sandbox() or not self.catalogue.is_controlled_by_project(server):
+            return None
+        command = [str(server.program), *self.catalogue.specs[server.name].command[1:]]
+        question = question_about_program(self._boundary.root, command)
+        return None if question.was_granted() else question
+
+    def restart(self, server: Installed) -> None:
+        """Stop a server and forget its failures, so that the next change starts it again."""
+        self._stop(server)
+        del self.failures[server]
+
+    def close(self) -> None:
+        for server in list(self.running):
+            self._stop(server)
+
+    def _jobs_for(self, changes: tuple[FileChange, ...]) -> list[_Job]:
+        files_by_servers = defaultdict(list)
+        served = tuple(change for change in changes if self.catalogue.serves(change.path))
+        if len(served) > MAX_FILES or not any(change.after for change in served):
+            return []
+        for file in filter(self._is_checkable, Review(served).files):
+            for servers in self.catalogue.installed_for(file.change.path):
+                if usable := tuple(server for server in servers if self.failures[server] < MAX_CRASHES):
+                    files_by_servers[usable].append(file)
+        return [_Job(list(servers), files) for servers, files in files_by_servers.items()]
+
+    def _is_checkable(self, file: FileReview) -> bool:
+        path = file.change.path
+        data = file.change.after.data if file.change.after else b""
+        if not file.is_text or len(data) > MAX_BYTES:
+            return False
+        return path.is_relative_to(self._boundary.root) and not self._boundary.holds_secret(path, data)
+
+    def _survey(self) -> tuple[Access | None, list[str]]:
+        """The sandbox's access, if there is a sandbox, and the project's files."""
+        access = self._launcher.policy.access() if self._launcher.support() else None
+        return access, list_project(self._boundary)
+
+    async def _do(self, job: _Job, access: Access | None, paths: list[str], report: Report) -> None:
+        for installed in job.candidates:
+            self.met[installed] = None
+            report(installed.name, "waiting", ())
+            state, errors = await self._ask(installed, job.files, access, paths)
+            gives_way = state != "answered" and installed != job.candidates[-1]
+            report(installed.name, None if gives_way else state, errors)
+            if not gives_way:
+                return
+
+    async def _ask(
+        self, installed: Installed, files: list[FileReview], access: Access | None, paths: list[str]
+    ) -> tuple[ServerState, list[Diagnostic]]:
+        """One server's new errors. It is started if need be, and again if its settings or packages have changed."""
+        spec = self.catalogue.specs[installed.name]
+        disk = await asyncio.to_thread(disk_state, paths, spec, installed.folder, access.hidden if access else ())
+        if installed in self.running and self.running[installed].disk.setup != disk.setup:
+            self._stop(installed)
+        question = None if installed in self.running else await asyncio.to_thread(self.trust_question, installed)
+        if question:
+            return "untrusted", []
+        server = self.running.get(installed) or self._start(installed, disk, access)
+        try:
+            return "answered", await errors_caused(files, partial(server.errors_in, disk=disk))
+        except ServerError:
+            self.failures[installed] += 1 if await server.has_started() else MAX_CRASHES
+            self._stop(installed)
+            return "failed", []
+
+    def _start(self, installed: Installed, disk: DiskState, access: Access | None) -> LanguageServer:
+        if len(self.running) >= _MAX_RUNNING:
+            self._stop(next(iter(self.running)))
+        server = self.running[installed] = LanguageServer(installed, self.catalogue.specs[installed.name], disk)
+        server.start(self._launcher, access, self._redactor)
+        return server
+
+    def _stop(self, installed: Installed) -> None:
+        if server := self.running.pop(installed, None):
+            server.close()
