@@ -3,11 +3,12 @@
 import html
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
+from jchatmind_tui.agent.facts import facts_of
 from jchatmind_tui.core.events import (
     MAIN_AGENT,
     ApprovalAnswered,
@@ -15,19 +16,24 @@ from jchatmind_tui.core.events import (
     CallAdded,
     CallFinished,
     ContextCompacted,
+    Entry,
     Event,
     FilesChanged,
     ModelNudged,
     Noticed,
     PlanAnswered,
+    ProposalChecked,
     ReplyReceived,
     RequestFailed,
     RequestSent,
     Rewound,
+    TurnEnded,
     UserSpoke,
+    ends_with_facts,
 )
+from jchatmind_tui.core.findings import describe_problems
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.text import dollars, fenced, visible
+from jchatmind_tui.core.text import dollars, duration, fenced, visible
 from jchatmind_tui.core.wording import (
     describe_changes,
     describe_compaction,
@@ -36,7 +42,10 @@ from jchatmind_tui.core.wording import (
     describe_notice,
 )
 from jchatmind_tui.store.catalogue import open_database
+from jchatmind_tui.store.contents import ContentGoneError
 from jchatmind_tui.store.transcript import Transcript, as_jsonl, stored_transcript
+from jchatmind_tui.tools.labels import command_of
+from jchatmind_tui.workspace.review import FileReview
 
 
 def run(root: Path, wanted: str, form: str) -> None:
@@ -50,25 +59,60 @@ def run(root: Path, wanted: str, form: str) -> None:
 def as_markdown(transcript: Transcript) -> Iterator[str]:
     """A transcript as Markdown. Messages and tool output are in code fences, so they cannot become markup."""
     yield f"# {_inline(transcript.title)}\n"
-    by_agent: dict[str, list[Event]] = {}
-    for entry in transcript.entries:
-        by_agent.setdefault(entry.agent, []).append(entry.event)
-    yield from (f"{part}\n" for part in _work_of(MAIN_AGENT, by_agent))
+    yield from (f"{part}\n" for part in _Writer(transcript).work_of(MAIN_AGENT))
 
 
-def _work_of(agent: str, by_agent: dict[str, list[Event]]) -> Iterator[str]:
-    """One agent's events as Markdown. A subagent's work is quoted before the result of the call that started it."""
-    calls: dict[str, ToolCall] = {}
-    for event in by_agent.pop(agent, []):
-        match event:
-            case ReplyReceived(message=message):
-                calls |= {call.id: call for call in message.calls}
-            case CallAdded(call=call):
-                calls[call.id] = call
-            case CallFinished(call_id=call_id) if call_id in by_agent:
-                work = "\n\n".join(_work_of(call_id, by_agent)).replace("## User", "## Delegated task", 1)
-                yield re.sub(r"(?m)^", "> ", work)
-        yield from _parts(event, calls)
+class _Writer:
+    """Writes the entries of one transcript, agent by agent."""
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._contents = transcript.contents
+        self._by_agent: dict[str, list[Entry]] = {}
+        self._by_turn: dict[int, list[Entry]] = {}
+        for entry in transcript.entries:
+            self._by_agent.setdefault(entry.agent, []).append(entry)
+            self._by_turn.setdefault(entry.turn, []).append(entry)
+
+    def work_of(self, agent: str) -> Iterator[str]:
+        """One agent's work. That of a subagent is quoted before the result of the call that started it."""
+        calls: dict[str, ToolCall] = {}
+        for entry in self._by_agent.pop(agent, []):
+            match entry.event:
+                case ReplyReceived(message=message):
+                    calls |= {call.id: call for call in message.calls}
+                case CallAdded(call=call):
+                    calls[call.id] = call
+                case CallFinished(call_id=call_id) if call_id in self._by_agent:
+                    work = "\n\n".join(self.work_of(call_id)).replace("## User", "## Delegated task", 1)
+                    yield re.sub(r"(?m)^", "> ", work)
+            yield from _parts(entry.event, calls)
+            if isinstance(entry.event, FilesChanged):
+                yield from self._diffs(entry.event)
+            elif isinstance(entry.event, TurnEnded) and agent == MAIN_AGENT:
+                yield from _facts([other for other in self._by_turn[entry.turn] if other.id <= entry.id])
+
+    def _diffs(self, event: FilesChanged) -> Iterator[str]:
+        """The changed lines of each text file, unless it is ignored or its content is no longer kept."""
+        changes = [change for change in event.files if (change.added or change.removed) and not change.is_ignored]
+        if self._contents is None:
+            return
+        for change in changes:
+            with suppress(ContentGoneError):
+                file = FileReview(self._contents.fetch_change(change))
+                lines = [f"--- {change.name}", f"+++ {change.name}"]
+                for hunk in file.hunks:
+                    lines += [f"@@ line {hunk.start + 1} @@", file.signed_lines(hunk)]
+                yield fenced("\n".join(lines), "diff")
+
+
+def _facts(turn: list[Entry]) -> Iterator[str]:
+    if ends_with_facts(turn):
+        yield "### This turn"
+        for fact in facts_of(turn):
+            remark = f" ({fact.remark})" if fact.remark and fact.subject else fact.remark
+            yield f"- {fact.label}: {_inline(fact.subject)}{remark}"
+            if fact.quoted:
+                yield fenced("\n".join(fact.quoted), "diff")
 
 
 def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
@@ -90,6 +134,11 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
                 yield fenced(message.reasoning.text, "text")
             if message.text:
                 yield fenced(message.text, "markdown")
+        case CallFinished(call_id=call_id, outcome=outcome, output=output) if command := command_of(calls[call_id]):
+            yield f"**{calls[call_id].name}**: {outcome}, {_inline(event.summary)}, {duration(event.seconds)}"
+            yield from (fenced(command, "sh"), fenced(output, "text"))
+        case ProposalChecked(findings=findings) if problems := describe_problems(findings):
+            yield fenced(problems, "text")
         case CallFinished(call_id=call_id, outcome=outcome, output=output):
             yield from (
                 f"**{_inline(calls[call_id].name)}**: {outcome}",
@@ -120,6 +169,9 @@ def _remark(event: Event) -> str:
             return f"To the model: the instructions from {source}"
         case PlanAnswered(mode=mode, reason=reason):
             return f"Plan: {'rejected' if mode == 'plan' else 'approved'}. {reason}"
+        case ProposalChecked(findings=findings):
+            checkers = [*findings.servers_that("answered"), *([findings.command] if findings.current_run else [])]
+            return f"Checked before the write, with no problem found: {', '.join(checkers)}" if checkers else ""
         case Rewound():
             return "The conversation was rewound."
     return ""

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from jchatmind_tui.changes.weakened_tests import edits_to_tests
 from jchatmind_tui.core.diff import tally
 from jchatmind_tui.core.events import ChangeKind, StoredChange
 from jchatmind_tui.core.proposals import FileChange, FileState
@@ -45,7 +46,8 @@ def summarize_change(change: FileChange) -> StoredChange:
     old, new = (displayed_lines(state, change.encoding) or [] for state in states)
     before, after = (identify(state) if state else None for state in states)
     added, removed = tally(old, new)
-    return StoredChange(change.name, before, after, added=added, removed=removed, encoding=change.encoding)
+    test_edits = edits_to_tests(change.name, old, new)
+    return StoredChange(change.name, before, after, added, removed, change.encoding, test_edits=test_edits)
 
 
 def summarize_many(changes: Iterable[FileChange]) -> list[StoredChange]:

@@ -45,6 +45,11 @@ class Timeline:
         return [list(records) for _, records in groupby(self.in_effect, key=lambda record: record.turn)][::-1]
 
     @property
+    def latest_work(self) -> list[Record]:
+        """The changes of the latest turn that changed a file."""
+        return next((records for records in self.turns if net_changes(records)), [])
+
+    @property
     def commands(self) -> list[list[Record]]:
         """What each revert of a command would take back, latest first."""
         return [[record] for record in reversed(self.in_effect) if record.event.by == "command"]
@@ -57,14 +62,6 @@ class Timeline:
     def since(self, position: int) -> list[Record]:
         """The changes still in effect that were recorded after the entry with this id."""
         return [record for record in self.in_effect if record.id > position]
-
-    def net_changes(self) -> list[StoredChange]:
-        """Each file that differs from how the conversation found it."""
-        net = (
-            StoredChange(name, chain[0].before, chain[-1].after, encoding=chain[-1].encoding)
-            for name, chain in chains_of(self.in_effect).items()
-        )
-        return [change for change in net if change.before != change.after]
 
     def _observe(self, record: Record) -> None:
         event = record.event
@@ -80,6 +77,15 @@ class Timeline:
             self._changes[record.id] = record
             if event.is_revertible and not event.is_only_ignored:
                 self._undos.clear()
+
+
+def net_changes(records: Sequence[Record]) -> list[StoredChange]:
+    """Each file that some records leave different from how they found it."""
+    net = (
+        StoredChange(name, chain[0].before, chain[-1].after, encoding=chain[-1].encoding)
+        for name, chain in chains_of(records).items()
+    )
+    return [change for change in net if change.before != change.after]
 
 
 def chains_of(records: Sequence[Record]) -> dict[str, list[StoredChange]]:

@@ -5,6 +5,7 @@ stored format: add fields with defaults, and rename nothing without a migration.
 """
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import field
@@ -399,3 +400,10 @@ Signal = Delta | Progress | CommandOutput | JobsChanged
 def agent_of(item: Entry | Signal) -> str:
     """The name of the agent that an entry or a signal belongs to."""
     return item.agent if isinstance(item, Entry | Delta) else MAIN_AGENT
+
+
+def ends_with_facts(turn: Sequence[Entry]) -> bool:
+    """Whether the model is known to have changed files in a turn. A job's start does not show that."""
+    changes = [entry.event for entry in turn if isinstance(entry.event, FilesChanged)]
+    has_changes = any(event.files or any(loss.reason != "job" for loss in event.beyond_undo) for event in changes)
+    return has_changes and any(isinstance(entry.event, RequestSent) for entry in turn)

@@ -49,6 +49,13 @@ def abbreviated(count: float) -> str:
     return f"{count:.0f}"
 
 
+def duration(seconds: float) -> str:
+    """A time as short text, such as `40 ms` or `1.5 s`."""
+    if seconds < 0.1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
+
+
 def dollars(amount: float | None) -> str:
     """A cost in US dollars as it is shown, or "unknown" for None."""
     if amount is None:

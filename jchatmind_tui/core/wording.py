@@ -105,6 +105,7 @@ NOTICES = {
     "job_saw_secret": "Stopped job {number}, since {file} was saved and is no longer hidden from it. Start it again.",
     "port_taken": "Job {number} listens on port {port}, which is taken on your machine. Your browser cannot reach it.",
     "model_switched": "Now using {model}.",
+    "model_not_restored": "Using {model}, since the model that you last chose here is not available: {reason}",
     "reply_cut_off": "The reply was cut off at the output limit. Ask for the rest, or raise --max-tokens.",
     "reply_filtered": "The provider ended the reply early ({reason}).",
     "no_answer": "The model gave no usable reply in {tries} tries. Rephrase, or try another model.",

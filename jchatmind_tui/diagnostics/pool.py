@@ -54,8 +54,7 @@ class LanguageServers:
         """Whether a server has missed its time, and has not answered since."""
         self.running: dict[Installed, LanguageServer] = {}
         self.failures: Counter[Installed] = Counter()
-        self.met: dict[Installed, None] = {}
-        """Every server that a change has needed, in order."""
+        self._needed: dict[Installed, None] = {}
         self._boundary = boundary
         self._launcher = launcher
         self._redactor = redactor
@@ -78,6 +77,12 @@ class LanguageServers:
                 report(job.candidates[0].name, "failed", ())
             return
         await asyncio.gather(*(self._do(job, access, paths, report) for job in jobs))
+
+    def installed(self) -> list[Installed]:
+        """The servers that changes have needed, and those found for the project's top folder. It reads the disk."""
+        at_top = (self.catalogue.find(name, self._boundary.root) for name in self.catalogue.specs)
+        names = {server.name for server in self._needed}
+        return [*self._needed, *(server for server in at_top if server and server.name not in names)]
 
     def trust_question(self, server: Installed) -> TrustQuestion | None:
         """What the user must agree to before a server runs. None if there is no need. It reads the disk."""
@@ -121,7 +126,7 @@ class LanguageServers:
 
     async def _do(self, job: _Job, access: Access | None, paths: list[str], report: Report) -> None:
         for installed in job.candidates:
-            self.met[installed] = None
+            self._needed[installed] = None
             report(installed.name, "waiting", ())
             state, errors = await self._ask(installed, job.files, access, paths)
             gives_way = state != "answered" and installed != job.candidates[-1]

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import aclosing, closing
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from jchatmind_tui.agent.calls.commands.jobs import Jobs
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.recovery import recover
@@ -25,6 +27,7 @@ from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.llm.connect import with_a_model
 from jchatmind_tui.runtime.factory import AgentFactory
+from jchatmind_tui.runtime.model_choice import last_switch, model_switch, remembered_model
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.store.catalogue import ConversationChoice, choose, fork, open_database
 from jchatmind_tui.store.conversation import Conversation
@@ -60,6 +63,7 @@ class Runtime:
         root = scratch or services.root
         settings = services.settings
         self.services = services
+        self._launch_settings = settings
         self.extensions = services.extensions
         added = _folders(root, settings.add_dirs, "--add-dir or add_dirs")
         self.boundary = Boundary(root, added, DeniedPaths(root, settings.deny))
@@ -127,6 +131,8 @@ class Runtime:
             runtime.policy.mode = after.policy.mode
         else:
             await services.extend(launch)
+        runtime._launch_settings = after._launch_settings if after else services.settings
+        await runtime._restore_model(launch)
         return runtime
 
     @property
@@ -197,17 +203,34 @@ class Runtime:
 
     async def switch(self, settings: Settings) -> None:
         """Go on with another model. History is in no provider's format, so nothing needs converting."""
-        settings = await with_a_model(settings)
-        await self._models.switch(settings)
-        self.context.model.switch(self._models.connections["main"], settings)
-        self.log.redactor.add(self._models.keys)
-        self.log.record(Noticed("model_switched", {"model": self.model_name}))
+        await self._use(await with_a_model(settings))
+        self.log.record(model_switch(self._launch_settings, self.settings, self.model_name))
+
+    def keep_model_choice(self) -> None:
+        """Record a choice of model that was made in an earlier conversation of this run, and still holds."""
+        switch = model_switch(self._launch_settings, self.settings, self.model_name)
+        if self.settings != self._launch_settings and switch.arguments != last_switch(self.log.entries):
+            self.log.record(replace(switch, in_trace_only=True))
 
     async def aclose(self) -> None:
         """Release the conversation, also if the task is cancelled meanwhile."""
         with closing(self._database), closing(self.log), closing(self._launcher), closing(self.language_servers):
             async with aclosing(self._retriever), aclosing(self.jobs):
                 await self.services.leave(self._notify)
+
+    async def _restore_model(self, launch: Launch) -> None:
+        """Go on with the model that the user last chose in this conversation, if that can still be used."""
+        try:
+            settings = remembered_model(launch, self._launch_settings, self.log.entries)
+            if settings and settings != self.settings:
+                await self._use(settings)
+        except SetupError as error:
+            self.log.record(Noticed("model_not_restored", {"model": self.model_name, "reason": str(error)}))
+
+    async def _use(self, settings: Settings) -> None:
+        await self._models.switch(settings)
+        self.context.model.switch(self._models.connections["main"], settings)
+        self.log.redactor.add(self._models.keys)
 
     def _positions_in_context(self) -> set[int]:
         return {item.position for item in self.context.history.items}

@@ -173,6 +173,7 @@ class Session:
             await self._is_attached.wait()
             if self._preparing:
                 await asyncio.wait([self._preparing])
+            self._opened.keep_model_choice()
             await work(self._opened)
             if then_answer and self.inbox:
                 await self._opened.agent.run_turn()

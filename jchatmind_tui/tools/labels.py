@@ -28,6 +28,11 @@ def label_of(call: ToolCall) -> CallLabel:
     return CallLabel(tool.kind, describe_arguments(call, tool.subject), call.text_argument(tool.file_argument))
 
 
+def command_of(call: ToolCall) -> str:
+    """The whole text of the shell command that a call runs. Empty if it runs none."""
+    return call.text_argument("command").strip() if label_of(call).kind == "execute" else ""
+
+
 def describe_call(call: ToolCall) -> str:
     """A call on one line: its tool's name and its subject."""
     return f"{call.name} {label_of(call).subject}".strip()

@@ -22,15 +22,17 @@ ACTIONS = (
     Action("turn", "approve", "ctrl+y", "Approve the pending action"),
     Action("turn", "always", "alt+y", "Approve, and from now on allow that host or folder"),
     Action("turn", "reject", "ctrl+n", "Reject it, or send a message as the reason"),
+    Action("turn", "fix", "alt+a", "Send it back with the errors that its checks found"),
     Action("turn", "review", "ctrl+o", "Open it in the full review, hunk by hunk"),
     Action("turn", "stop", "escape", "Interrupt, or close what is open"),
     Action("turn", "retry", "f5", "Send the last request again, or go on after a stop"),
     Action("turn", "mode", "shift+tab", "Next mode: ask, preview, edit, auto or plan"),
     Action("turn", "jobs", "f10", "List the running jobs and stop one; or give its number"),
+    Action("turn", "checks", "alt+l", "The language servers and the check command"),
     Action("turn", "model", "f2", "Switch model; or give NAME, or PROVIDER NAME"),
     Action("turn", "context", "f3", "What fills the context; pin or drop it"),
     Action("turn", "compact", "alt+k", "Summarise the conversation, with a focus if given"),
-    Action("changes", "diff", "f4", "All that this conversation changed"),
+    Action("changes", "diff", "f4", "All that this conversation changed; or give turn"),
     Action("changes", "undo", "alt+u", "Take back the last turn's changes"),
     Action("changes", "redo", "alt+r", "Take back the last undo"),
     Action("changes", "revert", "alt+v", "Take back what the last command changed"),
@@ -48,6 +50,8 @@ ACTIONS = (
     Action("composer", "expand", "alt+e", "Unfold the large pastes in the message"),
     Action("composer", "withdraw", "alt+q", "Take back the messages that are queued"),
     Action("composer", "copy", "alt+c", "Copy a reply or a code block"),
+    Action("view", "output", "alt+i", "Open the last command or change in full"),
+    Action("view", "checklist", "alt+h", "Fold the plan to one line, hide it or show it"),
     Action("view", "trace", "ctrl+t", "To the trace and back; Enter there inspects a row"),
     Action("view", "fold", "f6", "Fold or unfold the trace's turns"),
     Action("view", "filter", "f7", "Show one kind of row, or only errors"),
@@ -65,7 +69,7 @@ ACTIONS = (
 OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name in ("approve", "always")))
 BY_NAME = {action.name: action for action in ACTIONS}
 # A user's settings may be older than these actions, and use their keys. The user's choice then stands.
-_GIVE_WAY = ("always", "jobs")
+_GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist")
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.
 _MAPPABLE = re.compile(r"f\d{1,2}|(?!ctrl\+[chijmu]$)(ctrl|alt)\+(shift\+)?[a-z0-9]|(ctrl|alt|shift)\+f\d{1,2}")

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from jchatmind_tui.core.language import tr
-from jchatmind_tui.core.text import dollars
+from jchatmind_tui.core.text import dollars, duration
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.store.transcript import Transcript
 from jchatmind_tui.tui.clipboard import copy_to_clipboard
@@ -18,7 +18,7 @@ from jchatmind_tui.tui.drawing import request
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, section
 from jchatmind_tui.tui.drawing.diff import stored_diff
 from jchatmind_tui.tui.drawing.lines import Span, padded
-from jchatmind_tui.tui.panes.trace_rows import CallRow, RequestRow, Row, duration
+from jchatmind_tui.tui.panes.trace_rows import CallRow, RequestRow, Row
 
 _LABEL_WIDTH = 10
 

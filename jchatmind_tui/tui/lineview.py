@@ -27,6 +27,7 @@ from jchatmind_tui.tui.theme import Palette
 _LINES_PER_BLOCK = 1 << 20
 """Selections count lines as if every block were this tall, which keeps them stable as others change."""
 _WHEEL_LINES = 3
+_BLANK = Block()
 
 
 class Place(NamedTuple):
@@ -60,6 +61,8 @@ class LineView(Widget):
         self.top: Place | None = None if self.FOLLOWS_END else Place(0, 0)
         """The first place in view, or None while the view follows the end."""
         self.places: list[Place] = []
+        self.pinned: list[Block] = []
+        """Blocks that stay in the last rows, however the rest is scrolled."""
         self._rows: list[tuple[Strip, str]] = []
         self._framed_rows = self._rows
         self._frame: asyncio.TimerHandle | None = None
@@ -101,8 +104,11 @@ class LineView(Widget):
         if width < 2 or not height:
             return
         self._width = width - 1
-        self.places = self._places_in_view(height)
+        self.places = self._places_in_view(self._page_height)
         rows = list(zip(map(self.strip_at, self.places), self._scroll_bar(), strict=True))
+        if self.pinned:
+            gap = _BLANK.strips(self._width, self.palette) * (self._page_height - len(rows))
+            rows += [(strip, " ") for strip in gap + self._pinned_strips()]
         differing = [y for y, (a, b) in enumerate(zip_longest(rows, self._rows)) if not (a and b) or _differ(a, b)]
         self._rows = rows
         if differing:
@@ -129,16 +135,41 @@ class LineView(Widget):
             self.draw_frame()
 
     def turn_page(self, direction: int) -> None:
-        self.action_lines(direction * max(1, self.size.height - 2))
+        self.action_lines(direction * max(1, self._page_height - 2))
 
     def action_jump(self, to_end: bool) -> None:
         """Scroll to the end or to the start."""
         self.top = None if to_end else Place(0, 0)
         self.draw_frame()
 
+    def scroll_to_block(self, index: int) -> None:
+        """Scroll no more than it takes to have a block in view."""
+        if self.places and index > self.places[0].block:
+            last = Place(index, len(self._strips(index)) - 1)
+            *_, highest = islice(self._places_back_from(last), self._page_height)
+            self.top = min(max(self.places[0], highest), Place(index, 0))
+        else:
+            self.top = Place(index, 0)
+        self.draw_frame()
+
+    def block_under(self, event: events.MouseEvent) -> int | None:
+        """The index of the block under the pointer. None over the frame, the scroll bar and empty or pinned rows."""
+        offset = event.get_content_offset(self)
+        if offset and offset.y < len(self.places) and offset.x < self._width:
+            return self.places[offset.y].block
+        return None
+
     @property
     def has_more_below(self) -> bool:
         return bool(self.places and self.blocks) and self.places[-1] != self._last_place()
+
+    @property
+    def _page_height(self) -> int:
+        """The number of rows that scroll."""
+        return max(1, self.size.height - len(self._pinned_strips()))
+
+    def _pinned_strips(self) -> list[Strip]:
+        return [strip for block in self.pinned for strip in block.strips(self._width, self.palette)]
 
     def _strips(self, index: int) -> list[Strip]:
         return self.blocks[index].strips(self._width, self.palette)
@@ -230,7 +261,8 @@ class LineView(Widget):
         if y >= len(self._rows):
             return Strip.blank(width, self.palette[""])
         strip, bar = self._rows[y]
-        number = self.places[y].block * _LINES_PER_BLOCK + self.places[y].line
+        block, line = self.places[y] if y < len(self.places) else (len(self.blocks), y)
+        number = block * _LINES_PER_BLOCK + line
         if not self._painting:
             # This call is for the mouse. Offsets are slow to add, and nothing else needs them.
             return strip.apply_offsets(0, number)

@@ -18,14 +18,15 @@ from jchatmind_tui.core.events import MAIN_AGENT, Entry, JobsChanged, Progress, 
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Mode, Plan
 from jchatmind_tui.tui.actions import Keymap
-from jchatmind_tui.tui.drawing.blocks import as_content
+from jchatmind_tui.tui.drawing.blocks import Openable, as_content
 from jchatmind_tui.tui.drawing.guide import welcome
+from jchatmind_tui.tui.key_hints import clickable, follow_click
 from jchatmind_tui.tui.panes.approval import ApprovalPane
 from jchatmind_tui.tui.panes.composer import Composer
 from jchatmind_tui.tui.panes.conversation import ConversationPane
 from jchatmind_tui.tui.panes.jobs import JobsPane
 from jchatmind_tui.tui.panes.plan import PlanPane
-from jchatmind_tui.tui.panes.status import StatusLine
+from jchatmind_tui.tui.panes.status import Hint, StatusLine
 from jchatmind_tui.tui.panes.tokens import TokenPane
 from jchatmind_tui.tui.panes.trace import TracePane
 from jchatmind_tui.tui.panes.tray import Tray
@@ -43,7 +44,7 @@ MODES: dict[Mode, str] = {
 # Each key is the name of an action, or else is shown as it is.
 HINTS = {
     "idle": {"Enter": "send", "help": "help", "trace": "trace", "palette": "actions", "mode": "mode", "^J": "new line"},
-    "busy": {"stop": "interrupt", "Enter": "steer", "trace": "trace"},
+    "busy": {"stop": "interrupt", "Enter": "steer", "output": "output", "trace": "trace"},
     "pending": {"approve": "approve", "reject": "reject", "review": "review", "Enter": "reject with a reason"},
     "trace": {"Enter": "inspect", "trace": "back", "Space": "fold", "filter": "filter", "find": "find", "zoom": "zoom"},
     "replay": {"→": "next", "←": "back", "End": "to the end", "trace": "trace", "q": "quit"},
@@ -160,6 +161,18 @@ class MainScreen(Screen[None]):
             return False
         return True
 
+    def openable_blocks(self) -> list[Openable]:
+        """The commands, changes and reads of the conversation, and then the check of a pending proposal."""
+        pinned = self.approval.pinned if self.approval.is_pending else []
+        return [block for block in (*self.conversation.blocks, *pinned) if isinstance(block, Openable)]
+
+    def open_in_full(self, block: Openable) -> None:
+        from jchatmind_tui.tui.details import DetailsViewer
+
+        blocks = self.openable_blocks()
+        if self.app.screen is self and block in blocks:
+            self.app.push_screen(DetailsViewer(blocks, block))
+
     def on_descendant_focus(self) -> None:
         self._follow_focus()
 
@@ -167,14 +180,22 @@ class MainScreen(Screen[None]):
         self._show_pending()
         self.update_status()
 
-    def on_approval_pane_closed(self) -> None:
+    def on_approval_pane_closed(self, event: ApprovalPane.Closed) -> None:
         self._show_pending()
+        if event.unsent:
+            self.composer.put_back([event.unsent])
+
+    def on_conversation_pane_opened(self, event: ConversationPane.Opened) -> None:
+        self.open_in_full(event.block)
 
     def on_trace_pane_moved(self, event: TracePane.Moved) -> None:
         self.conversation.reveal(event.position)
 
     def on_trace_pane_narrowed(self) -> None:
         self._update_titles(self.size.width)
+
+    def on_click(self, event: events.Click) -> None:
+        follow_click(self.app, event)
 
     def on_key(self, event: events.Key) -> None:
         if self._is_live and self.focused is not self.composer and event.is_printable and event.key != "space":
@@ -184,7 +205,7 @@ class MainScreen(Screen[None]):
     def on_resize(self, event: events.Resize) -> None:
         self._update_titles(event.size.width)
         self.approval.fit()
-        self.plan.fit()
+        self._fit_plan(event.size.width)
         self.update_status()
 
     def update_status(self) -> None:
@@ -202,12 +223,15 @@ class MainScreen(Screen[None]):
         # The message that starts a turn is in the queue for an instant, and should not flicker there.
         self._tray.show_queue(self._queue if time.monotonic() - (self._busy_since or 0) > 0.3 else [])
         self.status.update(
-            hints=[
-                (self._keymap.short(key) if key in self._keymap.keys else key, tr(text)) for key, text in hints.items()
-            ],
+            hints=[self._hint(key, text) for key, text in hints.items()],
             busy_since=None if pending else self._busy_since,
             aside=f"{meter.context_figure} tokens" if folded else self.model_name,
         )
+
+    def _hint(self, name: str, text: str) -> Hint:
+        if name in self._keymap.keys:
+            return Hint(self._keymap.short(name), tr(text), action=name)
+        return Hint(name, tr(text))
 
     def _send_to_panes(self, item: Entry | Signal) -> None:
         self.conversation.observe(item)
@@ -217,21 +241,29 @@ class MainScreen(Screen[None]):
             self.plan.observe(item)
 
     def _show_pending(self) -> None:
-        question = self.approval.question if self.approval.is_pending else None
+        state = self.approval.state
+        question = state.question if state and self.approval.is_pending else None
         self.set_class(question is not None, "-pending")
         self.set_class(question is not None and isinstance(question.proposal, Plan), "-about-the-plan")
+        self._fit_plan(self.size.width)
+
+    def _fit_plan(self, width: int) -> None:
+        """Fold the plan while a question is open, or while the trace has the conversation's place."""
+        self.plan.lacks_room = self.approval.is_pending or (width < NARROW_BELOW and self.focused is self.trace)
+        self.plan.fit()
 
     def _follow_focus(self) -> None:
         self.set_class(self.focused is self.trace, "-tracing")
         if self.focused is not self.trace:
             self.remove_class("-zoomed")
             self.trace.leave()
+        self._fit_plan(self.size.width)
         self.update_status()
 
     def _update_titles(self, width: int) -> None:
         def title(shown: str, other: str) -> Content:
             tab = f"  {self._keymap.short('trace')} {other}" if width < NARROW_BELOW else ""
-            return as_content(shown) + as_content(tab, "$text-muted not bold")
+            return as_content(shown) + clickable(as_content(tab, "$text-muted not bold"), action="trace")
 
         filters = []
         if self.trace.kind != "all":
@@ -250,6 +282,7 @@ class MainScreen(Screen[None]):
 
     def _tick(self) -> None:
         self._clock = None
+        self.conversation.tick()
         if self.trace.tick() or (self._busy_since is not None and not self.approval.is_pending):
             self._start_clock()
         else:

@@ -104,11 +104,15 @@ class FileReview:
                 lines.append(f"{place} was rejected and not applied.{reason}")
             else:
                 lines.append(f"{place} was {'edited by the user, and landed as' if hunk.edited else 'accepted'}:")
-            signed = [f"-{line}" for line in self.old[hunk.start : hunk.end]] + [f"+{line}" for line in hunk.lines]
-            quoted = "\n".join(line.rstrip("\n") for line in signed)
+            quoted = self.signed_lines(hunk)
             room = _MAX_QUOTED_CHARACTERS if hunk.edited else _MAX_QUOTED_CHARACTERS // 10
             lines.append(quoted if len(quoted) <= room else f"{quoted[:room]}\n[and more]")
         return "\n".join(filter(None, lines))
+
+    def signed_lines(self, hunk: Hunk) -> str:
+        """A hunk's old lines, each after `-`, and then its new lines, each after `+`."""
+        signed = [f"-{line}" for line in self.old[hunk.start : hunk.end]] + [f"+{line}" for line in hunk.lines]
+        return "\n".join(line.rstrip("\n") for line in signed)
 
     def _encoded(self, text: str) -> bytes:
         data = self.before.data if self.before else b""
@@ -120,6 +124,7 @@ class Review:
 
     def __init__(self, changes: tuple[FileChange, ...]) -> None:
         """A file that goes from one place and appears unchanged in another counts as moved too."""
+        self._changes = changes
         removed = {change.path: change for change in changes if change.before and not change.after}
         created = [change for change in changes if change.after and not change.before]
         moves = {c.name: removed.pop(c.source) for c in created if c.source and c.source in removed}
@@ -131,6 +136,12 @@ class Review:
     @property
     def hunks(self) -> list[tuple[FileReview, Hunk]]:
         return [(file, hunk) for file in self.files for hunk in file.hunks]
+
+    def outcome(self) -> tuple[FileChange, ...]:
+        """The changes to write, as the hunks are marked now."""
+        if all(hunk.state == "accepted" for _, hunk in self.hunks):
+            return self._changes
+        return tuple(change for file in self.files for change in file.outcome())
 
     @property
     def reasons(self) -> str:
@@ -144,8 +155,7 @@ class Review:
             return Answer("approved")
         if not any(hunk.accepted for hunk in hunks):
             return Answer("rejected", self.reasons)
-        files = tuple(change for file in self.files for change in file.outcome())
-        return Answer("approved", files=files, account="\n".join(file.account() for file in self.files))
+        return Answer("approved", files=self.outcome(), account="\n".join(file.account() for file in self.files))
 
 
 def _hunks(old: list[str], new: list[str]) -> list[Hunk]:

@@ -128,7 +128,9 @@ async def diff_lines(trial, count):
         await trial.user.talk(("Read it", "Read."))
         await trial.time("propose", "a", "enter", until=lambda: app.main.approval.is_pending)
         await trial.time("open the review", "ctrl+o", until=trial.has_page)
-        await trial.time("reject a hunk", "n", until=lambda: not app.main.approval.review.files[0].hunks[0].accepted)
+        await trial.time(
+            "reject a hunk", "n", until=lambda: not app.main.approval.state.review.files[0].hunks[0].accepted
+        )
         await trial.time("apply", "enter", until=lambda: not app.session.is_busy)
 
 

@@ -186,7 +186,7 @@ async def test_with_no_sandbox_the_projects_own_server_needs_trust_until_it_chan
     await together(assistant, writing("a.txt", "BAD\n"))
     assert not fakes_in(project)
 
-    [installed] = servers.met
+    installed, *_ = servers.installed()
     servers.trust_question(installed).grant()
     await together(assistant, writing("b.txt", "BAD\n"))
     servers.restart(installed)

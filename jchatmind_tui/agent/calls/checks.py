@@ -5,10 +5,10 @@ import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent.calls.commands.trial import TrialRunner
 from jchatmind_tui.core.events import ProposalChecked
 from jchatmind_tui.core.findings import CheckRun, Diagnostic, Findings, ServerState
 from jchatmind_tui.core.proposals import Answer, FileChange
@@ -23,12 +23,20 @@ _WAIT_SECONDS_IF_SLOW = 1.0
 Files = tuple[FileChange, ...]
 
 
+class Trials(Protocol):
+    """Runs a command on changes that are not written. `commands/trial.py` implements it."""
+
+    async def can_run(self, text: str, files: Sequence[FileChange]) -> bool: ...
+
+    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun: ...
+
+
 @dataclass(kw_only=True)
 class ProposalChecker:
     """Starts the checks of one agent's proposals."""
 
     servers: LanguageServers
-    trials: TrialRunner
+    trials: Trials
     command: str
     log: AgentLog
 

@@ -1,33 +1,42 @@
 """Seeing changes, and taking them back. Each is previewed first."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from jchatmind_tui.agent.context.history import UserInput
-from jchatmind_tui.changes.timeline import Record, Timeline
+from jchatmind_tui.changes.timeline import Record, Timeline, net_changes
 from jchatmind_tui.changes.undo import Direction, Restoration
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.wording import most_serious_first
-from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option, TextViewer
-from jchatmind_tui.tui.drawing.asides import beyond_undo, warning
+from jchatmind_tui.tui.commands import typed_or_next
+from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Option
+from jchatmind_tui.tui.drawing.asides import warning
 from jchatmind_tui.tui.drawing.blocks import Block, plain, rehearse
-from jchatmind_tui.tui.drawing.diff import joined, stored_diff
+from jchatmind_tui.tui.drawing.changes import beyond_undo
+from jchatmind_tui.tui.drawing.diff import joined
 from jchatmind_tui.workspace.review import Review
 
 if TYPE_CHECKING:
     from jchatmind_tui.tui.app import ChatApp
 
 
-async def diff(app: "ChatApp", _: str) -> None:
-    """Show everything that this conversation changed."""
+async def diff(app: "ChatApp", extent: str) -> None:
+    """Show what this conversation or its latest turn changed, and send the user's comments on it."""
+    from jchatmind_tui.tui.review.history import TITLES, ChangesScreen
+
     log = app.runtime.log
-    if not (changes := Timeline(log.entries).net_changes()):
+    if not net_changes(Timeline(log.entries).in_effect):
         raise SetupError(tr("This conversation has changed no file."))
-    blocks = await asyncio.to_thread(stored_diff, changes, log.contents)
-    await app.ask(TextViewer(tr("What this conversation changed"), blocks))
+    chosen = typed_or_next([*TITLES], "conversation", extent or "conversation")
+    screen = await ChangesScreen.create(log.entries, log.contents, chosen)
+    is_sent = await app.ask(screen)
+    if screen.message and is_sent:
+        app.main.conversation.action_jump(to_end=True)
+        app.session.send(screen.message)
+    elif screen.message:
+        app.main.composer.put_back([screen.message])
 
 
 async def undo(app: "ChatApp", _: str) -> None:

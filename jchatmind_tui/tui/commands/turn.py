@@ -29,25 +29,36 @@ def always(app: "ChatApp", _: str) -> None:
 
 
 def reject(app: "ChatApp", reason: str) -> None:
-    if _is_pending(app):
-        pane = app.main.approval
-        pane.answer(Answer("rejected", reason or pane.review.reasons))
+    pane = app.main.approval
+    if _is_pending(app) and pane.state:
+        pane.answer(Answer("rejected", reason or pane.state.review.reasons))
+
+
+def fix(app: "ChatApp", reason: str) -> None:
+    """Reject the proposal, and give the model what its checks found."""
+    pane = app.main.approval
+    if not _is_pending(app) or not pane.state:
+        return
+    if pane.has_problems:
+        pane.answer(Answer("rejected", reason or pane.state.review.reasons, is_sent_back=True))
+    else:
+        app.main.flash(tr("The checks have found nothing to send back."))
 
 
 async def review(app: "ChatApp", _: str) -> None:
     """Open the pending action in the full review, and pass on the answer."""
-    from jchatmind_tui.tui.review import ReviewScreen
+    from jchatmind_tui.tui.review.proposal import ReviewScreen
 
     pane = app.main.approval
-    question = pane.question
-    if not _is_pending(app) or not question:
+    state = pane.state
+    if not _is_pending(app) or not state:
         return
 
     def is_still_asked() -> bool:
         """An answer belongs to the question that was shown, and to no later one."""
-        return pane.is_pending and pane.question is question
+        return pane.is_pending and pane.state is state
 
-    screen = await ReviewScreen.create(question, pane.review)
+    screen = ReviewScreen(state, await ReviewScreen.lay_out(state))
     if not is_still_asked() or any(other.has_class("-reviewing") for other in app.screen_stack):
         return
     answer = await app.ask(screen)
@@ -56,7 +67,13 @@ async def review(app: "ChatApp", _: str) -> None:
     if answer:
         pane.answer(answer)
     else:
-        await pane.present()
+        pane.present()
+
+
+async def checks(app: "ChatApp", _: str) -> None:
+    from jchatmind_tui.tui.checks_dialog import show_checks
+
+    await show_checks(app, app.runtime)
 
 
 def stop(app: "ChatApp", _: str) -> None:

@@ -15,6 +15,20 @@ from jchatmind_tui.tui.panes.trace import FILTERS
 from jchatmind_tui.tui.theme import load_palette, theme_names
 
 
+def output(app: BaseApp, _: str) -> None:
+    """Open the pending check's output or else the conversation's last command or change."""
+    blocks = app.main.openable_blocks()
+    if not blocks:
+        raise SetupError(tr("No command has run yet."))
+    app.main.open_in_full(blocks[-1])
+
+
+def checklist(app: BaseApp, _: str) -> None:
+    """Fold the plan, hide it or show it again."""
+    if not app.main.plan.next_view():
+        app.main.flash(tr("There is no plan."))
+
+
 def trace(app: BaseApp, _: str) -> None:
     """Move the focus to the trace, or back to the composer."""
     app.main.toggle_trace()

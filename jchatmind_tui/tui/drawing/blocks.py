@@ -93,6 +93,34 @@ class Clipped(Block):
         return [restyled(spread(left, right, width), self._fill)]
 
 
+class Indented(Block):
+    """Another block, moved to the right."""
+
+    def __init__(self, block: Block, cells: int) -> None:
+        self._block = block
+        self._cells = cells
+
+    def draw(self, width: int) -> list[Line]:
+        return hanging([Span(" " * self._cells)], self._block.draw(width - self._cells))
+
+
+class Openable(Block):
+    """A block that shows only a part of something. A click or a key opens the whole."""
+
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def is_changing(self) -> bool:
+        """Whether the whole is still growing, so that its view must be refreshed."""
+        return False
+
+    def in_full(self) -> list[Block]:
+        """Blocks for the whole. It may read the store, so call it in a thread."""
+        raise NotImplementedError
+
+
 def rehearse(blocks: list[Block]) -> None:
     """Draw the first screenful and discard it, to load lexers and cache highlighting. Call it in a thread."""
     for block in blocks[:_SCREENFUL]:

@@ -1,7 +1,8 @@
 """A file's change, as numbered lines with its syntax, its changed words and its invisible characters marked."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, islice, repeat
 
 from jchatmind_tui.core.diff import runs
@@ -10,10 +11,11 @@ from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import FileState
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.store.contents import ContentGoneError, Contents
-from jchatmind_tui.tui.drawing.blocks import Block, Words
+from jchatmind_tui.tui.drawing.blocks import Block, Indented, Words
 from jchatmind_tui.tui.drawing.code import Code
 from jchatmind_tui.tui.drawing.lines import Line, Span, cut, hanging, padded, restyled, text_of, wrapped
 from jchatmind_tui.tui.drawing.long_lines import CHANGED, LONG_LINE, WORD, changed_parts, shortened_context
+from jchatmind_tui.workspace.comments import FileLine, Target
 from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 
 _CONTEXT = 3
@@ -25,23 +27,41 @@ _INVISIBLE = re.compile(
 )
 
 
-class _DiffLine(Block):
+Notes = Mapping[Target, Sequence[Block]]
+"""The errors and comments that stand below each line."""
+
+
+class DiffLine(Block):
     """One line of a diff: its number, its sign and its text."""
 
     def __init__(
-        self, sign: str, code: Code, index: int, digits: int, *, other: str = "", hunk: Hunk | None = None
+        self,
+        sign: str,
+        code: Code,
+        index: int,
+        digits: int,
+        target: FileLine,
+        *,
+        other: str = "",
+        hunk: Hunk | None = None,
     ) -> None:
         """`other` is the line that this one replaces, or is replaced by."""
+        self.target = target
+        self.hunk = hunk
         self._sign = sign
         self._code = code
         self._index = index
         self._digits = digits
         self._other = other
-        self._hunk = hunk
+
+    @property
+    def gutter_width(self) -> int:
+        """The cells that the number and the sign take."""
+        return self._digits + 2
 
     def draw(self, width: int) -> list[Line]:
         colour, fill = _LOOK[self._sign]
-        applies = self._hunk is None or self._hunk.accepted
+        applies = self.hunk is None or self.hunk.accepted
         gutter = [Span(f"{self._number:>{self._digits}} ", "muted"), Span(f"{self._sign} ", colour)]
         line = _revealed(self._text(f"text on {fill}_word" if applies else ""), trailing=self._sign != " ")
         if self._sign != " " and self._lacks_newline:
@@ -51,7 +71,7 @@ class _DiffLine(Block):
             return [restyled(line, "muted strike" if self._sign == "+" else "muted") for line in lines]
         return [[Span(text, f"on {fill} {roles}") for text, roles in padded(line, width)] for line in lines]
 
-    def in_pieces(self, line: Line) -> Iterator["_DiffLine"]:
+    def in_pieces(self, line: Line) -> Iterator["DiffLine"]:
         """Blocks that show `line` in place of this one's text. Each is short enough to be drawn quickly."""
         length = len(text_of(line))
         pieces = list(cut(line, range(_MAX_PIECE_CHARS, length, _MAX_PIECE_CHARS)))
@@ -71,11 +91,11 @@ class _DiffLine(Block):
         return _with_changed_words(line, self._other, changed_roles) if changed_roles else line
 
 
-class _Piece(_DiffLine):
+class _Piece(DiffLine):
     """A part of a long line of a diff."""
 
-    def __init__(self, whole: _DiffLine, line: Line, *, is_first: bool, is_last: bool) -> None:
-        super().__init__(whole._sign, whole._code, whole._index, whole._digits, hunk=whole._hunk)
+    def __init__(self, whole: DiffLine, line: Line, *, is_first: bool, is_last: bool) -> None:
+        super().__init__(whole._sign, whole._code, whole._index, whole._digits, whole.target, hunk=whole.hunk)
         self._line = line
         self._is_first = is_first
         self._is_last = is_last
@@ -109,37 +129,92 @@ def heading(file: FileReview) -> Line:
     return line
 
 
-def body(file: FileReview, before_hunk: Callable[[Hunk], Block] | None = None) -> Iterator[Block]:
-    """Blocks for a file's hunks with their context. Slow for a large file, so use a thread."""
-    new = []
-    position = 0
-    for hunk in file.hunks:
-        new += file.old[position : hunk.start] + hunk.lines
-        position = hunk.end
-    new += file.old[position:]
-    old_code = Code(file.change.name, file.old)
-    new_code = Code(file.change.name, new)
-    digits = len(str(max(len(file.old), len(new))))
-    shift = 0
-    shown = 0
-    for hunk, following in zip(file.hunks, [*(hunk.start for hunk in file.hunks[1:]), len(file.old)], strict=True):
-        first = max(shown, hunk.start - _CONTEXT)
-        if before_hunk:
-            yield before_hunk(hunk)
-        elif hunk is not file.hunks[0] and first > shown:
-            yield _remark(f"{'⋮':>{digits}}")
-        yield from _context(new_code, range(first + shift, hunk.start + shift), digits)
-        removed = file.old[hunk.start : hunk.end]
+def body(
+    file: FileReview,
+    before_hunk: Callable[[Hunk], Block] | None = None,
+    *,
+    notes: Notes | None = None,
+    context: int = _CONTEXT,
+) -> Iterator[Block]:
+    """Blocks for a file's hunks with their context, and with notes. Slow for a large file, so use a thread."""
+    return _Body(file, notes or {}).blocks(before_hunk, context)
+
+
+class _Body:
+    """Lays out one file's diff. A line with a note is shown even if it is far from every hunk."""
+
+    def __init__(self, file: FileReview, notes: Notes) -> None:
+        new = []
+        position = 0
+        for hunk in file.hunks:
+            new += file.old[position : hunk.start] + hunk.lines
+            position = hunk.end
+        new += file.old[position:]
+        self._file = file
+        self._notes = notes
+        self._old_code = Code(file.change.name, file.old)
+        self._new_code = Code(file.change.name, new)
+        self._digits = len(str(max(len(file.old), len(new))))
+        own = (target for target in notes if isinstance(target, FileLine) and target.file is file)
+        self._noted = sorted(target.offset for target in own if not target.hunk)
+        self._shift = 0
+        """How many lines the hunks so far have added."""
+        self._shown = 0
+        """The index of the old line that follows the last one shown."""
+
+    def blocks(self, before_hunk: Callable[[Hunk], Block] | None, context: int) -> Iterator[Block]:
+        file = self._file
+        for hunk, following in zip(file.hunks, [*(hunk.start for hunk in file.hunks[1:]), len(file.old)], strict=True):
+            first = max(self._shown, hunk.start - context)
+            yield from self._noted_lines(first)
+            if before_hunk:
+                yield before_hunk(hunk)
+            elif self._shown and first > self._shown:
+                yield self._gap()
+            yield from self._unchanged(range(first, hunk.start))
+            yield from self._hunk(hunk)
+            yield from self._unchanged(range(hunk.end, min(hunk.end + context, following)))
+        yield from self._noted_lines(len(file.old))
+        yield from map(_remark, _remarks(file))
+        yield from self._notes_on(FileLine(file, None, -1))
+
+    def _hunk(self, hunk: Hunk) -> Iterator[Block]:
+        removed = self._file.old[hunk.start : hunk.end]
         for index, other in enumerate(_paired(hunk.lines, len(removed)), hunk.start):
-            block = _DiffLine("-", old_code, index, digits, other=other, hunk=hunk)
-            yield from _changed(block, file.old[index], other)
-        for index, other in enumerate(_paired(removed, len(hunk.lines)), hunk.start + shift):
-            block = _DiffLine("+", new_code, index, digits, other=other, hunk=hunk)
-            yield from _changed(block, new[index], other)
-        shift = shift + len(hunk.lines) - len(removed)
-        shown = min(hunk.end + _CONTEXT, following)
-        yield from _context(new_code, range(hunk.end + shift, shown + shift), digits)
-    yield from map(_remark, _remarks(file))
+            target = FileLine(self._file, None, index)
+            block = DiffLine("-", self._old_code, index, self._digits, target, other=other, hunk=hunk)
+            yield from _changed(block, self._file.old[index], other)
+            yield from self._notes_on(target)
+        for offset, other in enumerate(_paired(removed, len(hunk.lines))):
+            target = FileLine(self._file, hunk, offset)
+            index = hunk.start + self._shift + offset
+            block = DiffLine("+", self._new_code, index, self._digits, target, other=other, hunk=hunk)
+            yield from _changed(block, hunk.lines[offset], other)
+            yield from self._notes_on(target)
+        self._shift += len(hunk.lines) - len(removed)
+        self._shown = hunk.end
+
+    def _unchanged(self, old_indices: range) -> Iterator[Block]:
+        for index in old_indices:
+            target = FileLine(self._file, None, index)
+            block = DiffLine(" ", self._new_code, index + self._shift, self._digits, target)
+            text = self._file.old[index].removesuffix("\n")
+            yield from block.in_pieces(shortened_context(text)) if len(text) > LONG_LINE else [block]
+            yield from self._notes_on(target)
+            self._shown = index + 1
+
+    def _noted_lines(self, end: int) -> Iterator[Block]:
+        """The unchanged lines with notes that are not shown yet, up to the old index `end`."""
+        for index in self._noted[bisect_left(self._noted, self._shown) : bisect_left(self._noted, end)]:
+            if self._shown and index > self._shown:
+                yield self._gap()
+            yield from self._unchanged(range(index, index + 1))
+
+    def _notes_on(self, target: FileLine) -> Iterator[Block]:
+        return (Indented(note, self._digits + 1) for note in self._notes.get(target, ()))
+
+    def _gap(self) -> Block:
+        return _remark(f"{'⋮':>{self._digits}}")
 
 
 def _paired(others: list[str], count: int) -> Iterator[str]:
@@ -147,34 +222,33 @@ def _paired(others: list[str], count: int) -> Iterator[str]:
     return islice(chain(others, repeat("")), count)
 
 
-def _context(code: Code, indices: range, digits: int) -> Iterator[Block]:
-    for index in indices:
-        block = _DiffLine(" ", code, index, digits)
-        text = code.lines[index].removesuffix("\n")
-        yield from block.in_pieces(shortened_context(text)) if len(text) > LONG_LINE else [block]
-
-
-def _changed(block: _DiffLine, text: str, other: str) -> Iterable[Block]:
+def _changed(block: DiffLine, text: str, other: str) -> Iterable[Block]:
     if len(text) <= LONG_LINE:
         return [block]
     return block.in_pieces(changed_parts(text.removesuffix("\n"), other.removesuffix("\n")))
 
 
-def joined(files: Iterable[FileReview]) -> list[Block]:
+def joined(files: Iterable[FileReview], notes: Notes | None = None) -> list[Block]:
     """Blocks for the diffs of several files, each under its heading."""
-    return [block for file in files for block in (Block(), Words(heading(file)), *body(file))][1:]
+    return [block for file in files for block in (Block(), Words(heading(file)), *body(file, notes=notes))][1:]
 
 
-def stored_diff(changes: Iterable[StoredChange], contents: Contents) -> list[Block]:
-    """Blocks for the diffs of stored changes, with a note for each whose content is gone."""
+def stored_review(changes: Iterable[StoredChange], contents: Contents) -> tuple[Review, list[str]]:
+    """Stored changes as a review, and a note for each whose content is gone."""
     kept = []
     gone = []
     for change in changes:
         try:
             kept.append(contents.fetch_change(change))
         except ContentGoneError as error:
-            gone.append(_remark(f"{change.name}: {error}."))
-    return joined(Review(tuple(kept)).files) + gone
+            gone.append(f"{change.name}: {error}.")
+    return Review(tuple(kept)), gone
+
+
+def stored_diff(changes: Iterable[StoredChange], contents: Contents) -> list[Block]:
+    """Blocks for the diffs of stored changes."""
+    review, gone = stored_review(changes, contents)
+    return [*joined(review.files), *map(_remark, gone)]
 
 
 def tally_line(added: int, removed: int) -> Line:

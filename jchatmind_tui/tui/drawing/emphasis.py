@@ -18,16 +18,19 @@ class _State(StateInline):
         end = start + scanned.length
         before = self.src[start - 1] if start else " "
         after = self.src[end] if end < self.posMax else " "
+        if scanned.length == 1 and after in "./" and _is_chinese(before):
+            # A glob, such as `*.py`.
+            return scanned._replace(can_open=False)
         if not (canSplitWord and _is_chinese_emphasis(before, after, scanned.length)):
             return scanned
         return Scanned(not after.isspace(), not before.isspace(), scanned.length)
 
 
 def _is_chinese_emphasis(before: str, after: str, length: int) -> bool:
-    """Whether a run of marks between these two characters is emphasis, and no glob such as `*.py` or `**/a`."""
+    """Whether a run of marks between these two characters is emphasis, and no glob such as `**/a`."""
     chinese = [character for character in (before, after) if _is_chinese(character)]
     if length == 1:
-        return any(not character.isalnum() for character in chinese) and after not in "./"
+        return any(not character.isalnum() for character in chinese)
     return bool(chinese) and after != "/"
 
 

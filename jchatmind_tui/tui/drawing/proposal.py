@@ -19,14 +19,24 @@ from jchatmind_tui.core.wording import command_title, describe_question
 from jchatmind_tui.tui.drawing.asides import warning
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words, plain
 from jchatmind_tui.tui.drawing.code import highlighted
-from jchatmind_tui.tui.drawing.diff import body, heading, joined, tally_line
+from jchatmind_tui.tui.drawing.diff import Notes, body, heading, joined, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span
+from jchatmind_tui.workspace.comments import PlanStep
 from jchatmind_tui.workspace.review import FileReview, Review
 
 _OUTPUT_LINES = 3
 _OUTPUT_LINES_IN_FULL = 40
 _MAX_DIFFS = 50
 _STEPS = {"pending": ("○", "muted", ""), "in_progress": ("▶", "accent", "bold"), "completed": ("✓", "success", "muted")}
+
+
+class StepBlock(Words):
+    """A step of a plan that waits for approval. It can be commented on."""
+
+    def __init__(self, number: int, step: PlanItem) -> None:
+        mark, text = step_line(step)
+        super().__init__([text], [mark])
+        self.target = PlanStep(number, step.step)
 
 
 def step_line(step: PlanItem) -> Line:
@@ -49,7 +59,7 @@ def preamble(question: Question, output_lines: int = _OUTPUT_LINES_IN_FULL) -> l
     return blocks + warnings(question) + _always_note(question)
 
 
-def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
+def presented(question: Question, review: Review, notes: Notes) -> tuple[Line, list[Block]]:
     """The title and the body that show an approval question."""
     match question.proposal, review.files:
         case BudgetExtension(), _:
@@ -66,7 +76,7 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
             return title_line, [_command_line(text), *plain(tr(reach), "muted", Span("  ")), *_always_note(question)]
         case Changes(command=text), files if text:
             title_line = [Span(tr("Apply what the command changed"), "bold"), *_total_tally(files)]
-            return title_line, [*preamble(question, _OUTPUT_LINES), Block(), *_overview_and_diffs(files)]
+            return title_line, [*preamble(question, _OUTPUT_LINES), Block(), *_overview_and_diffs(files, notes)]
         case ExternalCall(tool_name=name, arguments=arguments, source=source), _:
             title_line = [Span(f"{tr('Call')} {name}", "bold"), Span(f"  {source}", "muted")]
             return title_line, warnings(question) + highlighted(arguments, "json")
@@ -74,11 +84,12 @@ def presented(question: Question, review: Review) -> tuple[Line, list[Block]]:
             return _memory_change(change)
         case Plan(steps=steps, mode=mode), _:
             title_line = [Span(tr("Plan"), "bold"), Span(f"  {tr(f'approve to begin, in {mode} mode')}", "muted")]
-            return title_line, [Words([text], [mark]) for mark, text in map(step_line, steps)]
+            rows = [StepBlock(number, step) for number, step in enumerate(steps, 1)]
+            return title_line, [block for row in rows for block in (row, *notes.get(row.target, ()))]
         case _, [file]:
-            return heading(file), [*warnings(question), *body(file)]
+            return heading(file), [*warnings(question), *body(file, notes=notes)]
         case _, files:
-            return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files)
+            return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files, notes)
 
 
 def _command_line(text: str) -> Block:
@@ -98,7 +109,7 @@ def _total_tally(files: list[FileReview]) -> Line:
     return [Span(f"{size} " if counts else size, "muted"), *counts]
 
 
-def _overview_and_diffs(files: list[FileReview]) -> list[Block]:
+def _overview_and_diffs(files: list[FileReview], notes: Notes) -> list[Block]:
     """A line for each change, if there are several, and then the diffs of the first. Folders come first."""
     with_diffs = [file for file in files if not file.change.summary]
     listed = [file for file in files if file.change.summary]
@@ -107,7 +118,7 @@ def _overview_and_diffs(files: list[FileReview]) -> list[Block]:
     blocks: list[Block] = [Words(heading(file)) for file in listed]
     if blocks and with_diffs:
         blocks.append(Block())
-    blocks += joined(with_diffs[:_MAX_DIFFS])
+    blocks += joined(with_diffs[:_MAX_DIFFS], notes)
     if len(with_diffs) > _MAX_DIFFS:
         blocks += plain(tr(f"The full review shows the other {len(with_diffs) - _MAX_DIFFS} diffs."), "muted")
     return blocks

@@ -1,26 +1,35 @@
 """The pending action. It never takes the focus, so typing cannot answer it."""
 
 import asyncio
+import contextlib
 from itertools import islice
 
-from msgspec.structs import replace
+from textual import work
 from textual.content import Content
 from textual.message import Message
 from textual.style import Style
 
+from jchatmind_tui.core.findings import Diagnostic
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Answer, Changes, Question
 from jchatmind_tui.core.rules import obvious_rules
+from jchatmind_tui.core.text import counted
 from jchatmind_tui.tui.actions import Keymap
-from jchatmind_tui.tui.drawing.blocks import Block, printable, rehearse
+from jchatmind_tui.tui.drawing.blocks import printable, rehearse
+from jchatmind_tui.tui.drawing.findings import summary_blocks
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.tui.drawing.proposal import presented
+from jchatmind_tui.tui.key_hints import clickable
 from jchatmind_tui.tui.lineview import LineView
+from jchatmind_tui.tui.review.state import ReviewState
+from jchatmind_tui.workspace.comments import as_message
 from jchatmind_tui.workspace.review import Review
 
 _FRAME_ROWS = 2
-_KEY_COLOURS = {"approve": "success", "always": "success", "reject": "error", "review": "accent"}
-_MAX_HEIGHT_SHARE = 0.55
+_KEY_COLOURS = {"approve": "success", "always": "success", "reject": "error", "fix": "error", "review": "accent"}
+_KEY_LABELS = {"fix": "send back"}
+_MAX_HEIGHT_SHARE = 0.5
+_CHECK_OUTPUT_LINES = 2
 
 
 class ApprovalPane(LineView):
@@ -32,14 +41,20 @@ class ApprovalPane(LineView):
     class Closed(Message):
         """Posted when the question is answered or cancelled."""
 
+        def __init__(self, unsent: str) -> None:
+            super().__init__()
+            self.unsent = unsent
+            """The comments on a question that was cancelled."""
+
     def __init__(self, keymap: Keymap) -> None:
         super().__init__(id="approval")
         self._keymap = keymap
         self.display = False
-        self.question: Question | None = None
-        self.review = Review(())
+        self.state: ReviewState | None = None
+        """The open question, if there is one."""
         self._answer: asyncio.Future[Answer] | None = None
         self._one_at_a_time = asyncio.Lock()
+        self._shown_errors: tuple[Diagnostic, ...] = ()
 
     @property
     def is_pending(self) -> bool:
@@ -48,40 +63,45 @@ class ApprovalPane(LineView):
     @property
     def rules_on_offer(self) -> list[str]:
         """The rules that the key for "always" would save."""
-        return obvious_rules(self.question.proposal) if self.question else []
+        return obvious_rules(self.state.question.proposal) if self.state else []
+
+    @property
+    def has_problems(self) -> bool:
+        """Whether the checks have found something with which the proposal could be sent back."""
+        return self.state is not None and self.state.findings.has_problems
 
     async def ask(self, question: Question) -> Answer:
         """Show a question and wait for the answer. An approval covers only the hunks accepted in the review."""
         async with self._one_at_a_time:
-            return await self._ask(question)
+            changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
+            state = ReviewState(question, await asyncio.to_thread(Review, changes))
+            with question.checks.watched(state.announce) if question.checks else contextlib.nullcontext():
+                answer = await self._ask(state)
+            return await asyncio.to_thread(state.completed, answer)
 
-    async def _ask(self, question: Question) -> Answer:
-        changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
-        review = await asyncio.to_thread(Review, changes)
-        title, blocks = await asyncio.to_thread(presented, question, review)
-        await asyncio.to_thread(rehearse, blocks)
-        self.question = question
-        self.review = review
+    async def _ask(self, state: ReviewState) -> Answer:
+        await self._lay_out(state)
+        self.state = state
         self.display = True
-        self._show(title, blocks)
         self._answer = asyncio.get_running_loop().create_future()
+        state.listeners.append(self._show_findings)
+        self._show_findings()
         self.post_message(self.Opened())
         try:
-            answer = await self._answer
+            return await self._answer
         finally:
+            state.listeners.clear()
+            self.workers.cancel_group(self, "layout")
+            self.state = None
             self.display = False
             self.show([])
-            self.post_message(self.Closed())
-        if answer.verdict != "approved":
-            return answer
-        return replace(await asyncio.to_thread(review.answer), rule=answer.rule, always=answer.always)
+            self.post_message(self.Closed(as_message(state.comments) if self._answer.cancelled() else ""))
 
+    @work(group="layout", exclusive=True)
     async def present(self) -> None:
-        """Show what Ctrl+Y would do, with any marks made in the full review."""
-        if question := self.question:
-            title, blocks = await asyncio.to_thread(presented, question, self.review)
-            if self.is_pending and self.question is question:
-                self._show(title, blocks)
+        """Show what Ctrl+Y would do, with the latest errors, and any marks and comments from the full review."""
+        if self.state:
+            await self._lay_out(self.state)
 
     def answer(self, answer: Answer) -> None:
         if self._answer and not self._answer.done():
@@ -91,7 +111,8 @@ class ApprovalPane(LineView):
         """Set the pane's height to that of its content, up to a share of the screen."""
         max_rows = max(1, int(self.app.size.height * _MAX_HEIGHT_SHARE) - _FRAME_ROWS)
         width = max(2, (self.size.width or self.app.size.width // 2) - 1)
-        rows = sum(len(block.strips(width, self.palette)) for block in islice(self.blocks, max_rows))
+        blocks = [*self.pinned, *islice(self.blocks, max_rows)]
+        rows = sum(len(block.strips(width, self.palette)) for block in blocks)
         self.styles.height = min(rows, max_rows) + _FRAME_ROWS
 
     def on_resize(self) -> None:
@@ -99,18 +120,37 @@ class ApprovalPane(LineView):
 
     def draw_frame(self) -> None:
         super().draw_frame()
-        keys: Line = []
-        for name, colour in _KEY_COLOURS.items():
-            if name != "always" or self.rules_on_offer:
-                keys += [Span(self._keymap.short(name), f"bold {colour}"), Span(f" {tr(name)}  ")]
+        is_offered = {"always": bool(self.rules_on_offer), "fix": self.has_problems}
+        buttons = [
+            self._button(name, f"bold {colour}", tr(_KEY_LABELS.get(name, name)))
+            for name, colour in _KEY_COLOURS.items()
+            if is_offered.get(name, True)
+        ]
         if self.has_more_below:
-            keys.append(Span(f"{self._keymap.short('down')} {tr('more below')}", "warning"))
-        self.border_subtitle = self._content(keys).rstrip()
+            buttons.append(self._button("down", "warning", tr("more below")))
+        self.border_subtitle = Content("  ").join(buttons)
 
-    def _show(self, title: Line, blocks: list[Block]) -> None:
+    async def _lay_out(self, state: ReviewState) -> None:
+        self._shown_errors = state.findings.errors
+        title, blocks = await asyncio.to_thread(presented, state.question, state.review, state.notes())
+        await asyncio.to_thread(rehearse, blocks)
+        if state.comments:
+            title = [*title, Span(f"  {tr(counted(len(state.comments), 'comment'))}", "accent")]
         self.border_title = self._content(title)
-        self.show(blocks)
+        self.blocks = blocks
+        self.draw_frame()
         self.fit()
+
+    def _show_findings(self) -> None:
+        assert self.state
+        self.pinned = summary_blocks(self.state.findings, _CHECK_OUTPUT_LINES)
+        self.draw_frame()
+        self.fit()
+        if self.state.findings.errors != self._shown_errors:
+            self.present()
+
+    def _button(self, action: str, roles: str, label: str) -> Content:
+        return clickable(self._content([Span(self._keymap.short(action), roles), Span(f" {label}")]), action=action)
 
     def _content(self, line: Line) -> Content:
         spans = (

@@ -1,15 +1,16 @@
 """The conversation: what the user said, what the model answered, and what came of it."""
 
+from textual import events
+from textual.message import Message
+
 from jchatmind_tui.core.events import (
     MAIN_AGENT,
-    ApprovalAnswered,
     CallAdded,
-    CallFinished,
+    CommandOutput,
     ContextCompacted,
     Delta,
     Entry,
     Event,
-    FilesChanged,
     MessagesWithdrawn,
     Noticed,
     PlanAnswered,
@@ -19,18 +20,20 @@ from jchatmind_tui.core.events import (
     Rewound,
     Signal,
     TurnEnded,
+    TurnStarted,
     UserSpoke,
     agent_of,
+    ends_with_facts,
 )
 from jchatmind_tui.core.language import tr
-from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.wording import describe_compaction, describe_notice
 from jchatmind_tui.store.contents import Contents
-from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.drawing import asides
-from jchatmind_tui.tui.drawing.blocks import Block
+from jchatmind_tui.tui.drawing.blocks import Block, Openable
+from jchatmind_tui.tui.drawing.facts import FactsBlock
 from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown, whole_reply
 from jchatmind_tui.tui.lineview import LineView, Place
+from jchatmind_tui.tui.panes.work_log import WorkLog
 
 
 class _OpenReply:
@@ -67,6 +70,13 @@ class ConversationPane(LineView):
 
     FOLLOWS_END = True
 
+    class Opened(Message):
+        """Posted when the user clicks a block that can be opened in full."""
+
+        def __init__(self, block: Openable) -> None:
+            super().__init__()
+            self.block = block
+
     def __init__(self, welcome: list[Block]) -> None:
         super().__init__(id="conversation")
         self.contents: Contents | None = None
@@ -95,17 +105,35 @@ class ConversationPane(LineView):
         self._welcoming = True
         self._reply: _OpenReply | None = None
         self._failure: RequestFailed | None = None
-        self._users_call = ""
-        self._attachment: ToolCall | None = None
+        self._work = WorkLog(self.changed)
+        self._work_ends_at = 0
+        """How many blocks there were after the latest piece of work. The next piece follows it with no gap."""
+        self._turn: list[Entry] = []
         self._starts: dict[int, int] = {}
         """Where each message and each reply begins, by the id of its entry."""
         self._first_unanswered: int | None = None
 
     def observe(self, item: Entry | Signal) -> None:
-        event = item.event if isinstance(item, Entry) else item
-        # Only a subagent's file changes and approvals belong here. The rest is in the trace.
-        if agent_of(item) == MAIN_AGENT or isinstance(event, FilesChanged | ApprovalAnswered):
-            self._show(item, event)
+        if isinstance(item, CommandOutput):
+            self._work.show_output(item)
+        elif isinstance(item, Entry):
+            self._turn.append(item)
+            self._add_work(self._work.observe(item, self.blocks[-1] if self.blocks else None, self.contents))
+        # Of a subagent, only the work belongs here. The rest is in the trace.
+        if agent_of(item) == MAIN_AGENT:
+            self._show(item, item.event if isinstance(item, Entry) else item)
+
+    def tick(self) -> None:
+        """Redraw the elapsed time of running calls."""
+        for block in self._work.running.values():
+            block.forget()
+            self.changed()
+
+    def on_click(self, event: events.Click) -> None:
+        index = self.block_under(event)
+        block = None if index is None else self.blocks[index]
+        if isinstance(block, Openable) and event.chain == 1 and not self.text_selection:
+            self.post_message(self.Opened(block))
 
     def _show(self, item: Entry | Signal, event: Event | Signal) -> None:
         match event:
@@ -127,12 +155,15 @@ class ConversationPane(LineView):
                 self._starts[item.id] = len(self.blocks)
                 self._first_unanswered = self._first_unanswered or item.id
                 self._add(asides.said(text))
-            case CallAdded(call=call, by="user") if label_of(call).kind == "read":
-                self._attachment = call
-            case CallAdded(call=call, by="user"):
+            case CallAdded(by="user"):
                 self._leave_welcome()
-                self._users_call = call.id
-                self._add(asides.said(label_of(call).subject, mark="!"))
+            case TurnStarted():
+                self._turn = []
+                self._work_ends_at = 0
+            case TurnEnded():
+                self._add(self._aside(event))
+                if ends_with_facts(self._turn):
+                    self._add([FactsBlock(tuple(self._turn))])
             case MessagesWithdrawn() if self._first_unanswered:
                 self._cut_back(self._first_unanswered)
             case Rewound(to=position):
@@ -155,16 +186,10 @@ class ConversationPane(LineView):
 
     def _aside(self, event: Event | Signal) -> list[Block]:
         match event:
-            case ApprovalAnswered(verdict="rejected", reason=reason) | PlanAnswered(mode="plan", reason=reason):
+            case PlanAnswered(mode="plan", reason=reason):
                 return asides.rejected(reason)
             case PlanAnswered():
                 return asides.approved_plan()
-            case FilesChanged():
-                return asides.changed(event, self.contents, self.changed)
-            case CallFinished(call_id=self._users_call, output=output):
-                return asides.printed(output)
-            case CallFinished() if self._attachment and self._attachment.id == event.call_id:
-                return asides.attached(self._attachment, event)
             case RequestFailed(kind="local"):
                 return asides.failed(event)
             case RequestFailed():
@@ -196,3 +221,13 @@ class ConversationPane(LineView):
         if blocks:
             self.blocks += [Block(), *blocks] if self.blocks else blocks
             self.changed()
+
+    def _add_work(self, blocks: list[Block]) -> None:
+        if not blocks:
+            return
+        if len(self.blocks) == self._work_ends_at:
+            self.blocks += blocks
+            self.changed()
+        else:
+            self._add(blocks)
+        self._work_ends_at = len(self.blocks)

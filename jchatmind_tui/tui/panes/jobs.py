@@ -9,6 +9,7 @@ from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.drawing.blocks import Clipped
 from jchatmind_tui.tui.drawing.lines import Span
+from jchatmind_tui.tui.key_hints import clickable
 from jchatmind_tui.tui.lineview import LineView
 
 _FRAME_ROWS = 2
@@ -33,7 +34,7 @@ class JobsPane(LineView):
         shown = jobs[-_MAX_ROWS:]
         count = f"  {len(shown)} / {len(jobs)}" if len(jobs) > len(shown) else ""
         self.border_title = Content.assemble(tr("Jobs"), (count, "$text-muted not bold"))
-        self.border_subtitle = Content(f"{self._stop_key} {tr('stop')}")
+        self.border_subtitle = clickable(Content(f"{self._stop_key} {tr('stop')}"), action="jobs")
         self.styles.height = len(shown) + _FRAME_ROWS
         self.set_class(bool(jobs), "-shown")
         self.show([_row(job) for job in shown])

@@ -2,35 +2,53 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from textual import events
 
 from jchatmind_tui.core.events import Progress
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.tui.drawing.blocks import Block, printable
 from jchatmind_tui.tui.drawing.lines import Line, Span, spread, width_of
+from jchatmind_tui.tui.key_hints import activate, key_named
 from jchatmind_tui.tui.lineview import LineView
 
 _SPINNER = "◐◓◑◒"
 _BAR_CELLS = 16
+_GAP = 3
+
+
+class Hint(NamedTuple):
+    """A key and what it does."""
+
+    key: str
+    label: str
+    action: str = ""
+    """The named action that a click runs. If there is none, a click presses the key."""
 
 
 @dataclass(eq=False)
 class Status(Block):
     """The content of the status line: activity, key hints and a note on the right."""
 
-    hints: Sequence[tuple[str, str]] = ()
+    hints: Sequence[Hint] = ()
     busy_since: float | None = None
     progress: Progress | None = None
     flash: str = ""
     aside: str = ""
+    columns: dict[Hint, range] = field(default_factory=dict)
+    """Where each hint was last drawn."""
 
     def draw(self, width: int) -> list[Line]:
         left = self._activity()
         right = [Span(printable(self.aside), "muted")]
-        for key, label in () if self.flash else self.hints:
-            hint = [Span(key), Span(f" {label}   ", "muted")]
-            if width_of(left + hint) < width - min(width_of(right), width // 3):
-                left += hint
+        self.columns = {}
+        for hint in () if self.flash else self.hints:
+            spans = [Span(hint.key), Span(f" {hint.label}", "muted")]
+            if width_of(left + spans) + _GAP < width - min(width_of(right), width // 3):
+                self.columns[hint] = range(width_of(left), width_of(left + spans))
+                left += [*spans, Span(" " * _GAP)]
         return [spread(left, right if width_of(left + right) < width else [], width)]
 
     def _activity(self) -> Line:
@@ -64,3 +82,9 @@ class StatusLine(LineView):
         vars(self.status).update(values)
         self.status.forget()
         self.changed()
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        for hint, columns in self.status.columns.items():
+            if offset and offset.x in columns:
+                activate(self.app, event, key=key_named(hint.key), action=hint.action)

@@ -116,10 +116,10 @@ class TracePane(LineView, can_focus=True):
             return
         index = max(0, min(len(self._shown) - 1, self._cursor_index() + rows))
         self._cursor = self._shown[index]
-        first_shown = self.places[0].block if self.places else 0
-        is_last = index == len(self._shown) - 1
-        self.top = None if is_last else Place(min(index, max(first_shown, index - self.size.height + 1)), 0)
-        self.draw_frame()
+        if index == len(self._shown) - 1:
+            self.action_jump(to_end=True)
+        else:
+            self.scroll_to_block(index)
         if rows:
             self.post_message(self.Moved(self._cursor.position))
 
@@ -137,9 +137,8 @@ class TracePane(LineView, can_focus=True):
         self.action_jump(to_end=True)
 
     def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset and offset.y < len(self.places):
-            self._cursor = row = self._shown[self.places[offset.y].block]
+        if (index := self.block_under(event)) is not None:
+            self._cursor = row = self._shown[index]
             self.draw_frame()
             self.post_message(self.Chosen(row) if event.chain == 2 else self.Moved(row.position))
 

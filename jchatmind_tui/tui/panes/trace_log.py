@@ -1,5 +1,6 @@
 """Folding the log into the rows of the trace."""
 
+from itertools import islice, takewhile
 from typing import TypeVar
 
 from jchatmind_tui.core.events import (
@@ -20,6 +21,7 @@ from jchatmind_tui.core.events import (
     FilesChanged,
     ModelNudged,
     Noticed,
+    ProposalChecked,
     ReplyReceived,
     RequestFailed,
     RequestSent,
@@ -32,6 +34,7 @@ from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tui.panes.trace_rows import (
     CallRow,
+    ChecksRow,
     ConnectionRow,
     MessageRow,
     RemarkRow,
@@ -41,6 +44,7 @@ from jchatmind_tui.tui.panes.trace_rows import (
 )
 
 R = TypeVar("R", bound=Row)
+_MAX_HOSTS_COMPARED = 10
 
 
 class TraceRows:
@@ -124,7 +128,9 @@ class _AgentRows:
                 label = "check" if by == "check" else users_mark
                 self._calls[call.id] = self._add(CallRow(call, label=label))
             case ConnectionTried():
-                self._add(ConnectionRow(event))
+                self._add_connection(event)
+            case ProposalChecked(findings=findings):
+                self._add(ChecksRow(findings))
             case CommandOutput(call_id=call_id, text=text):
                 self._call(call_id).output = text
             case FilesChanged(by="command", call_id=call_id, files=files):
@@ -143,6 +149,16 @@ class _AgentRows:
                     self._call(call_id).state = "waiting"
             case CallFinished() as result:
                 self._call(result.call_id).result = result
+
+    def _add_connection(self, event: ConnectionTried) -> None:
+        """An install makes hundreds of connections to a few hosts, so equal ones in one run share a row."""
+        latest = takewhile(lambda row: isinstance(row, ConnectionRow), reversed(self.rows))
+        for row in islice(latest, _MAX_HOSTS_COMPARED):
+            if isinstance(row, ConnectionRow) and row.event == event:
+                row.count += 1
+                row.forget()
+                return
+        self._add(ConnectionRow(event))
 
     def _call(self, call_id: str) -> CallRow:
         """The row of a call, marked for redrawing. A replayed file may name an unknown call, which gets a dummy row."""

@@ -19,30 +19,19 @@ from jchatmind_tui.core.events import (
     StoredChange,
     UserSpoke,
 )
+from jchatmind_tui.core.findings import Findings
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import CallOutcome
-from jchatmind_tui.core.text import abbreviated, one_line
+from jchatmind_tui.core.text import abbreviated, duration, one_line
 from jchatmind_tui.core.wording import describe_compaction, describe_notice
-from jchatmind_tui.tools.labels import label_of
+from jchatmind_tui.tools.labels import command_of, label_of
 from jchatmind_tui.tui.drawing.blocks import Block, printable
+from jchatmind_tui.tui.drawing.calls import MAX_SUMMARY_CHARS, OUTCOME_MARKS, last_lines, printed_by
+from jchatmind_tui.tui.drawing.findings import describe_run, describe_servers
 from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, spread, width_of
 
 BYTES_PER_TOKEN = 4
 _LIVE_LINES = 5
-_MAX_SUMMARY_CHARS = 22
-_OUTCOMES: dict[CallOutcome, Span] = {
-    "ok": Span("✓", "success"),
-    "failed": Span("✗", "error"),
-    "denied": Span("⊘", "warning"),
-    "cancelled": Span("■", "muted"),
-    "unknown": Span("?", "error"),
-}
-
-
-def duration(seconds: float) -> str:
-    """A time as short text, such as `40 ms` or `1.5 s`."""
-    return f"{seconds * 1000:.0f} ms" if seconds < 0.1 else f"{seconds:.1f} s" if seconds < 100 else f"{seconds:.0f} s"
 
 
 def rough_tokens(byte_count: int) -> int:
@@ -135,6 +124,8 @@ class ConnectionRow(Row):
 
     KIND = "calls"
     event: ConnectionTried
+    count: int = 1
+    """How many equal connections of one call followed each other."""
 
     @property
     def text(self) -> str:
@@ -147,7 +138,8 @@ class ConnectionRow(Row):
     def sides(self, width: int) -> tuple[Line, Line]:
         colour = {"connected": "muted", "refused": "warning", "failed": "error"}[self.event.outcome]
         left = [Span("     ⇄ ", colour), Span(f"{self.event.host}:{self.event.port}", "muted")]
-        return left, [Span(tr(self.event.outcome), colour)]
+        times = f"×{self.count} " if self.count > 1 else ""
+        return left, [Span(times, "muted"), Span(tr(self.event.outcome), colour)]
 
 
 @dataclass(eq=False)
@@ -247,17 +239,58 @@ class CallRow(Row):
         return self.result is not None and self.result.outcome != "ok"
 
     def below(self) -> list[Line]:
-        latest = self.output[-2000:].split("\n")[-_LIVE_LINES:] if self.output and not self.result else []
-        return [[Span("     │ ", "muted"), Span(printable(line), "muted")] for line in latest]
+        if not self.result:
+            lines = last_lines(self.output, _LIVE_LINES)
+        else:
+            lines = last_lines(printed_by(self.result), 1) if self.result.printed_lines else []
+        return [[Span("     │ ", "border"), Span(line, "muted")] for line in lines]
 
     def sides(self, width: int) -> tuple[Line, Line]:
         waiting = self.state == "waiting"
         mark = Span("?", "bold warning") if waiting else Span("○", "accent")
         right = [Span(tr(self.state), "warning" if waiting else "muted")]
         if result := self.result:
-            mark = _OUTCOMES[result.outcome]
-            summary = result.summary if len(result.summary) <= _MAX_SUMMARY_CHARS else result.outcome
+            mark = OUTCOME_MARKS[result.outcome]
+            summary = result.summary if len(result.summary) <= MAX_SUMMARY_CHARS else result.outcome
             right = [Span(tr(summary), "error" if result.outcome == "failed" else "muted")]
             right += _timing(result.seconds, width, "muted")
-        name = [Span("   "), mark, Span(f" {tr(self.label) or one_line(self.call.name, 40)} ")]
-        return [*name, Span(label_of(self.call).subject, "accent")], right
+        return [Span("   "), mark, Span(" "), *self._subject()], right
+
+    def _subject(self) -> Line:
+        """What the call is about. The tool's name comes after that, so it is what a narrow pane cuts off."""
+        if command := command_of(self.call):
+            after = [Span(f"  {tr(self.label)}", "muted")] if self.label == "check" else []
+            return [Span("! " if self.label == "!" else "$ ", "accent"), Span(one_line(command, 200)), *after]
+        name = one_line(self.call.name, 40)
+        subject = label_of(self.call).subject
+        if not subject:
+            return [Span(name)]
+        return [Span(self.label, "accent"), Span(subject), Span(f"  {name}", "muted")]
+
+
+@dataclass(eq=False)
+class ChecksRow(Row):
+    """A trace row for what the checks of a proposal found."""
+
+    KIND = "calls"
+    findings: Findings
+
+    @property
+    def text(self) -> str:
+        findings = self.findings
+        lines = [f"{name}: {tr(state)}" for name, state in findings.servers.items()]
+        lines += [f"{error.file}:{error.line}: {error.message} ({error.server})" for error in findings.errors]
+        if run := findings.current_run:
+            lines += [f"$ {findings.command}", run.output, tr(run.summary)]
+        return "\n".join(lines)
+
+    @property
+    def is_error(self) -> bool:
+        return self.findings.has_problems
+
+    def sides(self, width: int) -> tuple[Line, Line]:
+        findings = self.findings
+        run = findings.current_run
+        left = describe_servers(findings, is_over=True) if findings.servers or not run else describe_run(run)
+        names = [*findings.servers, *([tr(run.summary)] if run else [])]
+        return [Span("     "), *left], [Span(" ".join(names), "muted")]

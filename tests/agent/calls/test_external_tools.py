@@ -7,7 +7,7 @@ import pytest
 
 import jchatmind_tui
 from jchatmind_tui import tool
-from jchatmind_tui.changes.timeline import Timeline
+from jchatmind_tui.changes.timeline import Timeline, net_changes
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.proposals import ExternalCall
 from tests.support.assistant import approve, reject
@@ -46,7 +46,7 @@ async def test_an_approved_call_is_shown_whole_and_its_changes_can_be_undone(wit
     assert question.proposal == ExternalCall("stamp", '{\n  "text": "好的"\n}', "test_external_tools.py")
     assert "outside the sandbox" in question.warning
     assert result.output.endswith("[20,000 more characters did not fit.]")
-    assert [change.name for change in Timeline(assistant.log.entries).net_changes()] == ["stamp.txt"]
+    assert [change.name for change in net_changes(Timeline(assistant.log.entries).in_effect)] == ["stamp.txt"]
 
 
 @pytest.mark.parametrize(("rule", "outcome"), [("tool:sta*", "ok"), ("tool:other", "denied"), ("*", "denied")])

@@ -1,0 +1,34 @@
+"""The block of facts that ends a turn which changed files."""
+
+from collections.abc import Sequence
+
+from jchatmind_tui.core.events import Entry
+from jchatmind_tui.core.language import tr
+from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words
+from jchatmind_tui.tui.drawing.lines import Line, Span, padded, width_of
+
+_TONES = {"plain": ("•", "muted"), "good": ("✓", "success"), "bad": ("✗", "error"), "warning": ("!", "warning")}
+
+
+class FactsBlock(Block):
+    """The facts of one turn, worked out when they come into view."""
+
+    def __init__(self, turn: Sequence[Entry]) -> None:
+        self._turn = turn
+
+    def draw(self, width: int) -> list[Line]:
+        from jchatmind_tui.agent.facts import facts_of
+
+        facts = facts_of(self._turn)
+        column = max(width_of([Span(tr(fact.label))]) for fact in facts) + 4
+        title = [Span("── ", "border"), Span(tr("This turn"), "bold"), Span(" ")]
+        lines = [[*title, Span("─" * (width - width_of(title)), "border")]]
+        for fact in facts:
+            mark, colour = _TONES[fact.tone]
+            label = padded([Span(f"{mark} ", f"bold {colour}"), Span(tr(fact.label), colour)], column)
+            subject = [Span(f"{fact.subject}  ")] if fact.subject else []
+            lines += Words([*subject, Span(tr(fact.remark), "muted")], label).draw(width)
+            for edit in fact.quoted:
+                quote = Span(f"{edit[0]} {edit[1:]}", "error" if edit.startswith("-") else "success")
+                lines += Clipped([Span(" " * column), quote]).draw(width)
+        return lines

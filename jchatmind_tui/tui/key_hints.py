@@ -1,0 +1,54 @@
+"""Key hints that can be clicked. A click does what the key does."""
+
+import re
+from typing import Any
+
+from textual import events
+from textual.app import App
+from textual.content import Content
+from textual.style import Style
+
+_KEYS = {"Enter": "enter", "Esc": "escape", "Tab": "tab", "Space": "space", "End": "end", "^J": "ctrl+j"}
+_KEYS |= {"PgUp": "pageup", "PgDn": "pagedown", "↑": "up", "↓": "down", "←": "left", "→": "right"}
+_SEPARATOR = " · "
+_LEFT_BUTTON = 1
+
+
+def key_named(label: str) -> str:
+    """The key that a hint writes in this way. Empty if it is no key."""
+    is_letter = len(label) == 1 and label.isascii() and label.isalpha()
+    return label if is_letter else _KEYS.get(label, "")
+
+
+def clickable(content: Content, *, key: str = "", action: str = "") -> Content:
+    """Content that presses a key, or runs a named action, when it is clicked."""
+    return content.stylize(Style.from_meta({"key": key, "action": action}))
+
+
+def follow_click(app: App[Any], event: events.Click) -> None:
+    """Do what the `clickable` content under a click stands for, if there is any."""
+    meta = event.style.meta
+    activate(app, event, key=meta.get("key", ""), action=meta.get("action", ""))
+
+
+def activate(app: App[Any], event: events.Click, *, key: str, action: str) -> None:
+    """Run an action or press a key. The second click of a double click does nothing, so it answers no next question."""
+    if event.chain > 1 or event.button != _LEFT_BUTTON:
+        return
+    if action:
+        app.call_later(app.run_action, f"run({action!r})")
+    elif key:
+        app.simulate_key(key)
+
+
+def hints_content(text: str) -> Content:
+    """Hints such as "y/n hunk · ←→ view · Esc close". A hint with one key can be clicked anywhere."""
+    hints = []
+    for hint in text.split(_SEPARATOR):
+        pieces = [piece for piece in re.split(r"([ /↑↓←→])", hint) if piece]
+        keys = [key for key in map(key_named, pieces) if key]
+        if len(keys) == 1:
+            hints.append(clickable(Content(hint), key=keys[0]))
+        else:
+            hints.append(Content("").join(clickable(Content(piece), key=key_named(piece)) for piece in pieces))
+    return Content(_SEPARATOR).join(hints)
