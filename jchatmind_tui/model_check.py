@@ -32,6 +32,8 @@ class Finding(NamedTuple):
     subject: str
     state: Literal["ok", "warning", "failed"]
     detail: str
+    failure: RequestFailed | None = None
+    """The request that failed, if the connection did."""
 
 
 async def check(settings: Settings, notify: Notify = lambda _: None) -> AsyncGenerator[Finding]:
@@ -42,7 +44,8 @@ async def check(settings: Settings, notify: Notify = lambda _: None) -> AsyncGen
         await model.discover()
         events, ending = await _exchange(model, _TEXT_PROMPT)
         if isinstance(ending, RequestFailed):
-            yield Finding("connection", "failed", describe_failure(ending) + await _alternatives(settings, ending))
+            detail = describe_failure(ending) + await _alternatives(settings, ending)
+            yield Finding("connection", "failed", detail, ending)
             return
         yield Finding("connection", "ok", f"{connection.name} answered in {ending.seconds:.1f} s{_repairs(events)}")
         yield _streaming(settings, events)

@@ -14,6 +14,8 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The default address, key variables and model of one provider."""
 
     title: str = ""
+    other_names: tuple[str, ...] = ()
+    """More names that find the provider in a search, such as its Chinese ones."""
     base_url: str = ""
     base_url_variable: str = ""
     path: str = ""

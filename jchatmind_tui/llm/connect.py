@@ -24,6 +24,14 @@ from jchatmind_tui.llm.retries import RateLimiter, RetryingModel
 from jchatmind_tui.llm.textcalls.adapter import ToolCallAdapter
 
 
+class ListingError(SetupError):
+    """The server's models could not be listed."""
+
+    def __init__(self, failure: RequestFailed) -> None:
+        super().__init__(f"Cannot list the models.\n{describe_failure(failure)}")
+        self.failure = failure
+
+
 class Connection(NamedTuple):
     """A model that is set up for use."""
 
@@ -58,13 +66,13 @@ def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Co
 
 
 async def listed_models(settings: Settings) -> list[str]:
-    """The names of the models on the configured server. Raises `SetupError` if they cannot be listed."""
+    """The names of the models on the configured server. Raises `ListingError` if they cannot be listed."""
     endpoint = endpoint_from(settings)
     async with contextlib.aclosing(HttpModel(endpoint)) as client:
         try:
             return await client.models()
         except (ProviderError, httpx.HTTPError) as error:
-            raise SetupError(f"Cannot list the models.\n{describe_failure(failure_from(error, endpoint))}") from error
+            raise ListingError(failure_from(error, endpoint)) from error
 
 
 async def with_a_model(settings: Settings) -> Settings:

@@ -5,11 +5,12 @@ from itertools import chain
 from typing import NamedTuple, TypeVar
 
 from rich.cells import cell_len
-from textual import events, work
+from textual import events, on, work
 from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Offset
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Label, OptionList
@@ -26,6 +27,7 @@ _LONG_LIST = 6
 _ROW_WIDTH = 67
 _MIN_LABEL_WIDTH = 22
 _MAX_ROWS = 500
+_TITLE_INDENT = 3
 
 
 class Dialog(ModalScreen[T | None]):
@@ -35,10 +37,30 @@ class Dialog(ModalScreen[T | None]):
         super().__init__()
         self._title = title
         self._keys = keys
+        self._cursor_before = self.app.cursor_position
+
+    @on(events.Mount)
+    def _keep_cursor_placed(self) -> None:
+        self.screen_layout_refresh_signal.subscribe(self, lambda _: self.place_cursor())
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         """Close this dialog only if it is on top, so that a late key cannot close the screen under it."""
-        return super().dismiss(result) if self.app.screen is self else AwaitComplete()
+        if self.app.screen is not self:
+            return AwaitComplete()
+        self.app.cursor_position = self._cursor_before
+        return super().dismiss(result)
+
+    def typing_position(self) -> Offset | None:
+        """Where on the screen typed text appears. None if the dialog takes no text."""
+        return self.focused.cursor_screen_offset if isinstance(self.focused, Input) else None
+
+    def place_cursor(self) -> None:
+        """Put the terminal's cursor at the typed text, since an input method shows its candidates there."""
+        position = self.typing_position()
+        if self.app.screen is self and position is not None and position != self.app.cursor_position:
+            self.app.cursor_position = position
+            # The cursor moves only when something is drawn.
+            self.refresh()
 
     def framed(self, widget: Widget) -> Widget:
         """Give `widget` the dialog's border, title and key hints."""
@@ -150,6 +172,14 @@ class Chooser(Dialog[int]):
             ListOption(_row(self._options[index], column), id=str(index)) for index in found[:_MAX_ROWS]
         )
         self._list.action_first()
+        self.place_cursor()
+
+    def typing_position(self) -> Offset | None:
+        if not self._searches:
+            return None
+        frame = self._frame.region
+        column = _TITLE_INDENT + cell_len(f"{self._title}  {self._typed}")
+        return Offset(min(frame.x + column, frame.right - 1), frame.y)
 
 
 def _row(option: Option, column: int) -> Content:
@@ -168,6 +198,14 @@ class Field(NamedTuple):
     value: str = ""
     example: str = ""
     secret: bool = False
+
+
+class FieldError(SetupError):
+    """An error that the user corrects in one field of a `Form`."""
+
+    def __init__(self, message: str, field: Field) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class Form(Dialog[T]):
@@ -198,7 +236,9 @@ class Form(Dialog[T]):
             self.dismiss(await self._accept([field.value.strip() for field in self._inputs]))
         except SetupError as error:
             self._remark.update(as_content(tr(str(error)), "$error"))
-            self._inputs[0].focus()
+            at_fault = self._fields.index(error.field) if isinstance(error, FieldError) else -1
+            self._inputs[at_fault].focus()
+            self._inputs[at_fault].select_all()
 
 
 def ask_for_text(title: str, label: str, value: str = "") -> Form[str]:

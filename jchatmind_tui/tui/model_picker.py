@@ -1,6 +1,8 @@
 """Choosing a model, on the first run and with /model."""
 
-from contextlib import aclosing
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,15 +13,33 @@ from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.presets import presets
 from jchatmind_tui.config.settings import Settings, save_user_settings
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import Json
-from jchatmind_tui.llm.connect import listed_models, with_a_model
+from jchatmind_tui.llm.connect import ListingError, listed_models
 from jchatmind_tui.model_check import check
 from jchatmind_tui.tui.base import BaseApp
-from jchatmind_tui.tui.dialogs import Chooser, Field, Form, Option
+from jchatmind_tui.tui.dialogs import Chooser, Field, FieldError, Form, Option
 
 _LOCAL = "local"
 _OTHER = "other"
+
+
+class _ServerFields(NamedTuple):
+    """The fields of the form that sets up a server."""
+
+    url: Field
+    model: Field
+    key: Field
+
+    def at_fault(self, failure: RequestFailed) -> Field:
+        """The field to correct after a failed request. In doubt it is the key's, which hides what is pasted."""
+        if failure.kind in ("connect", "certificate", "malformed"):
+            return self.url
+        if failure.kind == "not_found":
+            is_about_the_model = "model" in failure.message.lower() or "模型" in failure.message
+            return self.model if is_about_the_model else self.url
+        return self.model if failure.kind == "bad_request" else self.key
 
 
 def _key_field(example: str = "") -> Field:
@@ -28,7 +48,10 @@ def _key_field(example: str = "") -> Field:
 
 def _providers(settings: Settings) -> dict[str, Option]:
     profiles = {name: Option(name, tr("your profile")) for name in settings.profiles}
-    known = {name: Option(p.title, p.model or p.base_url.removeprefix("http://")) for name, p in presets().items()}
+    known = {}
+    for name, preset in presets().items():
+        detail = preset.model or preset.base_url.removeprefix("http://")
+        known[name] = Option(tr(preset.title), detail, " ".join([name, preset.title, *preset.other_names]))
     return profiles | {_LOCAL: Option(tr("On this machine"), tr("SmolLM3-3B, no key, 6.2 GB download"))} | known
 
 
@@ -65,11 +88,13 @@ async def pick_model(app: BaseApp, launch: Launch, current: Settings, typed: str
             problem = ""
         except SetupError as error:
             names = []
-            problem = f"{tr(str(error))} {tr('/model NAME still works.')}"
+            problem = f"{tr(str(error))}\n{tr('/model NAME still works.')}"
         options = [
             Option(name, tr("in use") if settings is current and name == current.model else "") for name in names
         ]
-        picked = await app.ask(Chooser(tr("Model"), problem, [*options, Option(tr("Another provider…"))]))
+        picked = await app.ask(
+            Chooser(tr("Model"), problem, [*options, Option(tr("Another provider…"))], searches=True)
+        )
         if picked is None or picked < len(names):
             return None if picked is None else replace(settings, model=names[picked])
         providers = _providers(current)
@@ -105,26 +130,54 @@ async def _set_up(app: BaseApp, launch: Launch, name: str) -> Json | None:
     preset = presets().get(name)
     address = (launch.environment.get(preset.base_url_variable) or preset.base_url) if preset else ""
     variable = next((v for v in (preset.key_variables if preset else ()) if launch.environment.get(v)), "")
-    fields = [
-        Field(tr("Base URL"), address, "http://localhost:8000/v1"),
-        Field(tr("Model"), preset.model if preset else "", tr("the first that the server lists")),
-        _key_field(tr(f"{variable} is set, and will be used") if variable else ""),
-    ]
+    fields = _ServerFields(
+        url=Field(tr("Base URL"), address, "http://localhost:8000/v1"),
+        model=Field(tr("Model"), preset.model if preset else "", tr("leave empty to choose from the server's list")),
+        key=_key_field(tr(f"{variable} is set, and will be used") if variable else ""),
+    )
 
     async def try_out(entered: list[str]) -> Json:
         """Test the entered address, model and key, save the key if they work, and return the settings to use."""
         entered_url, model, key = entered
-        base_url = clean_base_url(entered_url, preset.path if preset else "")
+        with _blaming(fields.url):
+            base_url = clean_base_url(entered_url, preset.path if preset else "")
         values: Json = {"provider": name} if preset else {}
         if not preset or entered_url != address:
             values["base_url"] = base_url
-        settings = await with_a_model(replace(launch.settings(), **values, model=model, api_key=key))
+        settings = replace(launch.settings(), **values, model=model, api_key=key)
+        with _blaming(fields.key):
+            endpoint_from(settings)
+        if not model:
+            settings = replace(settings, model=await _choose_listed_model(app, settings, fields))
         async with aclosing(check(settings)) as findings:
             finding = await anext(findings)
-            if finding.state == "failed":
-                raise SetupError(finding.detail)
+        if finding.failure:
+            raise FieldError(finding.detail, fields.at_fault(finding.failure))
         if key:
             save_key(base_url, key)
-        return values | {"model": settings.model or endpoint_from(settings).model}
+        return values | {"model": settings.model}
 
-    return await app.ask(Form(preset.title if preset else tr("Any server"), fields, try_out))
+    return await app.ask(Form(tr(preset.title if preset else "Any server"), fields, try_out))
+
+
+async def _choose_listed_model(app: BaseApp, settings: Settings, fields: _ServerFields) -> str:
+    """Let the user choose one of the server's models. Raises `FieldError` if none is chosen."""
+    try:
+        names = sorted(await listed_models(settings))
+    except ListingError as error:
+        raise FieldError(str(error), fields.at_fault(error.failure)) from error
+    if not names:
+        raise FieldError("The server lists no model. Load one there, or type its name.", fields.model)
+    picked = await app.ask(Chooser(tr("Model"), "", [Option(name) for name in names], searches=True))
+    if picked is None:
+        raise FieldError("Type the name of a model, or leave it empty and choose one.", fields.model)
+    return names[picked]
+
+
+@contextmanager
+def _blaming(field: Field) -> Iterator[None]:
+    """Turn a `SetupError` into an error of one field."""
+    try:
+        yield
+    except SetupError as error:
+        raise FieldError(str(error), field) from error

@@ -21,6 +21,16 @@ async def test_model_lists_the_servers_models_and_switches_in_mid_conversation(a
     assert server.requests[-1].body["model"] == "model-11" and len(server.requests[-1].messages) == 4
 
 
+async def test_typing_filters_even_a_short_list_of_models(app, server):
+    server.pages["/v1/models"] = {"data": [{"id": "alpha"}, {"id": "beta"}]}
+    async with app() as user:
+        await user.say("/model")
+        await user.sees("alpha")
+        await user.press("b", "enter")
+
+        await user.sees("Now using beta")
+
+
 async def test_model_switches_to_a_profile_and_leaves_the_first_key_behind(app, server):
     with ScriptedServer() as other:
         save_user_settings({"profiles": {"work": {"base_url": other.url, "model": "theirs"}}})

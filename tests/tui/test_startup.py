@@ -1,5 +1,7 @@
 import stat
 
+import pytest
+
 from jchatmind_tui.config.settings import user_config
 from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
@@ -19,8 +21,9 @@ async def test_the_first_screen_takes_a_server_and_remembers_it(server, project)
             await user.say(value)
         await user.sees("Wrong key")
         assert not user_config().exists()
-        await user.press("enter", "enter")
-        await user.say("sk-first-run-secret")
+        await user.paste("sk-first-run-secret")
+        assert "secret" not in user.text
+        await user.press("enter")
         await until(lambda: user.app.session.runtime)
         await user.say("Hi")
         await user.sees("Hello there.")
@@ -31,6 +34,64 @@ async def test_the_first_screen_takes_a_server_and_remembers_it(server, project)
     assert server.requests[-1].headers["authorization"] == "Bearer sk-first-run-secret"
     assert "secret" not in user_config().read_text()
     assert stat.S_IMODE(user_config().with_name("credentials.toml").stat().st_mode) == 0o600
+
+
+async def fill_in_a_server(user, *values):
+    await user.sees("Which model")
+    await user.press("enter")
+    await user.sees("Base URL")
+    for value in values:
+        await user.say(value)
+
+
+@pytest.mark.parametrize(
+    ("reply", "key", "complaint", "at_fault"),
+    [
+        (fails(401, "Wrong key"), "sk-key", "Wrong key", "key"),
+        (fails(402, "No credit"), "sk-key", "No credit", "key"),
+        (fails(404, "That model does not exist"), "sk-key", "That model", "model"),
+        (fails(404, "No such page"), "sk-key", "No such page", "url"),
+        (says("Unused"), "“sk-key”", "holds a character", "key"),
+    ],
+)
+async def test_the_focus_goes_to_the_field_that_is_at_fault(server, project, reply, key, complaint, at_fault):
+    server.will(reply)
+    values = {"url": server.url, "model": "scripted", "key": key}
+    async with running(project, {}) as user:
+        await fill_in_a_server(user, *values.values())
+        await user.sees(complaint)
+
+        await until(lambda: user.app.focused.selected_text == values[at_fault])
+
+
+async def test_with_a_blank_model_the_user_chooses_one(server, project):
+    server.pages["/v1/models"] = {"data": [{"id": "alpha"}, {"id": "beta"}]}
+    server.will(says("One, two"))
+    async with running(project, {}) as user:
+        await fill_in_a_server(user, server.url, "", "")
+        await user.sees("beta")
+        await user.press("escape")
+        await user.sees("Type the name of a model")
+        assert not user_config().exists()
+        await user.press("enter", "enter")
+        await user.sees("beta")
+        await user.press("b", "enter")
+        await until(lambda: user.app.session.runtime)
+
+    assert 'model = "beta"' in user_config().read_text()
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.parametrize(
+    ("typed", "model"),
+    [("千问", "qwen3"), ("通义", "qwen3"), ("智谱", "glm-"), ("深度求索", "deepseek-"), ("月之暗面", "kimi-")],
+)
+async def test_a_provider_is_found_by_its_chinese_name(project, language, typed, model):
+    async with running(project, {"language": language}) as user:
+        await user.sees("gemini-")
+        await user.paste(typed)
+
+        await until(lambda: model in user.text and "gemini-" not in user.text)
 
 
 async def test_a_projects_settings_count_only_once_trusted(server, project):
