@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 _MENTION = re.compile(
-    r'(?<![A-Za-z0-9_.@])@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>[^\s"@:#]+))(?:(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?)?'
+    r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"\n]+)"|(?P<bare>[^\s"@＠:#]+))(?:(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?)?'
 )
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]+(?![A-Za-z0-9_/]|\.[A-Za-z0-9])")
 _MAX_NAME_LENGTH = 300
@@ -23,7 +23,7 @@ class Mention(NamedTuple):
 
 def written(path: str) -> str:
     """A path in the `@` form, quoted if necessary."""
-    return f'@"{path}"' if re.search(r"[\s@:#]", path) else f"@{path}"
+    return f'@"{path}"' if re.search(r"[\s@＠:#]", path) else f"@{path}"
 
 
 def mentions(text: str, is_file: Callable[[str], bool]) -> list[Mention]:

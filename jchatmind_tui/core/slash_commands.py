@@ -1,14 +1,31 @@
-"""A message that begins with a slash and a name."""
+"""A message that is a command: a slash and a name, or `!` and a shell command."""
 
 import re
+import unicodedata
 
 SKILL_PREFIX = "skill:"
 """The prefix that selects a skill which has the name of one of the app's own commands."""
 
-_COMMAND = re.compile(rf"/((?:{SKILL_PREFIX})?[\w-]+)(?:\s+(.*))?", re.DOTALL)
+SLASHES = "/／、"
+"""What the slash key types. A Chinese input method gives one of the last two."""
+
+_COMMAND = re.compile(rf"(?:[/／]|、(?=[A-Za-z]))((?:{SKILL_PREFIX})?[\w-]+)(?:\s+(.*))?", re.DOTALL)
 
 
 def parse_command(text: str) -> tuple[str, str] | None:
     """A slash command's name and argument. None for other text, including a path such as /usr/bin."""
     match = _COMMAND.fullmatch(text)
-    return (match[1], match[2] or "") if match else None
+    return (half_width(match[1]), match[2] or "") if match else None
+
+
+def parse_shell_command(text: str) -> str:
+    """The shell command in a message that begins with `!`. Empty for other text."""
+    command = text[1:].strip()
+    # A Chinese sentence may begin with a full-width mark for emphasis, and must not be run.
+    is_command = text.startswith("!") or (text.startswith("！") and command.isascii())
+    return command if is_command else ""
+
+
+def half_width(name: str) -> str:
+    """A command's name with full-width letters, such as `ｈｅｌｐ`, replaced by the usual ones."""
+    return unicodedata.normalize("NFKC", name)

@@ -17,11 +17,12 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.core.secrets import Redactor
-from jchatmind_tui.core.slash_commands import parse_command
+from jchatmind_tui.core.slash_commands import parse_command, parse_shell_command
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice, open_database
 from jchatmind_tui.store.drafts import Drafts
+from jchatmind_tui.tui import aliases
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.drawing.markdown import load_ahead
@@ -131,7 +132,11 @@ class ChatApp(BaseApp):
         self._show_activity()
 
     async def on_event(self, event: events.Event) -> None:
-        answers = [self.keymap.keys[name] for name in ("approve", "always", "reject")]
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            is_ctrl_c = isinstance(event, events.Key) and event.key == "ctrl+c"
+            if not is_ctrl_c:
+                self._cancel_quit()
+        answers = [self.keymap.keys.get(name) for name in ("approve", "always", "fix", "reject")]
         if isinstance(event, events.Key) and event.key in answers and not event.is_forwarded:
             # A held key answers once: each repeat restarts the wait.
             previous = self._last_answer_key
@@ -142,7 +147,7 @@ class ChatApp(BaseApp):
         await super().on_event(event)
 
     def action_copy_or_leave(self) -> None:
-        """Handle Ctrl+C: copy the selection, or else clear and interrupt. A second press quits."""
+        """Handle Ctrl+C: copy the selection, or else clear and interrupt. Two presses in a row quit."""
         if selected := self.screen.get_selected_text() or self.main.composer.selected_text:
             self.screen.clear_selection()
             self.run_worker(self.copy(selected))
@@ -163,13 +168,11 @@ class ChatApp(BaseApp):
             self.action_run(*command)
             return
         if command and not (self.session.runtime and self._calls_a_skill(event.text)):
-            self.main.composer.put_back([event.text])
-            unknown = tr(f"There is no command /{command[0]}. Type / to list them.")
-            self.main.flash(unknown if self.session.runtime else tr(_NOT_READY))
+            self._run_alias(*command, typed=event.text)
             return
         self._remember(event.text)
-        if event.text.startswith("!") and event.text[1:].strip():
-            self._run_for_user(event.text)
+        if shell_command := parse_shell_command(event.text):
+            self._run_for_user(shell_command, typed=event.text)
         elif self.main.approval.is_pending:
             self.main.approval.answer(Answer("rejected", event.text))
             # A job may ask while no turn is running. Then no result would carry the reason to the model.
@@ -179,6 +182,7 @@ class ChatApp(BaseApp):
             self.session.send(event.text)
 
     def on_approval_pane_opened(self) -> None:
+        self.main.composer.is_question_pending = self.main.approval.is_pending
         if self.settings.notify and not self.app_focus and self._driver:
             # OSC 9 raises a desktop notification in the terminals that know it; the bell is for the rest.
             self._driver.write(f"\x1b]9;{tr('jchatmind needs your approval')}\x07")
@@ -186,6 +190,7 @@ class ChatApp(BaseApp):
 
     def on_approval_pane_closed(self) -> None:
         """A review ends with its question, however that was answered. An approved plan ends plan mode."""
+        self.main.composer.is_question_pending = self.main.approval.is_pending
         self._show_activity()
         while any(screen.has_class("-reviewing") for screen in self.screen_stack):
             self.pop_screen()
@@ -218,15 +223,38 @@ class ChatApp(BaseApp):
         except SetupError as error:
             self.exit(error, return_code=2)
 
+    def _cancel_quit(self) -> None:
+        """Make the next Ctrl+C a first press again, and take away the hint that it would quit."""
+        if time.monotonic() - self._last_ctrl_c < FLASH_SECONDS:
+            self._last_ctrl_c = float("-inf")
+            self.main.flash("")
+
+    def _run_alias(self, name: str, argument: str, typed: str) -> None:
+        """Run a slash command that is neither an action nor a skill. An unknown one goes back to the composer."""
+        if not self.session.runtime:
+            self.main.composer.put_back([typed])
+            self.main.flash(tr(_NOT_READY))
+        elif name in aliases.SYNONYMS:
+            action, fixed_argument = aliases.SYNONYMS[name]
+            self.action_run(action, fixed_argument or argument)
+            # As in "/plan add a cache", where the rest is a message.
+            if fixed_argument and argument:
+                self.post_message(Composer.Submitted(argument))
+        elif name in aliases.ADVICE:
+            self.main.conversation.remark(aliases.ADVICE[name])
+        else:
+            self.main.composer.put_back([typed])
+            self.main.flash(tr(f"There is no command /{name}. Type / to list them."))
+
     def _calls_a_skill(self, text: str) -> bool:
         project_context = self.runtime.project_context
         return bool(project_context.skills.called_by(text))
 
-    def _run_for_user(self, typed: str) -> None:
+    def _run_for_user(self, command: str, typed: str) -> None:
         if self.session.is_busy or not self.session.runtime:
             self.main.composer.put_back([typed])
         with self.showing_errors():
-            self.idle_session.run_command(typed[1:].strip())
+            self.idle_session.run_command(command)
 
     def _remember(self, text: str, *, sent: bool = True) -> bool:
         runtime = self.session.runtime
@@ -249,7 +277,7 @@ class ChatApp(BaseApp):
         self.main.show_activity(busy=self.session.is_busy, queue=self.session.inbox)
 
     def _show_error(self, error: Exception) -> None:
-        self.main.conversation.remark(tr(str(error)) if isinstance(error, SetupError) else log_crash(error))
+        self.main.conversation.remark(str(error) if isinstance(error, SetupError) else log_crash(error))
 
 
 def run_app(launch: Launch, choice: ConversationChoice, prompt: str) -> int:

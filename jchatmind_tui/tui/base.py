@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from jchatmind_tui.tui.dialogs import Dialog
 
 T = TypeVar("T")
+_WORK_IN_DIALOGS = ("approve", "always", "fix", "reject", "review", "stop", "up", "down", "quit")
 
 
 class BaseApp(App[Exception]):
@@ -83,16 +84,7 @@ class BaseApp(App[Exception]):
 
     def action_run(self, name: str, argument: str = "") -> None:
         """Run the named command. An async command continues in the background."""
-        if self.screen is not self.main and name not in (
-            "approve",
-            "always",
-            "reject",
-            "review",
-            "stop",
-            "up",
-            "down",
-            "quit",
-        ):
+        if self.screen is not self.main and name not in _WORK_IN_DIALOGS:
             return
         command = getattr(import_module(f"jchatmind_tui.tui.commands.{BY_NAME[name].group}"), name)
         with self.showing_errors():
@@ -101,9 +93,11 @@ class BaseApp(App[Exception]):
                 self.run_worker(self._finish(result))
 
     async def copy(self, text: str) -> None:
-        """Put text on the clipboard, and say so."""
-        self.main.flash(tr("Copied."))
-        await copy_to_clipboard(self, text)
+        """Put text on the clipboard, and say whether that is known to have worked."""
+        if await copy_to_clipboard(self, text):
+            self.main.flash(tr("Copied."))
+        else:
+            self.main.flash(tr("No clipboard found. Sent to the terminal, which may ignore it."))
 
     @contextlib.contextmanager
     def showing_errors(self) -> Iterator[None]:

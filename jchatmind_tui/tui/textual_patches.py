@@ -1,15 +1,39 @@
-"""Textual's driver, for a terminal that may close or send bytes that are not UTF-8."""
+"""Changes to Textual: line breaks in Chinese, and terminals that close, do not mark pastes or send bad bytes."""
 
 import codecs
 import contextlib
 import sys
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import IO, Any, cast
 
+import rich._wrap
+import textual._wrap
 from textual.drivers import linux_driver
 
 from jchatmind_tui.core.streams import discard_output
+from jchatmind_tui.tui.drawing.lines import unbreakable_parts
+from jchatmind_tui.tui.unbracketed_paste import PasteAwareParser
 
+_Word = tuple[int, int, str]
+
+
+def _split_for_wrapping(split_at_spaces: Callable[[str], Iterable[_Word]], text: str) -> Iterator[_Word]:
+    """The start, end and text of each word. Chinese has no spaces, and may break between any two characters."""
+    for start, end, word in split_at_spaces(text):
+        if word.isascii():
+            yield start, end, word
+            continue
+        position = start
+        for part in unbreakable_parts(word):
+            yield position, position + len(part), part
+            position += len(part)
+
+
+# The first wraps the composer, and the second wraps labels.
+vars(textual._wrap)["chunks"] = partial(_split_for_wrapping, textual._wrap.chunks)
+vars(rich._wrap)["words"] = partial(_split_for_wrapping, rich._wrap.words)
+vars(linux_driver)["XTermParser"] = PasteAwareParser
 # Textual's own decoder is strict, so that one stray byte would end the app.
 vars(linux_driver)["getincrementaldecoder"] = lambda name: partial(codecs.getincrementaldecoder(name), "replace")
 

@@ -1,6 +1,7 @@
 import sys
 import threading
 
+import pyperclip
 import pytest
 
 from jchatmind_tui.core.mentions import Mention, mentions
@@ -134,3 +135,30 @@ def test_a_message_is_written_in_the_editor_and_alt_keys_arrive(terminal, server
     app.sees("nothing to take back")
 
     assert server.requests[0].last == "Begun and more"
+
+
+async def test_copy_does_not_claim_success_without_a_clipboard(app, server, monkeypatch):
+    def refuse(_):
+        raise pyperclip.PyperclipException
+
+    monkeypatch.setattr("pyperclip.copy", refuse)
+    server.will(says("Here."))
+    async with app() as user:
+        await user.talk(("How?", "Here."))
+        await user.say("/copy")
+
+        await user.sees("No clipboard found")
+
+
+async def test_chinese_after_an_english_word_fills_the_row(app):
+    async with app(size=(80, 24)) as user:
+        await user.paste("fix " + "这是一段很长的话，" * 8)
+
+        await user.sees("fix 这是一段")
+
+
+async def test_typing_between_two_presses_of_ctrl_c_keeps_the_app_open(app):
+    async with app() as user:
+        await user.press("a", "ctrl+c", "b", "ctrl+c", "c")
+
+        assert user.app.is_running and user.main.composer.text == "c"

@@ -10,7 +10,7 @@ from jchatmind_tui.tui.drawing.code import Code
 from jchatmind_tui.tui.drawing.diff import body
 from jchatmind_tui.tui.drawing.lines import Span, text_of, wrapped
 from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown
-from jchatmind_tui.tui.panes.status import Status
+from jchatmind_tui.tui.panes.status import Hint, Status
 from jchatmind_tui.tui.screen import HINTS
 from jchatmind_tui.tui.theme import load_palette, theme_names
 from jchatmind_tui.workspace.review import FileReview
@@ -114,5 +114,45 @@ def test_every_colour_of_a_theme_can_be_read(name, fill):
 
 @pytest.mark.parametrize("state", HINTS)
 def test_a_key_hint_is_shown_whole_or_left_out(state):
-    status = Status(hints=list(HINTS[state].items()), aside="1.3k / 16k tokens")
+    status = Status(hints=[Hint(key, label) for key, label in HINTS[state].items()], aside="1.3k / 16k tokens")
     assert [width for width in range(40, 120) if "…" in text_of(status.draw(width)[0])] == []
+
+
+def drawn_markdown(source):
+    return [span for block in markdown(source) for line in block.draw(80) for span in line if span.text.strip()]
+
+
+@pytest.mark.parametrize(
+    ("source", "emphasised"),
+    [
+        ("**注意：**这里", "注意："),
+        ("这是**“重点”**内容", "“重点”"),
+        ("**Note:**这里", "Note:"),
+        ("**注意：**see", "注意："),
+        ("调用**`main()`**即可", "main()"),
+        ("见*《手册》*一书", "《手册》"),
+        ("这是~~（旧的）~~写法", "（旧的）"),
+        ("**甲：**一，**乙：**二", "甲：乙："),
+    ],
+)
+def test_emphasis_works_beside_chinese_punctuation(source, emphasised):
+    spans = drawn_markdown(source)
+
+    assert "".join(span.text for span in spans if span.roles.strip()) == emphasised
+    assert not set("*~") & set(text_of(spans))
+
+
+@pytest.mark.parametrize("source", ["匹配*.py和*.js", "匹配：*.py，*.js", "匹配**/a和**/b", "a**.**b", "长 * 宽 * 高"])
+def test_asterisks_that_are_no_emphasis_stay(source):
+    assert text_of(drawn_markdown(source)) == source
+
+
+PUNCTUATED = "他说：“先看《手册》（第三章），再调用main(参数)。”然后run“测试”……对吗？完成了50％！"
+
+
+@pytest.mark.parametrize("width", range(12, 40))
+def test_a_chinese_line_neither_starts_with_closing_punctuation_nor_ends_with_opening(width):
+    lines = [text_of(line) for line in wrapped([Span(PUNCTUATED)], width)]
+
+    assert "".join(lines) == PUNCTUATED
+    assert not [line for line in lines if line[0] in "：》），。”)…？％！" or line[-1] in "“《（("]

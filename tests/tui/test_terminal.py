@@ -42,6 +42,37 @@ def test_new_lines_pastes_and_chinese_reach_the_model_whole(terminal, server):
     assert server.requests[0].last == "one\ntwo\nthree\n第四\n\t第五六"
 
 
+@pytest.mark.parametrize("newline", ["\r", "\n", "\r\n"])
+@pytest.mark.parametrize("repeats", [1, 200])
+def test_a_paste_that_the_terminal_does_not_mark_waits_for_enter(terminal, server, newline, repeats):
+    server.will(says("Received."))
+    text = "if a + b:\n\t打印()\n\n" * repeats + "the end"
+    app = terminal()
+    app.type(text.replace("\n", newline))
+    app.until(lambda: "the end" in app.text or "[Paste" in app.text)
+    app.type("\r")
+    app.sees("Received.")
+
+    assert [request.last for request in server.requests] == [text]
+
+
+def test_the_terminals_cursor_follows_a_search_and_returns_to_the_composer(terminal):
+    app = terminal()
+
+    def before_the_cursor():
+        cursor = app.screen.cursor
+        return "".join(app.screen.buffer[cursor.y][x].data for x in range(cursor.x))
+
+    app.type("草稿\x10")
+    app.sees("type to search")
+    for typed in ("un", "do 撤销"):
+        app.type(typed)
+        app.until(lambda typed=typed: before_the_cursor().endswith(typed))
+    app.type(ESC)
+
+    app.until(lambda: before_the_cursor().endswith("草稿"))
+
+
 def test_esc_stops_a_stream_and_the_next_message_works(terminal, server):
     server.will(says("Never ending", gate=threading.Event()), says("Next."))
     app = terminal("Go")

@@ -17,11 +17,12 @@ class Span(NamedTuple):
 Line = list[Span]
 
 _WIDE = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
-_CLOSING = "，。、；：！？）》」』】”’…,.;:!?)"
-_OPENING = "（《「『【“‘"
-# What stays together at a line break: a word, or one Chinese character with its punctuation.
+_CLOSING = r"，。．、；：！？％～）〉》」』】〕〗］｝”’…—·,.;:!?)\]}"
+_OPENING = r"（〈《「『【〔〖［｛“‘(\[{"
+# A word leaves an opening mark at its end to the Chinese text that follows.
+_WORD = f"[^ {_WIDE}]+(?!(?<=[{_OPENING}])[{_OPENING}]*[{_WIDE}])"
 # It is slow to compile, so that waits for its first use.
-_UNIT = f"[{_OPENING}]*(?:[{_WIDE}]|[^ {_WIDE}]+)[{_CLOSING}]* *| +"
+_UNIT = f"[{_OPENING}]*(?:[{_WIDE}]|{_WORD})[{_CLOSING}]* *| +"
 
 
 def text_of(line: Line) -> str:
@@ -78,6 +79,11 @@ def cut(line: Line, offsets: Iterable[int]) -> Iterator[Line]:
     yield spans[::-1]
 
 
+def unbreakable_parts(text: str) -> list[str]:
+    """The text in the parts that stay together at a line break: words, and Chinese characters with punctuation."""
+    return re.findall(_UNIT, text)
+
+
 def wrapped(line: Line, width: int, *, words: bool = True) -> list[Line]:
     """The line broken into lines of at most `width` cells, between words if `words` is set."""
     text = text_of(line)
@@ -87,7 +93,7 @@ def wrapped(line: Line, width: int, *, words: bool = True) -> list[Line]:
     offsets = []
     position = 0
     used = 0
-    for unit in re.findall(_UNIT, text) if words else [text]:
+    for unit in unbreakable_parts(text) if words else [text]:
         for piece in [unit] if cell_len(unit.rstrip(" ")) <= width else chop_cells(unit, width):
             if used and used + cell_len(piece.rstrip(" ")) > width:
                 offsets.append(position)

@@ -20,8 +20,12 @@ def parser() -> "MarkdownIt":
     """The shared Markdown parser, loaded on first use."""
     from markdown_it import MarkdownIt
 
+    from jchatmind_tui.tui.drawing.emphasis import allow_chinese_emphasis
+
     # Without `reference`, whose definitions would vanish from one block and be unknown to the next.
-    return MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+    markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
+    allow_chinese_emphasis(markdown)
+    return markdown
 
 
 class Prose(Block):

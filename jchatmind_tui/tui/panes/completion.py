@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.mentions import written
-from jchatmind_tui.core.slash_commands import SKILL_PREFIX
+from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SLASHES, half_width
+from jchatmind_tui.tui import aliases
 from jchatmind_tui.tui.actions import OFFERED
 
 if TYPE_CHECKING:
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 MAX_SHOWN = 8
 _MAX_FILES = 100_000
 _FRESH_SECONDS = 5
-_OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])@(?:"(?P<quoted>[^"]{0,200})|(?P<bare>[^\s"@:#]{0,200}))\Z')
+_ANSWERS = ("approve", "always", "fix", "reject", "review")
+_OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"]{0,200})|(?P<bare>[^\s"@＠:#]{0,200}))\Z')
 
 
 class Suggestion(NamedTuple):
@@ -31,16 +33,24 @@ class Suggestion(NamedTuple):
     detail: str = ""
 
 
-def commands_for(text: str, skills: "Skills | None") -> list[Suggestion]:
-    """Suggestions for a partly typed slash command or skill."""
-    if not re.fullmatch(r"/[\w:-]*", text):
+def commands_for(text: str, skills: "Skills | None", *, is_question_pending: bool) -> list[Suggestion]:
+    """Suggestions for a partly typed slash command, skill or alias."""
+    if not re.fullmatch(rf"[{SLASHES}][\w:-]*", text):
         return []
+    typed = half_width(text[1:])
     known = {action.name: tr(action.help) for action in OFFERED}
     for name, skill in skills.by_name.items() if skills else ():
         command = SKILL_PREFIX + name if name in known else name
         known[command] = skill.description if skill.folder else tr(skill.description)
-    found = [name for name in known if name.startswith((text[1:], SKILL_PREFIX + text[1:]))]
-    found.sort(key=lambda name: name != text[1:])
+    if typed:
+        for name, description in aliases.descriptions().items():
+            known.setdefault(name, description)
+
+    def rank(name: str) -> tuple[bool, bool]:
+        has_nothing_to_answer = name in _ANSWERS and not is_question_pending
+        return name != typed, has_nothing_to_answer
+
+    found = sorted((name for name in known if name.startswith((typed, SKILL_PREFIX + typed))), key=rank)
     return [Suggestion(len(text), f"/{name} ", f"/{name}", known[name]) for name in found]
 
 

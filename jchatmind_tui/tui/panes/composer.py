@@ -44,6 +44,7 @@ class Composer(TextArea):
         self.completer = FileCompleter()
         self._tray = tray
         self.skills: Skills | None = None
+        self.is_question_pending = False
         self.sent: list[str] = []
         """The messages sent earlier, latest first."""
         self._recalled = -1
@@ -101,10 +102,12 @@ class Composer(TextArea):
 
     def on_text_area_selection_changed(self) -> None:
         line = self._before_cursor
-        if self.text != self._settled_text and is_mentioning(line):
+        if self.text == self._settled_text:
+            self._tray.offer([])
+        elif is_mentioning(line):
             self._suggest_files(line)
         else:
-            self._tray.offer([] if self.text == self._settled_text else commands_for(self.text, self.skills))
+            self._tray.offer(commands_for(self.text, self.skills, is_question_pending=self.is_question_pending))
 
     @property
     def _before_cursor(self) -> str:
@@ -123,7 +126,9 @@ class Composer(TextArea):
         row, column = self.cursor_location
         is_current = self._tray.is_current
         self._tray.offer([])
-        if not is_current or self._before_cursor.endswith(suggestion.text.rstrip()):
+        # Without the first character, since the slash or the @ may be full-width.
+        is_typed = self._before_cursor[column - suggestion.replaces + 1 :] == suggestion.text.rstrip()[1:]
+        if not is_current or is_typed:
             return False
         self.replace(
             suggestion.text, (row, column - suggestion.replaces), (row, column), maintain_selection_offset=False
