@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from itertools import chain
 
 import click
+from rich.cells import set_cell_size
 
 from jchatmind_tui.config.endpoint import endpoint_from
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.proxies import proxy_for
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import NO_MODEL, describe_notice
 from jchatmind_tui.llm.learned_quirks import quirks_file, recall
@@ -65,10 +67,10 @@ async def _model(launch: Launch) -> int:
 
 def _notify(notice: Noticed | Progress) -> None:
     if isinstance(notice, Noticed):
-        click.echo(visible(describe_notice(notice)), err=True)
+        click.echo(visible(tr(describe_notice(notice))), err=True)
 
 
 def _show(finding: Finding) -> None:
     mark, colour = _MARKS[finding.state]
-    detail = visible(finding.detail).replace("\n", "\n" + " " * (_LABEL_WIDTH + 2))
-    click.echo(f"{click.style(mark, fg=colour)} {finding.subject:<{_LABEL_WIDTH}}{detail}")
+    detail = visible(tr(finding.detail)).replace("\n", "\n" + " " * (_LABEL_WIDTH + 2))
+    click.echo(f"{click.style(mark, fg=colour)} {set_cell_size(tr(finding.subject), _LABEL_WIDTH)}{detail}")

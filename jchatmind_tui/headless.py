@@ -27,6 +27,7 @@ from jchatmind_tui.core.events import (
     TurnOutcome,
     agent_of,
 )
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.core.streams import discard_output
@@ -62,7 +63,7 @@ EXIT_STATUS: dict[TurnOutcome, int] = {
 def run(launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat) -> int:
     """Run one turn, print its result, and return the exit status."""
     if warnings := launch.warnings():
-        _print_stderr(warnings)
+        _print_stderr(tr(warnings))
     out = sys.stdout
     # What a user's tool prints must not get into the answer.
     with redirect_stdout(sys.stderr):
@@ -71,7 +72,9 @@ def run(launch: Launch, choice: ConversationChoice, prompt: str, output_format: 
 
 def report_missing_input(output_format: OutputFormat) -> int:
     """End a run whose time limit passed while stdin was still open. No conversation was begun."""
-    _print_stderr("Stopped at the time limit, while waiting for piped input to end. If there is none, add: < /dev/null")
+    _print_stderr(
+        tr("Stopped at the time limit, while waiting for piped input to end. If there is none, add: < /dev/null")
+    )
     if output_format != "text":
         usage = {"input_tokens": 0, "output_tokens": 0, "cached_tokens": 0}
         result = Result("", "time_limit", answer="", steps=0, changed_files=[], cost_usd=None, usage=usage)
@@ -98,9 +101,11 @@ async def _run(
     elif result.answer:
         _write(out, visible(result.answer))
     if result.outcome == "needs_approval":
-        _print_stderr("An action needed approval and nobody could give it. See --mode edit, --mode auto and --allow.")
+        _print_stderr(
+            tr("An action needed approval and nobody could give it. See --mode edit, --mode auto and --allow.")
+        )
     elif result.outcome not in ("answered", "too_long"):
-        _print_stderr(f"The conversation is saved. Go on with: jchatmind-tui -r {runtime.log.id}")
+        _print_stderr(tr(f"The conversation is saved. Go on with: jchatmind-tui -r {runtime.log.id}"))
     return EXIT_STATUS[result.outcome]
 
 
@@ -119,22 +124,22 @@ class _ProgressPrinter:
                 self._calls[call.id] = describe_call(call)
             case CallFinished(call_id=call_id, outcome=outcome, summary=summary):
                 indent = "" if agent_of(item) == MAIN_AGENT else "  "
-                _print_stderr(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {summary}")
+                _print_stderr(f"{indent}{'✓' if outcome == 'ok' else '✗'} {self._calls[call_id]}  {tr(summary)}")
             case FilesChanged(beyond_undo=losses):
                 for line in describe_losses(losses):
-                    _print_stderr(f"! {line}")
+                    _print_stderr(f"! {tr(line)}")
             case ConnectionTried(outcome="refused" | "failed") as tried:
-                _print_stderr(f"✗ {tried.host}:{tried.port}  {tried.reason}")
+                _print_stderr(f"✗ {tried.host}:{tried.port}  {tr(tried.reason)}")
             case PlanUpdated(steps=steps):
                 _print_stderr(describe_plan(steps))
             case RequestFailed() as failure:
-                _print_stderr(describe_failure(failure))
+                _print_stderr(tr(describe_failure(failure)))
             case Noticed() as notice:
-                _print_stderr(describe_notice(notice))
+                _print_stderr(tr(describe_notice(notice)))
             case ContextCompacted() as compaction:
-                _print_stderr(describe_compaction(compaction))
+                _print_stderr(tr(describe_compaction(compaction)))
             case Progress(label=label, fraction=float(fraction)):
-                line = f"{label}: {int(fraction * 10) * 10}%"
+                line = f"{tr(label)}: {int(fraction * 10) * 10}%"
                 if line != self._progress:
                     self._progress = line
                     _print_stderr(line)

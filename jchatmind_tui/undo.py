@@ -13,6 +13,7 @@ from jchatmind_tui.agent.recovery import recover, unfinished_agents
 from jchatmind_tui.changes.timeline import Timeline
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
 from jchatmind_tui.core.events import Entry, Noticed
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.threads import OnProgress, StoppedError
 from jchatmind_tui.core.wording import describe_change, describe_loss, describe_notice
@@ -51,7 +52,7 @@ def run(root: Path, by: Direction = "undo", *, dry_run: bool = False) -> int:
 
 def _preview(restoration: Restoration) -> None:
     for change in restoration.changes:
-        click.echo(visible(f"Would {'restore' if change.after else 'remove'} {change.name}"))
+        click.echo(visible(tr(f"Would {'restore' if change.after else 'remove'} {change.name}")))
     for name, reason in restoration.left.items():
         _print_to_stderr(f"Would leave {name} as it is: {reason}.")
     for loss in restoration.beyond_undo:
@@ -66,7 +67,7 @@ def _restore(restoration: Restoration, log: Conversation) -> None:
         since = len(log.entries)
         event = restoration.record(log)
     for change in event.files:
-        click.echo(visible(describe_change(change, event.by)))
+        click.echo(visible(tr(describe_change(change, event.by))))
     for entry in log.entries[since:]:
         if isinstance(entry.event, Noticed):
             _print_to_stderr(describe_notice(entry.event))
@@ -119,4 +120,4 @@ def _recovered(database: Database, listing: ConversationInfo) -> list[Entry]:
 
 
 def _print_to_stderr(text: str) -> None:
-    click.echo(visible(text), err=True)
+    click.echo(visible(tr(text)), err=True)

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from jchatmind_tui import _NEEDS_WSL, __version__
+from jchatmind_tui.cli.language import TranslatedCommand, choose_language, print_click_error, print_error
 from jchatmind_tui.cli.options import FOLDER, dry_run_option, folder_option, with_launch
 from jchatmind_tui.cli.piped import read_piped_input
 from jchatmind_tui.config.extras import require_extra
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.language import speak
 from jchatmind_tui.core.text import visible
 
 if TYPE_CHECKING:
@@ -27,7 +29,12 @@ if TYPE_CHECKING:
 class _ChatByDefault(click.Group):
     """A command group in which the first word that is not an option is a subcommand, or else the prompt."""
 
+    command_class = TranslatedCommand
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # The version has no words, and is printed sooner without the settings.
+        if args != ["--version"]:
+            choose_language(args)
         options = [param for param in chat.params if isinstance(param, click.Option)]
         value_options = {name for option in options if not option.is_flag for name in option.opts}
         for index, (before, word) in enumerate(zip(["", *args], args, strict=False)):
@@ -46,16 +53,19 @@ class _ChatByDefault(click.Group):
         try:
             return super().invoke(ctx)
         except SetupError as error:
-            click.echo(visible(str(error)), err=True)
+            print_error(str(error))
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except click.ClickException as error:
+            print_click_error(error)
+            ctx.exit(error.exit_code)
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:
             from jchatmind_tui.config.crashes import log_crash
 
-            click.echo(visible(log_crash(error)), err=True)
+            print_error(log_crash(error))
             ctx.exit(1)
 
 
@@ -64,9 +74,10 @@ def commands() -> None:
     pass
 
 
-class _Chat(click.Command):
+class _Chat(TranslatedCommand):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        commands.format_commands(ctx, formatter)
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, command.help or "") for name, command in sorted(commands.commands.items())])
 
 
 @click.command(cls=_Chat)
@@ -128,7 +139,7 @@ def sessions(root: Path, everywhere: bool) -> None:
             columns.append(f"[{listing.name}]")
         click.echo(visible("  ".join([*columns, listing.title])))
     if not found:
-        click.echo("No conversations here yet.", err=True)
+        print_error("No conversations here yet.")
 
 
 @commands.command()
@@ -252,6 +263,7 @@ def _run_headless(launch: "Launch", choice: "ConversationChoice", prompt: str, o
     from jchatmind_tui import headless
 
     settings = launch.settings()
+    speak(settings.language, launch.environment)
     started = time.monotonic()
     try:
         text = f"{prompt}\n\n{read_piped_input(settings.timeout, settings.encoding)}".strip()

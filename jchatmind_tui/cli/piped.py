@@ -5,8 +5,7 @@ import select
 import sys
 import time
 
-import click
-
+from jchatmind_tui.cli.language import print_error
 from jchatmind_tui.core.errors import SetupError
 
 MAX_PIPED_BYTES = 4 << 20
@@ -22,7 +21,7 @@ def read_piped_input(timeout: float | None, encoding: str) -> str:
         return ""
     deadline = time.monotonic() + timeout if timeout else None
     if not select.select([sys.stdin], [], [], min(_HINT_AFTER_SECONDS, timeout or _HINT_AFTER_SECONDS))[0]:
-        click.echo("Waiting for piped input. If there is none, add: < /dev/null", err=True)
+        print_error("Waiting for piped input. If there is none, add: < /dev/null")
     data = bytearray()
     while chunk := _read_chunk(deadline):
         data += chunk

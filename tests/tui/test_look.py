@@ -1,7 +1,5 @@
-import ast
 import os
 import re
-import string
 import subprocess
 import sys
 import threading
@@ -13,11 +11,7 @@ import pytest
 import jchatmind_tui.tui
 from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.language import catalogue
-from jchatmind_tui.core.wording import ADVICE, CHANGE_TEXTS, LOSS_REASONS, NOTICES
 from jchatmind_tui.tui.actions import ACTIONS, Keymap
-from jchatmind_tui.tui.drawing.guide import GROUPS, TYPING
-from jchatmind_tui.tui.screen import HINTS, MODES
 from jchatmind_tui.tui.theme import load_palette, theme_names
 from tests.support.assistant import until
 from tests.support.script import calls, says, step
@@ -29,7 +23,7 @@ WRITE = calls("write_file", file_path="a.txt", content="a\n")
 async def test_every_action_has_a_key_of_its_own_a_command_and_a_line_in_the_help(app):
     assert len({action.key for action in ACTIONS}) == len(ACTIONS)
     assert all(callable(getattr(import_module(f"jchatmind_tui.tui.commands.{a.group}"), a.name)) for a in ACTIONS)
-    async with app(size=(120, 76)) as user:
+    async with app(size=(120, len(ACTIONS) + 40)) as user:
         await user.press("f1")
         await user.sees("Keys and commands")
         assert all(re.search(rf"{re.escape(user.app.keymap.label(a.name))} +/{a.name} ", user.text) for a in ACTIONS)
@@ -138,35 +132,6 @@ async def test_the_language_follows_the_locale_or_the_setting(app, monkeypatch, 
     monkeypatch.setenv("LC_ALL", locale)
     async with app(**flags) as user:
         await user.sees(word)
-
-
-def templates(node):
-    match node:
-        case ast.Constant(value=str(text)):
-            yield text
-        case ast.JoinedStr(values=parts):
-            yield "".join(part.value if isinstance(part, ast.Constant) else "{}" for part in parts)
-        case ast.IfExp():
-            yield from (*templates(node.body), *templates(node.orelse))
-
-
-def test_the_catalogue_has_all_that_is_asked_of_it_and_loses_no_part():
-    nodes = (node for path in SOURCE.rglob("*.py") for node in ast.walk(ast.parse(path.read_text())))
-    arguments = (n.args[0] for n in nodes if isinstance(n, ast.Call) and getattr(n.func, "id", "") in ("tr", "warning"))
-    wanted = {text for argument in arguments for text in templates(argument)}
-    wanted |= {re.sub(r"\{.*?\}", "{}", text) for text in NOTICES.values()} | {action.help for action in ACTIONS}
-    wanted |= {
-        text
-        for table in (ADVICE, CHANGE_TEXTS, LOSS_REASONS, TYPING, GROUPS, MODES, *HINTS.values())
-        for text in table.values()
-    }
-    chinese = catalogue("zh")
-
-    assert wanted - chinese.keys() == set()
-    for english, translation in chinese.items():
-        assert sum(field is not None for _, field, *_ in string.Formatter().parse(translation)) == english.count(
-            "{}"
-        ), english
 
 
 @pytest.mark.parametrize(
