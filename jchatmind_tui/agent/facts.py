@@ -13,6 +13,7 @@ from jchatmind_tui.core.wording import LOSS_REASONS, most_serious_first, some_of
 from jchatmind_tui.tools.labels import command_of
 
 _MAX_FILES = 6
+_MAX_FAILED_COMMANDS = 3
 _MAX_COMMAND_CHARACTERS = 60
 _MAX_TEST_FILES = 3
 _MAX_QUOTED_EACH_WAY = 2
@@ -27,7 +28,7 @@ class Fact(NamedTuple):
     """Names or a command. It is never translated."""
     remark: str = ""
     quoted: Sequence[str] = ()
-    """Lines of a diff, each after its `-` or `+`."""
+    """Commands, each after `$`, or lines of a diff, each after its `-` or `+`."""
 
 
 class _Run(NamedTuple):
@@ -69,7 +70,8 @@ def _failures(runs: list[_Run]) -> Iterator[Fact]:
     commands = [run for run in runs if not run.is_trial]
     if failed := [run.command for run in commands if run.has_failed]:
         count = f"{len(failed)} of {counted(len(commands), 'command')}"
-        yield Fact("bad", "Failed", listed(list(dict.fromkeys(failed)), 3), count)
+        quoted = [f"${command}" for command in dict.fromkeys(failed)]
+        yield Fact("bad", "Failed", remark=count, quoted=quoted[-_MAX_FAILED_COMMANDS:])
 
 
 def _last_check(check: _Run, changed_after: list[str]) -> Iterator[Fact]:
@@ -80,7 +82,7 @@ def _last_check(check: _Run, changed_after: list[str]) -> Iterator[Fact]:
     elif changed_after:
         yield Fact("plain", "Last check", check.command, check.summary)
     else:
-        yield Fact("good", "Last check", check.command, f"{check.summary}; nothing changed after it")
+        yield Fact("good", "Last check", check.command, f"{check.summary}; no change since")
     if changed_after:
         yield Fact("warning", "Changed since", some_of(changed_after, _MAX_FILES))
 

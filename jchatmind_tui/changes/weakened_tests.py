@@ -30,15 +30,16 @@ def weakened_tests(events: Iterable[FilesChanged]) -> dict[str, list[str]]:
     edits: list[tuple[str, str]] = []
     for event in events:
         new = [(change.name, edit) for change in event.files for edit in change.test_edits]
+        # A line that comes back, also in another file, was never lost. Nor does a skip count once it is gone.
+        restores = any(_undone_by(edit, edits) for _, edit in new)
         for name, edit in sorted(new, key=lambda pair: pair[1].startswith("+")):
-            # A line that comes back, also in another file, was never lost. Nor does a skip count once it is gone.
-            undone = next((pair for pair in edits if _is_weakening(pair[1]) and _are_opposite(pair[1], edit)), None)
-            replaced = (name, f"+{edit[1:]}")
-            if edit.startswith("-") and replaced in edits and replaced != undone:
-                edits.remove(replaced)
-            if undone:
+            was_added = edit.startswith("-") and (name, f"+{edit[1:]}") in edits
+            if undone := _undone_by(edit, edits):
                 edits.remove(undone)
-            else:
+                continue
+            if was_added:
+                edits.remove((name, f"+{edit[1:]}"))
+            if not (was_added and restores):
                 edits.append((name, edit))
     weakened = dict.fromkeys(name for name, edit in edits if _is_weakening(edit))
     return {name: _most_telling_first([edit for other, edit in edits if other == name]) for name in weakened}
@@ -63,8 +64,10 @@ def _is_weakening(edit: str) -> bool:
     return edit.startswith("+") if _SKIP.search(edit) else edit.startswith("-")
 
 
-def _are_opposite(one: str, other: str) -> bool:
-    return one[0] != other[0] and _unformatted(one[1:]) == _unformatted(other[1:])
+def _undone_by(edit: str, earlier: list[tuple[str, str]]) -> tuple[str, str] | None:
+    """The earlier weakening, with its file, that an edit takes back."""
+    opposite = ("-" if edit.startswith("+") else "+") + _unformatted(edit[1:])
+    return next((pair for pair in earlier if _is_weakening(pair[1]) and _unformatted(pair[1]) == opposite), None)
 
 
 def _most_telling_first(edits: list[str]) -> list[str]:

@@ -14,6 +14,7 @@ from jchatmind_tui import __version__
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.events import Entry, Noticed, Progress, ReplyReceived, RequestFailed, Signal
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import counted, one_line, visible
 from jchatmind_tui.core.wording import describe_failure, describe_notice
 from jchatmind_tui.evals.display import line_for, plot_of, summary_of
@@ -36,13 +37,13 @@ def run(launch: Launch, folder: Path | None, only: Sequence[str], *, verify_only
     console = Console(highlight=False)
     settings = _isolated_settings(launch.settings() if verify_only else launch.settings_with_a_model(), launch)
     if not available_sandbox():
-        console.print(Text(_NO_SANDBOX, "yellow"))
+        console.print(Text(tr(_NO_SANDBOX), "yellow"))
     with console.status("") as status:
         for task in tasks:
-            status.update(Text(f"Verifying {visible(task.name)}"))
+            status.update(Text(tr(f"Verifying {visible(task.name)}")))
             asyncio.run(verify(task, Grants.of(settings)))
         if verify_only:
-            console.print(f"{counted(len(tasks), 'task')}: each solution passes, and each untouched project fails.")
+            console.print(tr(f"{counted(len(tasks), 'task')}: each solution passes, and each untouched project fails."))
             return 0
         eval_run = _EvalRun(tasks, status)
         try:
@@ -68,7 +69,7 @@ def run(launch: Launch, folder: Path | None, only: Sequence[str], *, verify_only
 def show_history(folder: Path | None) -> None:
     """Plot the earlier runs of the tasks in a folder, or of the shipped tasks."""
     runs = runs_of(str(folder or ""))
-    Console().print(plot_of(runs) if runs else "No finished runs of these tasks yet.")
+    Console().print(plot_of(runs) if runs else tr("No finished runs of these tasks yet."))
 
 
 def _isolated_settings(settings: Settings, launch: Launch) -> Settings:
@@ -92,7 +93,7 @@ class _EvalRun:
         services = await Services.of(launch, settings)
         connection = services.models.connections["main"]
         self.model = connection.name
-        self._console.print(Text(f"{counted(len(self._tasks), 'task')} on {visible(self.model)}\n", "bold"))
+        self._console.print(Text(f"{tr(counted(len(self._tasks), 'task'))} · {visible(self.model)}\n", "bold"))
         total = str(len(self._tasks))
         name_width = max(len(task.name) for task in self._tasks)
         async with services.held(self._update_status_line):
@@ -107,7 +108,7 @@ class _EvalRun:
                 if isinstance(result, RequestFailed):
                     return self._abort(result)
                 if result.outcome == "cost_limit":
-                    self._console.print(Text("Stopped at this run's budget.", "yellow"))
+                    self._console.print(Text(tr("Stopped at this run's budget."), "yellow"))
                     return 3
                 self.scores.append(result)
                 self._console.print(line_for(result, place, name_width))
@@ -115,7 +116,7 @@ class _EvalRun:
 
     def _abort(self, failure: RequestFailed) -> int:
         """Print the failure and return the exit status for it. The caller does the stopping."""
-        self._console.print(Text(visible(describe_failure(failure)), "red"))
+        self._console.print(Text(visible(tr(describe_failure(failure))), "red"))
         return 1
 
     def _update_status_line(self, item: Entry | Signal | Noticed) -> None:

@@ -6,6 +6,7 @@ from datetime import datetime
 from rich.table import Table
 from rich.text import Text
 
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import abbreviated, counted, dollars, visible
 from jchatmind_tui.evals.history import Run
 from jchatmind_tui.evals.trial import Score
@@ -17,12 +18,12 @@ _MAX_RUNS = 20
 def line_for(score: Score, place: str, name_width: int) -> Text:
     """One task's result, with the reason and a replay command if it failed."""
     mark = ("✗", "red") if score.fault else ("✓", "green")
-    spent = f"{counted(score.steps, 'step'):>8} {abbreviated(score.tokens):>6} tokens {score.seconds:4.0f} s"
+    spent = f"{tr(counted(score.steps, 'step')):>8} {abbreviated(score.tokens):>6} tokens {score.seconds:4.0f} s"
     line = Text.assemble((place, "dim"), " ", mark, f" {visible(score.task):{name_width}}  ", (spent, "dim"))
     if score.fault:
         indent = "\n" + " " * (len(place) + 3)
         ending = "" if score.outcome == "answered" else f" ({score.outcome.replace('_', ' ')})"
-        line.append(f"{indent}{visible(score.fault)}{ending}")
+        line.append(f"{indent}{visible(tr(score.fault))}{ending}")
         line.append(f"{indent}jchatmind-tui replay {score.session_id}", "cyan")
     return line
 
@@ -30,13 +31,13 @@ def line_for(score: Score, place: str, name_width: int) -> Text:
 def summary_of(scores: Sequence[Score]) -> Table:
     """A table of a run's pass rates and totals."""
     table = Table.grid(padding=(0, 2))
-    table.add_row(Text("Passed", "bold"), _pass_rate_bar([not score.fault for score in scores]))
+    table.add_row(Text(tr("Passed"), "bold"), _pass_rate_bar([not score.fault for score in scores]))
     for tag in sorted({tag for score in scores for tag in score.tags}):
         table.add_row(
             Text(f"  {visible(tag)}"), _pass_rate_bar([not score.fault for score in scores if tag in score.tags])
         )
     table.add_row(
-        Text("First-try edits", "bold"), _pass_rate_bar([edit for score in scores for edit in score.first_edits])
+        Text(tr("First-try edits"), "bold"), _pass_rate_bar([edit for score in scores for edit in score.first_edits])
     )
     costs = [score.cost_usd for score in scores]
     totals: dict[str, tuple[float, Callable[[float], str]]] = {
@@ -46,10 +47,10 @@ def summary_of(scores: Sequence[Score]) -> Table:
     }
     for title, (total, format_value) in totals.items():
         table.add_row(
-            Text(title, "bold"),
-            Text.assemble(format_value(total), (f", {format_value(total / len(scores))} a task", "dim")),
+            Text(tr(title), "bold"),
+            Text.assemble(format_value(total), (", " + tr(f"{format_value(total / len(scores))} a task"), "dim")),
         )
-    table.add_row(Text("Cost", "bold"), Text(dollars(None if None in costs else sum(filter(None, costs)))))
+    table.add_row(Text(tr("Cost"), "bold"), Text(tr(dollars(None if None in costs else sum(filter(None, costs))))))
     return table
 
 
@@ -64,7 +65,7 @@ def plot_of(runs: Sequence[Run]) -> Table:
 
 def _pass_rate_bar(passes: Sequence[bool]) -> Text:
     if not passes:
-        return Text("none", "dim")
+        return Text(tr("none"), "dim")
     share = sum(passes) / len(passes)
     filled = round(share * _BAR_WIDTH)
     bar = ("█" * filled, "green"), ("░" * (_BAR_WIDTH - filled), "dim")

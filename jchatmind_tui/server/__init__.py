@@ -13,6 +13,7 @@ import uvicorn
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.runtime.services import Services
@@ -76,4 +77,4 @@ def _notify(notice: Noticed | Progress) -> None:
 
 def _print_stderr(text: str) -> None:
     if text:
-        print(visible(text), file=sys.stderr, flush=True)
+        print(visible(tr(text)), file=sys.stderr, flush=True)

@@ -65,11 +65,13 @@ ACTIONS = (
     Action("view", "help", "f1", "Keys and commands"),
     Action("view", "quit", "ctrl+q", "Quit; so does Ctrl+C twice"),
 )
-# Where actions are offered for Enter to pick, approving must not be the one that a stray Enter finds.
-OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name in ("approve", "always")))
+ANSWERS = ("approve", "always", "fix", "reject", "review")
+"""The actions that need a pending question."""
+# Where actions are offered for Enter to pick, an answer must not be the one that a stray Enter finds.
+OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name in ANSWERS))
 BY_NAME = {action.name: action for action in ACTIONS}
-# A user's settings may be older than these actions, and use their keys. The user's choice then stands.
-_GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist")
+GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist")
+"""A user's keys and skills may be older than these actions. Where they have the same key or name, the user's stand."""
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.
 _MAPPABLE = re.compile(r"f\d{1,2}|(?!ctrl\+[chijmu]$)(ctrl|alt)\+(shift\+)?[a-z0-9]|(ctrl|alt|shift)\+f\d{1,2}")
@@ -81,7 +83,7 @@ class Keymap:
     def __init__(self, remapped: Mapping[str, str]) -> None:
         chosen = {name: key.lower().replace(" ", "") for name, key in remapped.items()}
         self.keys = {action.name: action.key for action in ACTIONS}
-        self.keys |= {name: "" for name in _GIVE_WAY if self.keys[name] in chosen.values()}
+        self.keys |= {name: "" for name in GIVE_WAY if self.keys[name] in chosen.values()}
         self.keys |= chosen
         for name, key in chosen.items():
             if name not in BY_NAME:

@@ -23,7 +23,7 @@ from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice, open_database
 from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.tui import aliases
-from jchatmind_tui.tui.actions import ACTIONS, BY_NAME
+from jchatmind_tui.tui.actions import ACTIONS, BY_NAME, GIVE_WAY
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.drawing.markdown import load_ahead
 from jchatmind_tui.tui.panes.composer import Composer
@@ -136,7 +136,7 @@ class ChatApp(BaseApp):
             is_ctrl_c = isinstance(event, events.Key) and event.key == "ctrl+c"
             if not is_ctrl_c:
                 self._cancel_quit()
-        answers = [self.keymap.keys.get(name) for name in ("approve", "always", "fix", "reject")]
+        answers = [self.keymap.keys[name] for name in ("approve", "always", "fix", "reject")]
         if isinstance(event, events.Key) and event.key in answers and not event.is_forwarded:
             # A held key answers once: each repeat restarts the wait.
             previous = self._last_answer_key
@@ -164,10 +164,11 @@ class ChatApp(BaseApp):
     def on_composer_submitted(self, event: Composer.Submitted) -> None:
         self.main.conversation.action_jump(to_end=True)
         command = parse_command(event.text)
-        if command and command[0] in BY_NAME:
+        calls_a_skill = bool(command and self.session.runtime and self._calls_a_skill(event.text))
+        if command and command[0] in BY_NAME and not (calls_a_skill and command[0] in GIVE_WAY):
             self.action_run(*command)
             return
-        if command and not (self.session.runtime and self._calls_a_skill(event.text)):
+        if command and not calls_a_skill:
             self._run_alias(*command, typed=event.text)
             return
         self._remember(event.text)

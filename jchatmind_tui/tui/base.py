@@ -14,7 +14,7 @@ from textual.app import App
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import speak, tr
-from jchatmind_tui.tui.actions import BY_NAME, Action, Keymap
+from jchatmind_tui.tui.actions import ANSWERS, BY_NAME, Action, Keymap
 from jchatmind_tui.tui.clipboard import copy_to_clipboard
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.trace import TracePane
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from jchatmind_tui.tui.dialogs import Dialog
 
 T = TypeVar("T")
-_WORK_IN_DIALOGS = ("approve", "always", "fix", "reject", "review", "stop", "up", "down", "quit")
+_WORK_IN_DIALOGS = (*ANSWERS, "stop", "up", "down", "quit")
 
 
 class BaseApp(App[Exception]):

@@ -20,6 +20,7 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.drawing.blocks import Block, as_content
+from jchatmind_tui.tui.key_hints import follow_click, hints_content
 from jchatmind_tui.tui.lineview import LineView
 
 T = TypeVar("T")
@@ -42,6 +43,9 @@ class Dialog(ModalScreen[T | None]):
     @on(events.Mount)
     def _keep_cursor_placed(self) -> None:
         self.screen_layout_refresh_signal.subscribe(self, lambda _: self.place_cursor())
+
+    def on_click(self, event: events.Click) -> None:
+        follow_click(self, event)
 
     def dismiss(self, result: T | None = None) -> AwaitComplete:
         """Close this dialog only if it is on top, so that a late key cannot close the screen under it."""
@@ -66,7 +70,7 @@ class Dialog(ModalScreen[T | None]):
         """Give `widget` the dialog's border, title and key hints."""
         widget.add_class("dialog")
         widget.border_title = as_content(self._title)
-        widget.border_subtitle = as_content(self._keys)
+        widget.border_subtitle = hints_content(self._keys)
         return widget
 
     def retitle(self, title: str) -> None:
@@ -212,7 +216,7 @@ class Form(Dialog[T]):
     """A dialog of text inputs whose result comes from `accept`. A `SetupError` is shown and the form stays open."""
 
     def __init__(self, title: str, fields: Sequence[Field], accept: Callable[[list[str]], Awaitable[T]]) -> None:
-        super().__init__(title, tr("Enter next · Esc back"))
+        super().__init__(title, tr("Enter next · Esc back" if len(fields) > 1 else "Enter done · Esc back"))
         self._fields = fields
         self._accept = accept
         self._inputs = [Input(f.value, f.example, password=f.secret, compact=True) for f in fields]

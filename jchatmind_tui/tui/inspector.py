@@ -72,8 +72,8 @@ class RequestInspector(Dialog[bool]):
         self._page.show([Words(tabs), Block(), *self._views[current]()])
 
     async def action_copy(self) -> None:
-        self.retitle(tr("Copied as a curl command"))
-        await copy_to_clipboard(self.app, request.as_curl(self._row.sent, self._body))
+        is_copied = await copy_to_clipboard(self.app, request.as_curl(self._row.sent, self._body))
+        self.retitle(tr("Copied as a curl command" if is_copied else "Sent to the terminal, as there is no clipboard"))
 
 
 def _overview(row: RequestRow, size: int) -> list[Block]:

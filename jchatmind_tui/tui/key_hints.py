@@ -6,6 +6,7 @@ from typing import Any
 from textual import events
 from textual.app import App
 from textual.content import Content
+from textual.screen import Screen
 from textual.style import Style
 
 _KEYS = {"Enter": "enter", "Esc": "escape", "Tab": "tab", "Space": "space", "End": "end", "^J": "ctrl+j"}
@@ -25,10 +26,10 @@ def clickable(content: Content, *, key: str = "", action: str = "") -> Content:
     return content.stylize(Style.from_meta({"key": key, "action": action}))
 
 
-def follow_click(app: App[Any], event: events.Click) -> None:
+def follow_click(screen: Screen[Any], event: events.Click) -> None:
     """Do what the `clickable` content under a click stands for, if there is any."""
-    meta = event.style.meta
-    activate(app, event, key=meta.get("key", ""), action=meta.get("action", ""))
+    meta = screen.get_style_at(event.screen_x, event.screen_y).meta
+    activate(screen.app, event, key=meta.get("key", ""), action=meta.get("action", ""))
 
 
 def activate(app: App[Any], event: events.Click, *, key: str, action: str) -> None:

@@ -195,7 +195,7 @@ class MainScreen(Screen[None]):
         self._update_titles(self.size.width)
 
     def on_click(self, event: events.Click) -> None:
-        follow_click(self.app, event)
+        follow_click(self, event)
 
     def on_key(self, event: events.Key) -> None:
         if self._is_live and self.focused is not self.composer and event.is_printable and event.key != "space":

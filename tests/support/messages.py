@@ -19,6 +19,7 @@ SHOWN_ARGUMENTS = {
     "remark": [0],
     "print_error": [0],
     "_print_to_stderr": [0],
+    "_print_stderr": [0],
     "UsageError": [0],
     "Progress": [0],
     "ProviderError": [1],

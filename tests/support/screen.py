@@ -3,6 +3,7 @@
 import contextlib
 import os
 
+from rich.cells import cell_len
 from textual import events
 
 from jchatmind_tui.config.launch import Launch
@@ -31,6 +32,12 @@ class User:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+
+    async def click(self, text, times=1):
+        """Click the last place where this text is shown."""
+        await self.sees(text)
+        y, row = [(y, strip.text) for y, strip in enumerate(self.strips) if text in strip.text][-1]
+        await self.pilot.click(offset=(cell_len(row[: row.index(text)]), y), times=times)
 
     async def paste(self, text):
         self.app.post_message(events.Paste(text))

@@ -43,7 +43,7 @@ async def test_slash_commands_answer_too(app, server, calc):
         await user.say("Fix add")
         await user.sees("^N reject")
         await user.say("/reject not yet")
-        await user.sees("? edit_file")
+        await user.sees("? calc.py  edit_file")
         await user.sees("^N reject")
         await user.say("/approve")
         await user.sees("Fixed.")

@@ -22,7 +22,8 @@ async def test_the_app_previews_by_default_and_one_hunk_can_be_kept(app, server,
     async with app(size=(80, 24)) as user:
         await user.say("Format")
         await user.sees("Apply what the command changed  2 changes  +2 −2")
-        assert "$ sed -i" in user.text and "  [bold]formatted" in user.text and "always" not in user.text
+        await user.sees("  [bold]formatted")
+        assert "$ sed -i" in user.text and "always" not in user.text
         assert contents(project) == {"a.txt": b"one\n", "b.txt": b"one\n"}
 
         await user.press("ctrl+o")

@@ -20,8 +20,8 @@ async def test_delegates_nest_under_their_calls_live_and_resumed(app, server, pr
     ]
 
     def rows(user):
-        found = re.findall(r"([│ ])   ✓ ((?:delegate|read_file|write_file) \S+)", user.text)
-        return [(rail == "│", name) for rail, name in found]
+        found = re.findall(r"([│ ])   ✓ (\S+).*?  (delegate|read_file|write_file)", user.text)
+        return [(rail == "│", f"{tool} {subject}") for rail, subject, tool in found]
 
     planner_with_subagents(server, project)
     async with app(size=(160, 44)) as user:

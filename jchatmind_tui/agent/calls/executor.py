@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal
 
+from msgspec.structs import replace
+
 from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
 from jchatmind_tui.agent.calls.checks import ProposalChecker
 from jchatmind_tui.agent.calls.commands.runner import CommandRunner
@@ -91,7 +93,9 @@ class ToolExecutor:
         try:
             outputs = await batch.apply()
         except (ToolError, DeniedError) as error:
-            outputs = [_output_for(error) for _ in batch.calls]
+            # The reason can be long, as when it holds a check's output, so only the first call has all of it.
+            whole = _output_for(error)
+            outputs = [whole, *(replace(whole, content=whole.text.partition("\n")[0]) for _ in batch.calls[1:])]
         await self._finish(batch.calls, outputs)
 
     async def _call_tool(self, call: ToolCall, *overrides: object) -> ToolOutput | Proposal:

@@ -48,4 +48,6 @@ def rejected(reason: str, subject: str = "") -> list[Block]:
 def failed(failure: RequestFailed, afterword: str = "") -> list[Block]:
     """Blocks for a failed request: the cause, then the advice and `afterword`."""
     cause, _, advice = describe_failure(failure).rpartition("\n")
-    return plain(tr(cause), "error", Span("✗ ", "error")) + plain(f"{tr(advice)} {tr(afterword)}", "muted", Span("  "))
+    return plain(tr(cause), "error", Span("✗ ", "error")) + plain(
+        tr(f"{advice} {afterword}".strip()), "muted", Span("  ")
+    )

@@ -127,7 +127,7 @@ class CallBlock(Openable):
         """Why a call did not run. For a command that the first release stored, that is the end of its output."""
         if command_of(self.call) and "\n" in result.output:
             return last_lines(result.output, _LINES_AFTER_FAILURE)
-        return last_lines(tr(result.output.partition("\n")[0]), 1)
+        return [printable(tr(result.output).partition("\n")[0][:_MAX_LINE_CHARS])]
 
 
 class LookupsBlock(Openable):

@@ -18,7 +18,7 @@ from jchatmind_tui.tui.drawing.long_lines import CHANGED, LONG_LINE, WORD, chang
 from jchatmind_tui.workspace.comments import FileLine, Target
 from jchatmind_tui.workspace.review import FileReview, Hunk, Review
 
-_CONTEXT = 3
+CONTEXT = 3
 _LOOK = {"+": ("success", "added"), "-": ("error", "removed"), " ": ("muted", "background")}
 _MAX_COMPARED_CHARS = 1000
 _MAX_PIECE_CHARS = 2000
@@ -134,7 +134,7 @@ def body(
     before_hunk: Callable[[Hunk], Block] | None = None,
     *,
     notes: Notes | None = None,
-    context: int = _CONTEXT,
+    context: int = CONTEXT,
 ) -> Iterator[Block]:
     """Blocks for a file's hunks with their context, and with notes. Slow for a large file, so use a thread."""
     return _Body(file, notes or {}).blocks(before_hunk, context)
@@ -228,9 +228,12 @@ def _changed(block: DiffLine, text: str, other: str) -> Iterable[Block]:
     return block.in_pieces(changed_parts(text.removesuffix("\n"), other.removesuffix("\n")))
 
 
-def joined(files: Iterable[FileReview], notes: Notes | None = None) -> list[Block]:
+def joined(files: Iterable[FileReview], notes: Notes | None = None, context: int = CONTEXT) -> list[Block]:
     """Blocks for the diffs of several files, each under its heading."""
-    return [block for file in files for block in (Block(), Words(heading(file)), *body(file, notes=notes))][1:]
+    blocks: list[Block] = []
+    for file in files:
+        blocks += [Block(), Words(heading(file)), *body(file, notes=notes, context=context)]
+    return blocks[1:]
 
 
 def stored_review(changes: Iterable[StoredChange], contents: Contents) -> tuple[Review, list[str]]:

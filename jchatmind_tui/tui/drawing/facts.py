@@ -8,6 +8,7 @@ from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words
 from jchatmind_tui.tui.drawing.lines import Line, Span, padded, width_of
 
 _TONES = {"plain": ("•", "muted"), "good": ("✓", "success"), "bad": ("✗", "error"), "warning": ("!", "warning")}
+_SIGN_COLOURS = {"-": "error", "+": "success"}
 
 
 class FactsBlock(Block):
@@ -26,9 +27,11 @@ class FactsBlock(Block):
         for fact in facts:
             mark, colour = _TONES[fact.tone]
             label = padded([Span(f"{mark} ", f"bold {colour}"), Span(tr(fact.label), colour)], column)
-            subject = [Span(f"{fact.subject}  ")] if fact.subject else []
-            lines += Words([*subject, Span(tr(fact.remark), "muted")], label).draw(width)
-            for edit in fact.quoted:
-                quote = Span(f"{edit[0]} {edit[1:]}", "error" if edit.startswith("-") else "success")
+            remark = tr(fact.remark)
+            text = [Span(f"{fact.subject}  "), Span(remark, "muted")] if fact.subject else [Span(remark, colour)]
+            lines += Words(text, label).draw(width)
+            for quoted in fact.quoted:
+                sign = quoted[0]
+                quote = Span(f"{sign} {quoted[1:]}", _SIGN_COLOURS.get(sign, ""))
                 lines += Clipped([Span(" " * column), quote]).draw(width)
         return lines

@@ -19,7 +19,7 @@ from jchatmind_tui.core.wording import command_title, describe_question
 from jchatmind_tui.tui.drawing.asides import warning
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words, plain
 from jchatmind_tui.tui.drawing.code import highlighted
-from jchatmind_tui.tui.drawing.diff import Notes, body, heading, joined, tally_line
+from jchatmind_tui.tui.drawing.diff import CONTEXT, Notes, body, heading, joined, tally_line
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.workspace.comments import PlanStep
 from jchatmind_tui.workspace.review import FileReview, Review
@@ -59,8 +59,8 @@ def preamble(question: Question, output_lines: int = _OUTPUT_LINES_IN_FULL) -> l
     return blocks + warnings(question) + _always_note(question)
 
 
-def presented(question: Question, review: Review, notes: Notes) -> tuple[Line, list[Block]]:
-    """The title and the body that show an approval question."""
+def presented(question: Question, review: Review, notes: Notes, context: int = CONTEXT) -> tuple[Line, list[Block]]:
+    """The title and the body that show an approval question. `context` is in lines around a hunk."""
     match question.proposal, review.files:
         case BudgetExtension(), _:
             return [Span(tr("Budget reached"), "bold")], warning(describe_question(question)[1])
@@ -76,7 +76,11 @@ def presented(question: Question, review: Review, notes: Notes) -> tuple[Line, l
             return title_line, [_command_line(text), *plain(tr(reach), "muted", Span("  ")), *_always_note(question)]
         case Changes(command=text), files if text:
             title_line = [Span(tr("Apply what the command changed"), "bold"), *_total_tally(files)]
-            return title_line, [*preamble(question, _OUTPUT_LINES), Block(), *_overview_and_diffs(files, notes)]
+            return title_line, [
+                *preamble(question, _OUTPUT_LINES),
+                Block(),
+                *_overview_and_diffs(files, notes, context),
+            ]
         case ExternalCall(tool_name=name, arguments=arguments, source=source), _:
             title_line = [Span(f"{tr('Call')} {name}", "bold"), Span(f"  {source}", "muted")]
             return title_line, warnings(question) + highlighted(arguments, "json")
@@ -87,9 +91,9 @@ def presented(question: Question, review: Review, notes: Notes) -> tuple[Line, l
             rows = [StepBlock(number, step) for number, step in enumerate(steps, 1)]
             return title_line, [block for row in rows for block in (row, *notes.get(row.target, ()))]
         case _, [file]:
-            return heading(file), [*warnings(question), *body(file, notes=notes)]
+            return heading(file), [*warnings(question), *body(file, notes=notes, context=context)]
         case _, files:
-            return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files, notes)
+            return [Span(tr(f"Change {len(files)} files"), "bold")], warnings(question) + joined(files, notes, context)
 
 
 def _command_line(text: str) -> Block:
@@ -109,7 +113,7 @@ def _total_tally(files: list[FileReview]) -> Line:
     return [Span(f"{size} " if counts else size, "muted"), *counts]
 
 
-def _overview_and_diffs(files: list[FileReview], notes: Notes) -> list[Block]:
+def _overview_and_diffs(files: list[FileReview], notes: Notes, context: int) -> list[Block]:
     """A line for each change, if there are several, and then the diffs of the first. Folders come first."""
     with_diffs = [file for file in files if not file.change.summary]
     listed = [file for file in files if file.change.summary]
@@ -118,7 +122,7 @@ def _overview_and_diffs(files: list[FileReview], notes: Notes) -> list[Block]:
     blocks: list[Block] = [Words(heading(file)) for file in listed]
     if blocks and with_diffs:
         blocks.append(Block())
-    blocks += joined(with_diffs[:_MAX_DIFFS], notes)
+    blocks += joined(with_diffs[:_MAX_DIFFS], notes, context)
     if len(with_diffs) > _MAX_DIFFS:
         blocks += plain(tr(f"The full review shows the other {len(with_diffs) - _MAX_DIFFS} diffs."), "muted")
     return blocks

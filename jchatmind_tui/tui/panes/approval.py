@@ -16,6 +16,7 @@ from jchatmind_tui.core.rules import obvious_rules
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.tui.actions import Keymap
 from jchatmind_tui.tui.drawing.blocks import printable, rehearse
+from jchatmind_tui.tui.drawing.diff import CONTEXT
 from jchatmind_tui.tui.drawing.findings import summary_blocks
 from jchatmind_tui.tui.drawing.lines import Line, Span
 from jchatmind_tui.tui.drawing.proposal import presented
@@ -30,6 +31,7 @@ _KEY_COLOURS = {"approve": "success", "always": "success", "reject": "error", "f
 _KEY_LABELS = {"fix": "send back"}
 _MAX_HEIGHT_SHARE = 0.5
 _CHECK_OUTPUT_LINES = 2
+_SHORT_SCREEN_ROWS = 30
 
 
 class ApprovalPane(LineView):
@@ -132,7 +134,8 @@ class ApprovalPane(LineView):
 
     async def _lay_out(self, state: ReviewState) -> None:
         self._shown_errors = state.findings.errors
-        title, blocks = await asyncio.to_thread(presented, state.question, state.review, state.notes())
+        context = 1 if self.app.size.height < _SHORT_SCREEN_ROWS else CONTEXT
+        title, blocks = await asyncio.to_thread(presented, state.question, state.review, state.notes(), context)
         await asyncio.to_thread(rehearse, blocks)
         if state.comments:
             title = [*title, Span(f"  {tr(counted(len(state.comments), 'comment'))}", "accent")]

@@ -10,7 +10,7 @@ from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.mentions import written
 from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SLASHES, half_width
 from jchatmind_tui.tui import aliases
-from jchatmind_tui.tui.actions import OFFERED
+from jchatmind_tui.tui.actions import ANSWERS, GIVE_WAY, OFFERED
 
 if TYPE_CHECKING:
     from jchatmind_tui.knowledge.skills import Skills
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 MAX_SHOWN = 8
 _MAX_FILES = 100_000
 _FRESH_SECONDS = 5
-_ANSWERS = ("approve", "always", "fix", "reject", "review")
 _OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"]{0,200})|(?P<bare>[^\s"@＠:#]{0,200}))\Z')
 
 
@@ -40,14 +39,14 @@ def commands_for(text: str, skills: "Skills | None", *, is_question_pending: boo
     typed = half_width(text[1:])
     known = {action.name: tr(action.help) for action in OFFERED}
     for name, skill in skills.by_name.items() if skills else ():
-        command = SKILL_PREFIX + name if name in known else name
+        command = SKILL_PREFIX + name if name in known and name not in GIVE_WAY else name
         known[command] = skill.description if skill.folder else tr(skill.description)
     if typed:
         for name, description in aliases.descriptions().items():
             known.setdefault(name, description)
 
     def rank(name: str) -> tuple[bool, bool]:
-        has_nothing_to_answer = name in _ANSWERS and not is_question_pending
+        has_nothing_to_answer = name in ANSWERS and not is_question_pending
         return name != typed, has_nothing_to_answer
 
     found = sorted((name for name in known if name.startswith((typed, SKILL_PREFIX + typed))), key=rank)

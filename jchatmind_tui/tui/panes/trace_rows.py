@@ -32,6 +32,7 @@ from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, spread, width_o
 
 BYTES_PER_TOKEN = 4
 _LIVE_LINES = 5
+_MARGIN_CELLS = 6
 
 
 def rough_tokens(byte_count: int) -> int:
@@ -254,10 +255,10 @@ class CallRow(Row):
             summary = result.summary if len(result.summary) <= MAX_SUMMARY_CHARS else result.outcome
             right = [Span(tr(summary), "error" if result.outcome == "failed" else "muted")]
             right += _timing(result.seconds, width, "muted")
-        return [Span("   "), mark, Span(" "), *self._subject()], right
+        return [Span("   "), mark, Span(" "), *self._subject(width - width_of(right))], right
 
-    def _subject(self) -> Line:
-        """What the call is about. The tool's name comes after that, so it is what a narrow pane cuts off."""
+    def _subject(self, room: int) -> Line:
+        """What the call is about and then, if that leaves room, the tool's name."""
         if command := command_of(self.call):
             after = [Span(f"  {tr(self.label)}", "muted")] if self.label == "check" else []
             return [Span("! " if self.label == "!" else "$ ", "accent"), Span(one_line(command, 200)), *after]
@@ -265,7 +266,8 @@ class CallRow(Row):
         subject = label_of(self.call).subject
         if not subject:
             return [Span(name)]
-        return [Span(self.label, "accent"), Span(subject), Span(f"  {name}", "muted")]
+        line = [Span(self.label, "accent"), Span(subject), Span(f"  {name}", "muted")]
+        return line if width_of(line) + _MARGIN_CELLS <= room else line[:-1]
 
 
 @dataclass(eq=False)

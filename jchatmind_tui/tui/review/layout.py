@@ -82,10 +82,12 @@ class Layout:
         return max(0, bisect_right(self.bar_positions, position) - 1)
 
     def first_change(self, bar_number: int) -> int:
-        """The position of the first changed line under a bar, or that of the bar if there is none."""
+        """The position of the first line that a hunk adds, or else removes. That of its bar if it has no lines."""
         start = self.bar_positions[bar_number]
         hunk = self.bars[bar_number].hunk
-        positions = (start + 1 + offset for offset, block in enumerate(self._under(start)) if _belongs(block, hunk))
+        positions = (
+            start + 1 + offset for offset, block in enumerate(self._under(start)) if _is_main_line(block, hunk)
+        )
         return next(positions, start)
 
     def redraw(self, bar_number: int) -> None:
@@ -98,8 +100,8 @@ class Layout:
         return list(takewhile(lambda block: not isinstance(block, HunkBar), islice(self.blocks, position + 1, None)))
 
 
-def _belongs(block: Block, hunk: Hunk) -> bool:
-    return isinstance(block, DiffLine) and block.hunk is hunk
+def _is_main_line(block: Block, hunk: Hunk) -> bool:
+    return isinstance(block, DiffLine) and block.hunk is hunk and (block.target.hunk is hunk or not hunk.lines)
 
 
 def _target_of(block: Block) -> Target | None:

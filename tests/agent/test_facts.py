@@ -1,0 +1,115 @@
+"""The facts with which a turn ends."""
+
+import pytest
+
+from jchatmind_tui.agent.facts import facts_of
+from jchatmind_tui.core.check_commands import hides_its_status, runs_a_check
+from tests.support.actions import deleting, editing, in_turn, moving, writing
+from tests.support.script import call
+
+TEST = "def test_a():\n    assert f('a') == 1\n"
+
+
+def running(command):
+    return call("execute_command", command=command)
+
+
+@pytest.fixture
+def facts(start, sandboxed):
+    async def facts(*calls, **settings):
+        assistant = start(mode="auto", **settings)
+        await in_turn(assistant, *calls)
+        return {fact.label: fact for fact in facts_of(assistant.log.current_turn())}
+
+    return facts
+
+
+async def test_files_are_listed_by_what_became_of_them_in_the_end(facts, put):
+    put("old")
+    put("kept")
+
+    found = await facts(
+        writing("new"), editing("new", "2", "3"), editing("kept"), deleting("old"), writing("t"), deleting("t")
+    )
+
+    assert [found[label].subject for label in ("Edited", "Created", "Deleted")] == ["kept", "new", "old"]
+    assert found["Last check"].remark == "none was run"
+
+
+async def test_a_change_after_the_last_check_is_named_and_the_check_no_longer_counts_as_good(facts):
+    found = await facts(
+        writing("a"), running("make test || true"), running("true || pytest"), writing("b"), running("ls")
+    )
+
+    assert (found["Last check"].tone, found["Last check"].subject) == ("plain", "true || pytest")
+    assert found["Changed since"].subject == "b"
+
+
+async def test_the_check_command_is_the_last_check_whatever_its_words(facts):
+    found = await facts(writing("a"), check_command="ls a | wc")
+
+    assert (found["Last check"].tone, found["Last check"].remark) == ("good", "exit 0; no change since")
+
+
+async def test_a_check_whose_status_is_hidden_does_not_count_as_good(facts):
+    found = await facts(writing("a"), running("go test ./none 2>&1 | tail -1"))
+
+    assert found["Last check"].tone == "warning"
+
+
+async def test_what_cannot_be_undone_is_named(facts):
+    found = await facts(running("mkdir node_modules; touch node_modules/a"))
+
+    assert found["Beyond undo"].subject == "node_modules/"
+
+
+@pytest.mark.parametrize(
+    ("calls", "quoted"),
+    [
+        ([editing("test_a.py", "== 1", "")], ["-assert f('a') == 1", "+assert f('a')"]),
+        ([editing("test_a.py", "    assert", "    pass  \n    # assert")], ["-assert f('a') == 1"]),
+        ([editing("test_a.py", "def", "@pytest.mark.skip\ndef")], ["+@pytest.mark.skip"]),
+        ([deleting("test_a.py")], ["-assert f('a') == 1"]),
+        ([running("sed -i 's/f(.*/True/' test_a.py")], ["-assert f('a') == 1", "+assert True"]),
+        (
+            [writing("b.test.ts", "expect(f()).toBe(1)\n"), editing("b.test.ts", "f()", "1")],
+            ["-expect(f()).toBe(1)", "+expect(1).toBe(1)"],
+        ),
+        ([editing("test_a.py", "== 1\n", "== 1\n    assert g()\n")], None),
+        ([editing("test_a.py", "'a'", '"a"')], None),
+        ([editing("test_a.py", "== 1", "== 2"), editing("test_a.py", "== 2", "== 1")], None),
+        ([moving("test_a.py", "tests/test_b.py")], None),
+        ([editing("code.py", "assert", "return")], None),
+    ],
+)
+async def test_a_test_that_may_demand_less_is_quoted_and_no_other_change_is(facts, put, calls, quoted):
+    put("test_a.py", TEST)
+    put("code.py", TEST)
+
+    fact = (await facts(*calls)).get("Test changed")
+
+    assert (fact and fact.quoted) == quoted
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest -q",
+        "cd web && npm test",
+        "python -m unittest",
+        "uv run mypy .",
+        "npm run test:unit",
+        "cargo test",
+        "./gradlew check",
+    ],
+)
+def test_these_commands_are_checks(command):
+    assert runs_a_check(command) and not hides_its_status(command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["pip install pytest", "npm i -D vitest", "grep pytest a", "echo npm test", "cargo run", "pytest --version"],
+)
+def test_these_commands_are_no_checks(command):
+    assert not runs_a_check(command)
