@@ -53,6 +53,7 @@ def test_every_link_leads_to_a_page_and_a_heading():
         ("`retrieve`", "knowledge.retrieval.files", "MAX_FILES"),
         ("A file that a command", "changes.snapshot", "MAX_FILE_BYTES"),
         ("Jobs", "agent.calls.commands.jobs", "MAX_RUNNING"),
+        ("The files of one proposal", "diagnostics.pool", "MAX_BYTES"),
         ("A project", "changes.scan", "MAX_FILES"),
         ("Earlier contents", "store.contents", "MAX_BYTES"),
     ],

@@ -48,7 +48,7 @@ class Catalogue:
 
     def __init__(self, root: Path, settings: Mapping[str, LanguageServerSetting]) -> None:
         self._root = root
-        self.specs = dict(_built_in())
+        self.specs = dict(built_in_servers())
         for name, setting in settings.items():
             known = self.specs.pop(name, ServerSpec(job=name, command=(name,), languages={}))
             if not setting.disabled:
@@ -99,7 +99,8 @@ class Catalogue:
 
 
 @cache
-def _built_in() -> dict[str, ServerSpec]:
+def built_in_servers() -> dict[str, ServerSpec]:
+    """The servers that are looked for with no setting, by name."""
     text = Path(__file__).with_name("servers.toml").read_text("utf-8")
     return msgspec.convert(tomllib.loads(text), dict[str, ServerSpec])
 

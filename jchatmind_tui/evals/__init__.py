@@ -12,11 +12,12 @@ from rich.text import Text
 
 from jchatmind_tui import __version__
 from jchatmind_tui.config.launch import Launch
-from jchatmind_tui.config.settings import Settings
+from jchatmind_tui.config.settings import LanguageServerSetting, Settings
 from jchatmind_tui.core.events import Entry, Noticed, Progress, ReplyReceived, RequestFailed, Signal
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import counted, one_line, visible
 from jchatmind_tui.core.wording import describe_failure, describe_notice
+from jchatmind_tui.diagnostics.catalogue import built_in_servers
 from jchatmind_tui.evals.display import line_for, plot_of, summary_of
 from jchatmind_tui.evals.history import Run, keep, runs_of
 from jchatmind_tui.evals.judging import verify
@@ -74,9 +75,10 @@ def show_history(folder: Path | None) -> None:
 
 def _isolated_settings(settings: Settings, launch: Launch) -> Settings:
     """Settings without the user's rules, folders and servers, so that a score depends on the model alone."""
-    limits = {name: launch.flags.get(name, default) for name, default in DEFAULTS.items()}
+    overrides = {name: launch.flags.get(name, default) for name, default in DEFAULTS.items()}
     allow = tuple(launch.flags.get("allow", ()))
-    return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **limits)
+    overrides["language_servers"] = dict.fromkeys(built_in_servers(), LanguageServerSetting(disabled=True))
+    return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **overrides)
 
 
 class _EvalRun:
