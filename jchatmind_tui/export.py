@@ -1,14 +1,19 @@
 """`export`: prints a conversation with its trace."""
 
 import html
+import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import cached_property
 from pathlib import Path
 
 import click
 
 from jchatmind_tui.agent.facts import facts_of
+from jchatmind_tui.config.keys import known_keys
+from jchatmind_tui.config.launch import Launch
+from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import (
     MAIN_AGENT,
     ApprovalAnswered,
@@ -33,6 +38,8 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.findings import describe_problems
 from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.proposals import FileChange
+from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import dollars, duration, fenced, visible
 from jchatmind_tui.core.wording import (
     describe_changes,
@@ -45,6 +52,7 @@ from jchatmind_tui.store.catalogue import open_database
 from jchatmind_tui.store.contents import ContentGoneError
 from jchatmind_tui.store.transcript import Transcript, as_jsonl, stored_transcript
 from jchatmind_tui.tools.labels import command_of
+from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.review import FileReview
 
 
@@ -52,20 +60,21 @@ def run(root: Path, wanted: str, form: str) -> None:
     """Print the conversation with this id or name, as JSON Lines or as Markdown."""
     with closing(open_database()) as database:
         transcript = stored_transcript(database, root, wanted)
-        for part in as_jsonl(transcript) if form == "jsonl" else as_markdown(transcript):
+        for part in as_jsonl(transcript) if form == "jsonl" else as_markdown(transcript, root):
             click.echo(visible(part))
 
 
-def as_markdown(transcript: Transcript) -> Iterator[str]:
+def as_markdown(transcript: Transcript, root: Path) -> Iterator[str]:
     """A transcript as Markdown. Messages and tool output are in code fences, so they cannot become markup."""
     yield f"# {_inline(transcript.title)}\n"
-    yield from (f"{part}\n" for part in _Writer(transcript).work_of(MAIN_AGENT))
+    yield from (f"{part}\n" for part in _Writer(transcript, root).work_of(MAIN_AGENT))
 
 
 class _Writer:
     """Writes the entries of one transcript, agent by agent."""
 
-    def __init__(self, transcript: Transcript) -> None:
+    def __init__(self, transcript: Transcript, root: Path) -> None:
+        self._boundary = Boundary(root)
         self._contents = transcript.contents
         self._by_agent: dict[str, list[Entry]] = {}
         self._by_turn: dict[int, list[Entry]] = {}
@@ -92,17 +101,25 @@ class _Writer:
                 yield from _facts([other for other in self._by_turn[entry.turn] if other.id <= entry.id])
 
     def _diffs(self, event: FilesChanged) -> Iterator[str]:
-        """The changed lines of each text file, unless it is ignored or its content is no longer kept."""
-        changes = [change for change in event.files if (change.added or change.removed) and not change.is_ignored]
+        """The changed lines of each text file that is still kept, unless it is ignored or holds secrets."""
         if self._contents is None:
             return
-        for change in changes:
-            with suppress(ContentGoneError):
-                file = FileReview(self._contents.fetch_change(change))
-                lines = [f"--- {change.name}", f"+++ {change.name}"]
-                for hunk in file.hunks:
-                    lines += [f"@@ line {hunk.start + 1} @@", file.signed_lines(hunk)]
-                yield fenced("\n".join(lines), "diff")
+        for stored in event.files:
+            if (stored.added or stored.removed) and not stored.is_ignored:
+                # Without the settings, the keys that must be redacted are not known.
+                with suppress(ContentGoneError, SetupError):
+                    yield from map(self._redactor.clean, self._diff(self._contents.fetch_change(stored)))
+
+    def _diff(self, change: FileChange) -> Iterator[str]:
+        states = filter(None, (change.before, change.after))
+        if not any(self._boundary.holds_secret(self._boundary.root / change.name, state.data) for state in states):
+            file = FileReview(change)
+            hunks = (f"@@ line {hunk.start + 1} @@\n{file.signed_lines(hunk)}" for hunk in file.hunks)
+            yield fenced("\n".join([f"--- {change.name}", f"+++ {change.name}", *hunks]), "diff")
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor(known_keys(Launch(self._boundary.root, {}, os.environ).settings()))
 
 
 def _facts(turn: list[Entry]) -> Iterator[str]:
@@ -171,7 +188,7 @@ def _remark(event: Event) -> str:
             return f"Plan: {'rejected' if mode == 'plan' else 'approved'}. {reason}"
         case ProposalChecked(findings=findings):
             checkers = [*findings.servers_that("answered"), *([findings.command] if findings.current_run else [])]
-            return f"Checked before the write, with no problem found: {', '.join(checkers)}" if checkers else ""
+            return f"These found no problem in the proposal: {', '.join(checkers)}" if checkers else ""
         case Rewound():
             return "The conversation was rewound."
     return ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,12 +16,30 @@ from tests.support.server import ScriptedServer
 DOCS = Path(__file__).parents[1] / "docs"
 CART = '''"""The shopping cart."""
 
+from items import Item
+
 
 def total(items: list[Item], discount: float = 0) -> float:
     """The price to pay. `discount` is a percentage."""
     subtotal = sum(item.price for item in items)
     return round(subtotal * (1 - discount), 2)
 '''
+ITEMS = """class Item:
+    def __init__(self, price: float, quantity: int) -> None:
+        self.price = price
+        self.quantity = quantity
+"""
+TEST = """from cart import total
+from items import Item
+
+
+def test_quantity():
+    assert total([Item(2, 3)]) == 6
+
+
+def test_discount():
+    assert total([Item(50, 1)], discount=10) == 45
+"""
 FINDINGS = """`total()` in **cart.py** has two faults:
 
 | Case | Expected | Now |
@@ -56,27 +75,35 @@ def after(seconds, reply):
 
 async def main(folder):
     os.environ.update(XDG_CONFIG_HOME=f"{folder}/config", XDG_DATA_HOME=f"{folder}/data")
+    # For pytest, ruff and ty.
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project = Path(folder, "shop").resolve()
     project.mkdir()
     (project / "cart.py").write_text(CART)
     (project / "checkout.py").write_text("due = total(cart.items, discount=10)\n")
+    (project / "items.py").write_text(ITEMS)
+    (project / "test_cart.py").write_text(TEST)
     old = "item.price for item in items)\n    return round(subtotal * (1 - discount), 2)"
-    new = "item.price * item.quantity for item in items)\n    return round(subtotal * (1 - discount / 100), 2)"
+    new = "item.price * item.count for item in items)\n    return round(subtotal * (1 - discount / 100), 2)"
     look = call("search", pattern="total\\("), call("read_file", file_path="cart.py")
     fix = call("edit_file", file_path="cart.py", old_string=old, new_string=new)
     server = ScriptedServer().will(
         after(0.8, step(*look, reasoning="Find the function and its callers", usage=(912, 58, 0))),
+        after(0.9, step(call("execute_command", command="pytest -q --tb=no"), usage=(1105, 24, 896))),
         after(1.6, says(FINDINGS, reasoning="Callers pass 10, not 0.1", usage=(1190, 131, 896))),
         after(1.1, step(fix, text="Both are in the last two lines.", usage=(1340, 84, 1280))),
     )
     flags = {"base_url": server.url, "model": "scripted", "context_window": 16_000, "language": "en"}
+    flags["check_command"] = "pytest -q --tb=no"
     flags["prices"] = {"scripted": {"input": 1, "output": 4, "cached": 0.1}}
-    async with running(project, flags, size=(132, 34)) as user:
+    async with running(project, flags, size=(132, 44)) as user:
         await user.say("Why are the cart totals wrong?")
         await user.sees("for a fraction")
         await user.finishes()
         await user.say("Fix both")
-        await user.sees("^N reject")
+        await user.sees("Check failed")
+        await user.sees("new error")
         for name, keys in (("screenshot", ()), ("inspector", ("ctrl+t", "up", "up", "enter", "left"))):
             await user.press(*keys)
             await user.pilot.pause(1)

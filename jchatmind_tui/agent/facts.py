@@ -1,12 +1,21 @@
 """The facts with which a turn that changed files ends. They come from events, never from what the model says."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from jchatmind_tui.changes.timeline import Record, Timeline, net_changes
 from jchatmind_tui.changes.weakened_tests import weakened_tests
-from jchatmind_tui.core.check_commands import hides_its_status, runs_a_check
-from jchatmind_tui.core.events import CallAdded, CallFinished, Entry, FilesChanged, ProposalChecked, ReplyReceived
+from jchatmind_tui.core.check_commands import ends_in_a_check, hides_its_status, runs_a_check
+from jchatmind_tui.core.events import (
+    CallAdded,
+    CallFinished,
+    ChangesProposed,
+    Entry,
+    FilesChanged,
+    ProposalChecked,
+    ReplyReceived,
+)
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.text import counted, listed, one_line
 from jchatmind_tui.core.wording import LOSS_REASONS, most_serious_first, some_of
@@ -33,11 +42,13 @@ class Fact(NamedTuple):
 
 class _Run(NamedTuple):
     position: int
+    """Changes that are recorded after the entry with this id were not there when it ran."""
     command: str
     summary: str
     has_failed: bool
     is_check: bool
-    hides_status: bool = False
+    doubt: str = ""
+    """Why its success would not show that the files on the disk pass."""
     is_trial: bool = False
     """Whether it ran on a proposal, before that was written."""
 
@@ -77,21 +88,21 @@ def _failures(runs: list[_Run]) -> Iterator[Fact]:
 def _last_check(check: _Run, changed_after: list[str]) -> Iterator[Fact]:
     if check.has_failed:
         yield Fact("bad", "Last check", check.command, check.summary)
-    elif check.hides_status:
-        yield Fact("warning", "Last check", check.command, "a later command hides its exit status")
+    elif check.doubt:
+        yield Fact("warning", "Last check", check.command, check.doubt)
     elif changed_after:
         yield Fact("plain", "Last check", check.command, check.summary)
     else:
         yield Fact("good", "Last check", check.command, f"{check.summary}; no change since")
     if changed_after:
-        yield Fact("warning", "Changed since", some_of(changed_after, _MAX_FILES))
+        yield Fact("warning", "Changed after it", some_of(changed_after, _MAX_FILES))
 
 
 def _tests(changes: list[FilesChanged]) -> Iterator[Fact]:
     weakened = weakened_tests(changes)
     for name, edits in list(weakened.items())[:_MAX_TEST_FILES]:
         quoted = [edit for sign in "-+" for edit in [one for one in edits if one[0] == sign][:_MAX_QUOTED_EACH_WAY]]
-        yield Fact("warning", "Test changed", name, "it may demand less now", quoted)
+        yield Fact("warning", "Test changed", name, "the test may be weaker", quoted)
     if others := list(weakened)[_MAX_TEST_FILES:]:
         yield Fact("warning", "Test changed", some_of(others, _MAX_FILES))
 
@@ -106,31 +117,40 @@ def _losses(changes: list[FilesChanged]) -> Iterator[Fact]:
 def _runs_in(turn: Sequence[Entry]) -> Iterator[_Run]:
     """The commands that ran to their end, and the checks that ran on exactly what was then written."""
     calls: dict[str, ToolCall] = {}
-    checks = set()
+    by_call: dict[str, list[Entry]] = defaultdict(list)
     for entry in turn:
         match entry.event:
             case ReplyReceived(message=message):
                 calls |= {call.id: call for call in message.calls}
-            case CallAdded(call=call, by=by):
+            case CallAdded(call=call):
                 calls[call.id] = call
-                if by == "check":
-                    checks.add(call.id)
+                by_call[call.id].append(entry)
+            case ChangesProposed(call_ids=[call_id]) | FilesChanged(call_id=call_id):
+                by_call[call_id].append(entry)
             case ProposalChecked(findings=findings, outcome="applied") if run := findings.current_run:
                 command = one_line(findings.command, _MAX_COMMAND_CHARACTERS)
                 yield _Run(entry.id, command, run.summary, not run.has_passed, is_check=True, is_trial=True)
             case CallFinished(call_id=call_id, outcome="ok" | "failed") as result if call_id in calls:
                 if command_of(calls[call_id]):
-                    yield _run_of(entry.id, calls[call_id], result, is_the_check=call_id in checks)
+                    yield _run_of(calls[call_id], by_call[call_id], entry.id, result)
 
 
-def _run_of(position: int, call: ToolCall, result: CallFinished, *, is_the_check: bool) -> _Run:
+def _run_of(call: ToolCall, earlier: list[Entry], position: int, result: CallFinished) -> _Run:
+    """A finished command. `earlier` are the entries about it from before its result."""
     text = command_of(call)
+    events = [entry.event for entry in earlier]
+    is_the_check = any(isinstance(event, CallAdded) and event.by == "check" for event in events)
     is_job = bool((call.parsed_arguments() or {}).get("background"))
-    return _Run(
-        position=position,
-        command=one_line(text, _MAX_COMMAND_CHARACTERS),
-        summary=result.summary,
-        has_failed=result.outcome == "failed",
-        is_check=is_the_check or (not is_job and runs_a_check(text)),
-        hides_status=not is_the_check and hides_its_status(text),
-    )
+    is_check = is_the_check or (not is_job and runs_a_check(text))
+    run = _Run(position, one_line(text, _MAX_COMMAND_CHARACTERS), result.summary, result.outcome == "failed", is_check)
+    if not is_check:
+        return run
+    proposed = {(one.name, one.after) for event in events if isinstance(event, ChangesProposed) for one in event.files}
+    landed = {(one.name, one.after) for event in events if isinstance(event, FilesChanged) for one in event.files}
+    if not proposed <= landed:
+        return run._replace(doubt="only a part of its changes was applied")
+    if is_the_check:
+        return run
+    if hides_its_status(text):
+        return run._replace(doubt="a later command hides its exit status")
+    return run if ends_in_a_check(text) or not earlier else run._replace(position=earlier[0].id - 1)

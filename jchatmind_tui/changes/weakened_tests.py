@@ -1,8 +1,10 @@
 """Noticing that a change alters what the tests demand. It only ever leads to a warning."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 from jchatmind_tui.core.events import FilesChanged
 from jchatmind_tui.core.text import one_line
@@ -27,22 +29,57 @@ def edits_to_tests(name: str, old: Sequence[str], new: Sequence[str]) -> tuple[s
 
 def weakened_tests(events: Iterable[FilesChanged]) -> dict[str, list[str]]:
     """The test files that lost an assertion or gained a skip mark in the end, with the lines that show it."""
-    edits: list[tuple[str, str]] = []
+    ledger = _Ledger()
     for event in events:
-        new = [(change.name, edit) for change in event.files for edit in change.test_edits]
-        # A line that comes back, also in another file, was never lost. Nor does a skip count once it is gone.
-        restores = any(_undone_by(edit, edits) for _, edit in new)
-        for name, edit in sorted(new, key=lambda pair: pair[1].startswith("+")):
-            was_added = edit.startswith("-") and (name, f"+{edit[1:]}") in edits
-            if undone := _undone_by(edit, edits):
-                edits.remove(undone)
-                continue
-            if was_added:
-                edits.remove((name, f"+{edit[1:]}"))
-            if not (was_added and restores):
-                edits.append((name, edit))
-    weakened = dict.fromkeys(name for name, edit in edits if _is_weakening(edit))
-    return {name: _most_telling_first([edit for other, edit in edits if other == name]) for name in weakened}
+        ledger.apply([_Edit(change.name, edit[0], edit[1:]) for change in event.files for edit in change.test_edits])
+    return ledger.by_file()
+
+
+class _Edit(NamedTuple):
+    file: str
+    sign: str
+    line: str
+
+    @property
+    def key(self) -> str:
+        return _unformatted(self.line)
+
+    @property
+    def weakens(self) -> bool:
+        return self.sign == ("+" if _SKIP.search(self.line) else "-")
+
+
+class _Ledger:
+    """The edits to tests that still stand, after any number of changes."""
+
+    def __init__(self) -> None:
+        self._weakening: dict[str, list[_Edit]] = defaultdict(list)
+        self._new_assertions: dict[tuple[str, str], _Edit] = {}
+
+    def apply(self, edits: list[_Edit]) -> None:
+        """Take the edits of one change. A line that comes back, also in another file, was never lost."""
+        others = [edit for edit in edits if not edit.weakens]
+        goes_back = any(self._weakening[edit.key] for edit in others)
+        for edit in (edit for edit in edits if edit.weakens):
+            was_new = self._new_assertions.pop((edit.file, edit.key), None)
+            # Removing a stand-in, to put the original back, weakens nothing.
+            if not (was_new and goes_back):
+                self._weakening[edit.key].append(edit)
+        for edit in others:
+            if self._weakening[edit.key]:
+                self._weakening[edit.key].pop()
+            elif edit.sign == "+":
+                self._new_assertions[edit.file, edit.key] = edit
+
+    def by_file(self) -> dict[str, list[str]]:
+        """For each weakened file, its weakening edits and then its new assertions, the latest first."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for edit in chain.from_iterable(self._weakening.values()):
+            found[edit.file].append(edit.sign + edit.line)
+        for edit in reversed(self._new_assertions.values()):
+            if edit.file in found:
+                found[edit.file].append(edit.sign + edit.line)
+        return dict(found)
 
 
 def _demands(lines: Sequence[str]) -> list[str]:
@@ -58,21 +95,6 @@ def _signed(sign: str, lines: list[str], others: list[str]) -> list[str]:
         if unmatched[_unformatted(line)] < 0:
             found.append(sign + one_line(line, _MAX_CHARACTERS))
     return found[:_MAX_LINES]
-
-
-def _is_weakening(edit: str) -> bool:
-    return edit.startswith("+") if _SKIP.search(edit) else edit.startswith("-")
-
-
-def _undone_by(edit: str, earlier: list[tuple[str, str]]) -> tuple[str, str] | None:
-    """The earlier weakening, with its file, that an edit takes back."""
-    opposite = ("-" if edit.startswith("+") else "+") + _unformatted(edit[1:])
-    return next((pair for pair in earlier if _is_weakening(pair[1]) and _unformatted(pair[1]) == opposite), None)
-
-
-def _most_telling_first(edits: list[str]) -> list[str]:
-    """The weakening edits, and then the others from the latest back, since those took their place."""
-    return [*filter(_is_weakening, edits), *(edit for edit in reversed(edits) if not _is_weakening(edit))]
 
 
 def _unformatted(line: str) -> str:

@@ -1,9 +1,11 @@
 """API keys that the user saved. Each belongs to one server, and is sent to no other."""
 
+import os
 from pathlib import Path
 
 from jchatmind_tui.config.files import read_toml, update_toml, validated
 from jchatmind_tui.config.folders import config_folder
+from jchatmind_tui.config.settings import Settings
 
 
 def _path() -> Path:
@@ -17,3 +19,9 @@ def saved_keys() -> dict[str, str]:
 
 def save_key(base_url: str, key: str) -> None:
     update_toml(_path(), {base_url: key})
+
+
+def known_keys(settings: Settings) -> list[str]:
+    """Every API key that is configured, saved or exported, so that it can be redacted."""
+    exported = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
+    return [settings.api_key, *saved_keys().values(), *exported]

@@ -12,7 +12,7 @@ from msgspec import field
 
 from jchatmind_tui.core.findings import Findings
 from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage, Value
-from jchatmind_tui.core.proposals import CallOutcome, FileView, Mode, PlanItem, Verdict
+from jchatmind_tui.core.proposals import CallOutcome, FileView, LineCounts, Mode, PlanItem, Verdict
 
 MAIN_AGENT = "main"
 """The name of the main agent. A subagent is named by the id of the call that started it."""
@@ -263,8 +263,8 @@ class CallFinished(StoredEvent, frozen=True):
     """The skill whose instructions the output is, if any."""
     is_waiting: bool = False
     """Whether the call waited for other work. Making it again is then no loop."""
-    printed_lines: int | None = None
-    """How many of the output's first lines a command printed. The rest are notes for the model."""
+    printed: LineCounts | None = None
+    """Set if the output begins with what a command printed."""
 
 
 class Noticed(StoredEvent, frozen=True):

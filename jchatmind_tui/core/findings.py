@@ -36,6 +36,8 @@ class Findings(Value, frozen=True):
     errors: tuple[Diagnostic, ...] = ()
     """The errors that the files did not have before."""
     servers: dict[str, ServerState] = {}  # noqa: RUF012 - msgspec copies an empty default
+    files_left_out: int = 0
+    """How many files no server was given, although one is installed for their kind."""
     command: str = ""
     """The check command. Empty if it is not run on this proposal."""
     run: CheckRun | None = None
@@ -46,6 +48,11 @@ class Findings(Value, frozen=True):
     @property
     def current_run(self) -> CheckRun | None:
         return None if self.is_stale else self.run
+
+    @property
+    def has_server_results(self) -> bool:
+        """Whether there is anything to say of language servers."""
+        return bool(self.servers or self.files_left_out)
 
     @property
     def has_problems(self) -> bool:

@@ -63,6 +63,14 @@ class FileView(Value, frozen=True):
     total: int
 
 
+class LineCounts(Value, frozen=True):
+    """How much a command printed."""
+
+    kept: int
+    """The first lines of its result. The rest of those are notes for the model."""
+    total: int
+
+
 class ToolOutput(Value, frozen=True):
     """The result of a call: content for the model, and facts about it for the screen and the loop."""
 
@@ -76,8 +84,8 @@ class ToolOutput(Value, frozen=True):
     outcome: CallOutcome = "ok"
     is_waiting: bool = False
     """Whether the call waited for other work. Making it again is then no loop."""
-    printed_lines: int | None = None
-    """How many of the content's first lines a command printed. The rest are notes for the model."""
+    printed: LineCounts | None = None
+    """Set if the content begins with what a command printed."""
 
     @property
     def text(self) -> str:

@@ -61,6 +61,30 @@ def visible_commands(text: str) -> Iterator[Words]:
             yield from _unwrapped(tuple(_unquoted(_text(word)) for word in named if word))
 
 
+def deciding_commands(text: str) -> Iterator[Words]:
+    """The commands whose failure would be the failure of the whole text. In `a | b; c && d`, those are `c` and `d`."""
+    settings = [words[1:] for words in visible_commands(text) if words[0] == "set"]
+    has_pipefail = any("pipefail" in options for options in settings)
+    stops_at_errors = any(re.fullmatch(r"-\w*e\w*", word) for options in settings for word in options)
+    pending = [_parse(text)]
+    while pending:
+        node = pending.pop()
+        parts = [child for child in node.named_children if child.type != "comment"]
+        operators = {child.type for child in node.children}
+        match node.type:
+            case "command":
+                yield from visible_commands(_text(node))
+            case "redirected_statement":
+                pending += parts[:1]
+            case "list":
+                pending += parts if "&&" in operators else parts[-1:]
+            case "pipeline":
+                pending += parts if has_pipefail else parts[-1:]
+            case "program" | "subshell" | "compound_statement":
+                last = parts if stops_at_errors else parts[-1:]
+                pending += [part for part in last if not (part.next_sibling and part.next_sibling.type == "&")]
+
+
 def _stray_words(command: "Node") -> list["Node"]:
     """The arguments that follow a redirection, which the grammar takes for more of its targets."""
     statement = command.parent

@@ -24,11 +24,6 @@ def one_line(text: str, limit: int) -> str:
     return folded if len(folded) <= limit else folded[: limit - 1] + "…"
 
 
-def line_count(text: str) -> int:
-    """The number of lines in a text that does not end in a line feed."""
-    return text.count("\n") + 1 if text else 0
-
-
 def counted(count: int, noun: str, plural: str = "") -> str:
     """A number with its noun in the right form: "1 file", "2 files"."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

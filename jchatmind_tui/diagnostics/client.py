@@ -78,6 +78,8 @@ class LanguageClient:
 
     async def errors_in(self, texts: Mapping[Path, str]) -> dict[Path, list[Diagnostic]]:
         """The errors that the files would have if they all held these texts. Raises `ServerError`."""
+        # A file may be moved here from a language that this server does not know.
+        texts = {path: text for path, text in texts.items() if path.suffix in self._spec.languages}
         async with self._one_at_a_time:
             self._pushed.clear()
             self._version = next(self._versions)
@@ -107,7 +109,8 @@ class LanguageClient:
             if not self._can_pull:
                 return self._pushed[unquote(uri)]
             try:
-                return list(dig(await self._connection.request(_PULL, {"textDocument": {"uri": uri}}), "items") or [])
+                items = dig(await self._connection.request(_PULL, {"textDocument": {"uri": uri}}), "items")
+                return items if isinstance(items, list) else []
             except ServerError as error:
                 if error.code not in _TRY_AGAIN:
                     raise

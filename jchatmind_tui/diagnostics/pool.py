@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
 
 from jchatmind_tui.config.settings import LanguageServerSetting
 from jchatmind_tui.config.trust import TrustQuestion, question_about_program
-from jchatmind_tui.core.findings import Diagnostic, ServerState
+from jchatmind_tui.core.findings import Diagnostic, Findings, ServerState
 from jchatmind_tui.core.proposals import FileChange
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.diagnostics.catalogue import Catalogue, Installed
@@ -26,15 +27,18 @@ MAX_BYTES = 1 << 20
 MAX_CRASHES = 3
 _MAX_RUNNING = 6
 
-Report = Callable[[str, ServerState | None, Sequence[Diagnostic]], None]
-"""Takes a server's name, its state and the new errors that it found. The state None takes the server back."""
+_WORST_FIRST: tuple[ServerState, ...] = ("waiting", "failed", "untrusted", "answered")
 
 
-class _Job(NamedTuple):
-    """Some files, and the servers of which the first that starts is to check them."""
+@dataclass
+class _Job:
+    """Some files, the servers of which the first that starts is to check them, and how far that has come."""
 
-    candidates: list[Installed]
+    candidates: tuple[Installed, ...]
     files: list[FileReview]
+    server: str
+    state: ServerState = "waiting"
+    errors: Sequence[Diagnostic] = ()
 
 
 class LanguageServers:
@@ -59,24 +63,27 @@ class LanguageServers:
         self._launcher = launcher
         self._redactor = redactor
 
-    async def check(self, changes: tuple[FileChange, ...], report: Report) -> None:
-        """Ask every server that is for some of these changes, and report on each as it begins and as it ends."""
+    async def check(self, changes: tuple[FileChange, ...], report: Callable[[Findings], None]) -> None:
+        """Ask every server that is for some of these changes. `report` gets the findings so far at each step."""
+        served = tuple(change for change in changes if self.catalogue.serves(change.path))
         # A server would miss the packages that are installed with the changes, and call their imports errors.
-        installs = any(change.is_bulk_output for change in changes)
-        if installs or not any(self.catalogue.serves(change.path) for change in changes):
-            return
-        jobs = await asyncio.to_thread(self._jobs_for, changes)
+        is_useful = any(change.after for change in served) and not any(change.is_bulk_output for change in changes)
+        jobs, left_out = await asyncio.to_thread(self._jobs_for, served) if is_useful else ([], 0)
+
+        def report_all() -> None:
+            report(_findings_of(jobs, left_out))
+
+        report_all()
         if not jobs:
             return
-        for job in jobs:
-            report(job.candidates[0].name, "waiting", ())
         try:
             access, paths = await asyncio.to_thread(self._survey)
         except OSError:
             for job in jobs:
-                report(job.candidates[0].name, "failed", ())
+                job.state = "failed"
+            report_all()
             return
-        await asyncio.gather(*(self._do(job, access, paths, report) for job in jobs))
+        await asyncio.gather(*(self._do(job, access, paths, report_all) for job in jobs))
 
     def installed(self) -> list[Installed]:
         """The servers that changes have needed, and those found for the project's top folder. It reads the disk."""
@@ -101,38 +108,48 @@ class LanguageServers:
         for server in list(self.running):
             self._stop(server)
 
-    def _jobs_for(self, changes: tuple[FileChange, ...]) -> list[_Job]:
+    def _jobs_for(self, changes: tuple[FileChange, ...]) -> tuple[list[_Job], int]:
+        """The jobs for some changes, and the number of files that are left out."""
+        servers_by_path = {change.path: self._usable_for(change.path) for change in changes[: MAX_FILES + 1]}
+        if not any(servers_by_path.values()):
+            return [], 0
+        if len(changes) > MAX_FILES:
+            return [], len(changes)
         files_by_servers = defaultdict(list)
-        served = tuple(change for change in changes if self.catalogue.serves(change.path))
-        if len(served) > MAX_FILES or not any(change.after for change in served):
-            return []
-        for file in filter(self._is_checkable, Review(served).files):
-            for servers in self.catalogue.installed_for(file.change.path):
-                if usable := tuple(server for server in servers if self.failures[server] < MAX_CRASHES):
-                    files_by_servers[usable].append(file)
-        return [_Job(list(servers), files) for servers, files in files_by_servers.items()]
+        left_out = 0
+        for file in Review(changes).files:
+            for servers in servers_by_path[file.change.path] if self._is_checkable(file) else ():
+                files_by_servers[servers].append(file)
+            if file.change.after and servers_by_path[file.change.path] and not self._is_checkable(file):
+                left_out += 1
+        return [_Job(servers, files, servers[0].name) for servers, files in files_by_servers.items()], left_out
+
+    def _usable_for(self, path: Path) -> list[tuple[Installed, ...]]:
+        """For each job, the servers for a file that have not been given up."""
+        by_job = self.catalogue.installed_for(path) if path.is_relative_to(self._boundary.root) else []
+        usable = (tuple(server for server in servers if self.failures[server] < MAX_CRASHES) for servers in by_job)
+        return list(filter(None, usable))
 
     def _is_checkable(self, file: FileReview) -> bool:
         path = file.change.path
         data = file.change.after.data if file.change.after else b""
-        if not file.is_text or len(data) > MAX_BYTES:
-            return False
-        return path.is_relative_to(self._boundary.root) and not self._boundary.holds_secret(path, data)
+        return file.is_text and len(data) <= MAX_BYTES and not self._boundary.holds_secret(path, data)
 
     def _survey(self) -> tuple[Access | None, list[str]]:
         """The sandbox's access, if there is a sandbox, and the project's files."""
         access = self._launcher.policy.access() if self._launcher.support() else None
         return access, list_project(self._boundary)
 
-    async def _do(self, job: _Job, access: Access | None, paths: list[str], report: Report) -> None:
+    async def _do(self, job: _Job, access: Access | None, paths: list[str], report: Callable[[], None]) -> None:
         for installed in job.candidates:
             self._needed[installed] = None
-            report(installed.name, "waiting", ())
-            state, errors = await self._ask(installed, job.files, access, paths)
-            gives_way = state != "answered" and installed != job.candidates[-1]
-            report(installed.name, None if gives_way else state, errors)
-            if not gives_way:
-                return
+            job.server = installed.name
+            report()
+            state, job.errors = await self._ask(installed, job.files, access, paths)
+            if state == "answered":
+                break
+        job.state = state
+        report()
 
     async def _ask(
         self, installed: Installed, files: list[FileReview], access: Access | None, paths: list[str]
@@ -163,3 +180,17 @@ class LanguageServers:
     def _stop(self, installed: Installed) -> None:
         if server := self.running.pop(installed, None):
             server.close()
+
+
+def _findings_of(jobs: list[_Job], left_out: int) -> Findings:
+    """What the jobs have found so far. A server that runs in several folders has the worst of its states."""
+    servers: dict[str, ServerState] = {}
+    # Two servers often find the same mistake.
+    errors: dict[tuple[str, int, int], list[Diagnostic]] = {}
+    for job in jobs:
+        servers[job.server] = min(job.state, servers.get(job.server, job.state), key=_WORST_FIRST.index)
+        for error in job.errors:
+            same_place = errors.setdefault((error.file, error.line, error.column), [])
+            if all(other.server == error.server for other in same_place):
+                same_place.append(error)
+    return Findings(tuple(error for place in sorted(errors) for error in errors[place]), servers, left_out)

@@ -13,7 +13,7 @@ from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.recovery import recover
 from jchatmind_tui.changes.timeline import Record
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
-from jchatmind_tui.config.keys import saved_keys
+from jchatmind_tui.config.keys import known_keys
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.config.settings import Settings
@@ -75,7 +75,7 @@ class Runtime:
         self._launcher = Launcher(self.boundary, grants)
         self._database = open_database()
 
-        keys = [*_keys(settings), *self._models.keys, *self.extensions.servers.secrets]
+        keys = [*known_keys(settings), *self._models.keys, *self.extensions.servers.secrets]
         self.log = Conversation(self._database, choose(self._database, root, choice), keys)
         if self.log.folder != root:
             self.log.move_to(root)
@@ -247,8 +247,3 @@ def _folders(root: Path, written: Iterable[str], setting: str) -> tuple[Path, ..
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise SetupError(f"The added folder {missing[0]} does not exist. Correct {setting}.")
     return folders
-
-
-def _keys(settings: Settings) -> list[str]:
-    exported = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
-    return [settings.api_key, *saved_keys().values(), *exported]

@@ -67,14 +67,18 @@ ACTIONS = (
 )
 ANSWERS = ("approve", "always", "fix", "reject", "review")
 """The actions that need a pending question."""
-# Where actions are offered for Enter to pick, an answer must not be the one that a stray Enter finds.
-OFFERED = tuple(sorted(ACTIONS, key=lambda action: action.name in ANSWERS))
 BY_NAME = {action.name: action for action in ACTIONS}
 GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist")
 """A user's keys and skills may be older than these actions. Where they have the same key or name, the user's stand."""
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.
 _MAPPABLE = re.compile(r"f\d{1,2}|(?!ctrl\+[chijmu]$)(ctrl|alt)\+(shift\+)?[a-z0-9]|(ctrl|alt|shift)\+f\d{1,2}")
+
+
+def offered_actions(*, is_question_pending: bool) -> list[Action]:
+    """The actions for a menu. A stray Enter must not find one that approves, nor an answer to no question."""
+    last = ("approve", "always") if is_question_pending else ANSWERS
+    return sorted(ACTIONS, key=lambda action: action.name in last)
 
 
 class Keymap:

@@ -39,7 +39,8 @@ def activate(app: App[Any], event: events.Click, *, key: str, action: str) -> No
     if action:
         app.call_later(app.run_action, f"run({action!r})")
     elif key:
-        app.simulate_key(key)
+        # From the app, since a key that a screen sends never bubbles past that screen to its bindings.
+        app.call_later(app.simulate_key, key)
 
 
 def hints_content(text: str) -> Content:
@@ -47,9 +48,11 @@ def hints_content(text: str) -> Content:
     hints = []
     for hint in text.split(_SEPARATOR):
         pieces = [piece for piece in re.split(r"([ /↑↓←→])", hint) if piece]
-        keys = [key for key in map(key_named, pieces) if key]
-        if len(keys) == 1:
-            hints.append(clickable(Content(hint), key=keys[0]))
-        else:
-            hints.append(Content("").join(clickable(Content(piece), key=key_named(piece)) for piece in pieces))
+        # After the first word, a single letter is a word, and not a key.
+        first_word = [*pieces, " "].index(" ")
+        keys = [key_named(piece) if index < first_word else _KEYS.get(piece, "") for index, piece in enumerate(pieces)]
+        if len(list(filter(None, keys))) == 1:
+            keys = [max(keys)] * len(pieces)
+        parts = (clickable(Content(piece), key=key) for piece, key in zip(pieces, keys, strict=True))
+        hints.append(Content("").join(parts))
     return Content(_SEPARATOR).join(hints)

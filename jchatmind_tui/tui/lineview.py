@@ -155,7 +155,7 @@ class LineView(Widget):
     def block_under(self, event: events.MouseEvent) -> int | None:
         """The index of the block under the pointer. None over the frame, the scroll bar and empty or pinned rows."""
         offset = event.get_content_offset(self)
-        if offset and offset.y < len(self.places) and offset.x < self._width:
+        if offset is not None and offset.y < len(self.places) and offset.x < self._width:
             return self.places[offset.y].block
         return None
 

@@ -1,4 +1,4 @@
-"""Changes to Textual: line breaks in Chinese, and terminals that close, do not mark pastes or send bad bytes."""
+"""Changes to Textual: quick echo, Chinese line breaks, and terminals that close or send raw pastes or bad bytes."""
 
 import codecs
 import contextlib
@@ -10,6 +10,7 @@ from typing import IO, Any, cast
 import rich._wrap
 import textual._wrap
 from textual.drivers import linux_driver
+from textual.widget import Widget
 
 from jchatmind_tui.core.streams import discard_output
 from jchatmind_tui.tui.drawing.lines import unbreakable_parts
@@ -36,6 +37,15 @@ vars(rich._wrap)["words"] = partial(_split_for_wrapping, rich._wrap.words)
 vars(linux_driver)["XTermParser"] = PasteAwareParser
 # Textual's own decoder is strict, so that one stray byte would end the app.
 vars(linux_driver)["getincrementaldecoder"] = lambda name: partial(codecs.getincrementaldecoder(name), "replace")
+
+
+def paint_now(widget: Widget) -> None:
+    """Paint one widget at once. Textual would wait for its next frame, and paint all that has changed together."""
+    screen = widget.screen
+    if screen is widget.app.screen and not screen._layout_required:
+        widget._set_dirty()
+        screen._compositor.update_widgets({widget})
+        screen._compositor_refresh()
 
 
 class _Output:

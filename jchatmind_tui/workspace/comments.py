@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jchatmind_tui.workspace.review import FileReview, Hunk
 
 _MAX_QUOTED_CHARACTERS = 300
+_NO_LINE = -1
 
 
 class FileLine(NamedTuple):
@@ -15,7 +16,7 @@ class FileLine(NamedTuple):
     hunk: Hunk | None
     """The hunk that adds the line. None for a line that the file has already."""
     offset: int
-    """The index in the hunk's lines, or in the old file's. -1 stands for a change that shows no lines."""
+    """The index in the hunk's lines, or in the old file's."""
 
     @classmethod
     def at(cls, file: FileReview, number: int) -> "FileLine":
@@ -29,9 +30,22 @@ class FileLine(NamedTuple):
             index -= _growth(hunk)
         return cls(file, None, min(index, len(file.old) - 1))
 
+    @classmethod
+    def whole(cls, file: FileReview) -> "FileLine":
+        """Stands for a file's change as a whole, such as a move, where there is no line to point at."""
+        return cls(file, None, _NO_LINE)
+
+    def after_rewrite(self) -> "FileLine":
+        """This line once the user has edited the file: the nearest added line like it, or else the whole file."""
+        if self.hunk is None or self.hunk in self.file.hunks:
+            return self
+        added = (FileLine(self.file, hunk, offset) for hunk in self.file.hunks for offset in range(len(hunk.lines)))
+        same = (line for line in added if line.text == self.text)
+        return min(same, key=lambda line: abs(line.number - self.number), default=FileLine.whole(self.file))
+
     @property
     def number(self) -> int:
-        """The line's number once the accepted hunks are applied. For one that is not there, the number of its place."""
+        """The line's number once the accepted hunks are applied. A line that goes has the number where it would be."""
         start = self.hunk.start if self.hunk else self.offset
         above = (hunk for hunk in self.file.hunks if hunk.accepted and hunk.end <= start and hunk is not self.hunk)
         return start + sum(map(_growth, above)) + (self.offset if self.hunk else 0) + 1
@@ -39,13 +53,13 @@ class FileLine(NamedTuple):
     @property
     def text(self) -> str:
         lines = self.hunk.lines if self.hunk else self.file.old
-        return lines[self.offset].rstrip("\n") if self.offset >= 0 else ""
+        return lines[self.offset].rstrip("\n") if self.offset != _NO_LINE else ""
 
     @property
     def place(self) -> str:
         """Where the line is, for the model."""
         name = self.file.change.name
-        if self.offset < 0:
+        if self.offset == _NO_LINE:
             return name
         if self.hunk:
             return f"{name}:{self.number}" + ("" if self.hunk.accepted else " (proposed, and not applied)")

@@ -4,6 +4,7 @@ import pytest
 
 from jchatmind_tui.agent.facts import facts_of
 from jchatmind_tui.core.check_commands import hides_its_status, runs_a_check
+from jchatmind_tui.core.proposals import Answer
 from tests.support.actions import deleting, editing, in_turn, moving, writing
 from tests.support.script import call
 
@@ -37,12 +38,10 @@ async def test_files_are_listed_by_what_became_of_them_in_the_end(facts, put):
 
 
 async def test_a_change_after_the_last_check_is_named_and_the_check_no_longer_counts_as_good(facts):
-    found = await facts(
-        writing("a"), running("make test || true"), running("true || pytest"), writing("b"), running("ls")
-    )
+    found = await facts(writing("a"), running("true || pytest"), writing("b"), running("ls"))
 
     assert (found["Last check"].tone, found["Last check"].subject) == ("plain", "true || pytest")
-    assert found["Changed since"].subject == "b"
+    assert found["Changed after it"].subject == "b"
 
 
 async def test_the_check_command_is_the_last_check_whatever_its_words(facts):
@@ -55,6 +54,26 @@ async def test_a_check_whose_status_is_hidden_does_not_count_as_good(facts):
     found = await facts(writing("a"), running("go test ./none 2>&1 | tail -1"))
 
     assert found["Last check"].tone == "warning"
+
+
+@pytest.mark.parametrize(("command", "changed"), [("pytest && echo > a", "a"), ("echo > a && pytest", None)])
+async def test_what_a_command_writes_after_its_own_check_was_not_checked(facts, put, command, changed):
+    put(".venv/pyvenv.cfg")
+    put(".venv/bin/pytest", "").chmod(0o755)
+
+    fact = (await facts(running(command.replace("pytest", ".venv/bin/pytest")))).get("Changed after it")
+
+    assert (fact and fact.subject) == changed
+
+
+async def test_a_check_on_changes_that_landed_only_in_part_does_not_count_as_good(start, layered):
+    async def keep_the_first(question):
+        return Answer("approved", files=question.proposal.files[:1], account="Only a.")
+
+    assistant = start(keep_the_first, mode="preview")
+    await in_turn(assistant, running("touch a b; true || pytest"))
+
+    assert [fact.tone for fact in facts_of(assistant.log.current_turn()) if fact.label == "Last check"] == ["warning"]
 
 
 async def test_what_cannot_be_undone_is_named(facts):
@@ -113,3 +132,22 @@ def test_these_commands_are_checks(command):
 )
 def test_these_commands_are_no_checks(command):
     assert not runs_a_check(command)
+
+
+@pytest.mark.parametrize(
+    ("command", "hides"),
+    [
+        *(
+            (text, True)
+            for text in ("pytest; ruff check .", "pytest | tail && ruff check", "pytest &", "pytest || true")
+        ),
+        ("set -o pipefail; pytest | tail; echo done", True),
+        *(
+            (text, False)
+            for text in ('go test -run "A|B"', "pytest \\\n -q", "(cd a; pytest) 2>&1", "pytest && echo ok")
+        ),
+        *((text, False) for text in ("set -o pipefail; pytest 2>&1 | tail", "set -eu; pytest; mypy", "pytest # all")),
+    ],
+)
+def test_a_status_is_hidden_if_the_command_can_succeed_while_a_check_fails(command, hides):
+    assert hides_its_status(command) == hides

@@ -48,7 +48,7 @@ async def test_every_agents_requests_are_stored_and_exported_as_sent(start, serv
         for transcript in (stored, from_jsonl(tmp_path / "out.jsonl")):
             bodies = [transcript.body(e.id) for e in transcript.entries if isinstance(e.event, RequestSent)]
             assert sorted(bodies) == sorted(request.raw for request in server.requests)
-        page = "".join(as_markdown(stored))
+        page = "".join(as_markdown(stored, project))
     _, *delegated = page.split("> ## Delegated task")
     assert len(delegated) == 3 and ["ALPHA" in work for work in delegated if "> Beta is where?" in work] == [False]
 

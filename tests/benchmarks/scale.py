@@ -13,6 +13,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+import psutil
 from textual import events
 from textual.geometry import Size
 
@@ -180,6 +181,19 @@ async def kilobytes_on_one_line(trial, count):
         await trial.time("apply", "ctrl+y", until=lambda: not app.session.is_busy)
 
 
+async def printed_lines(trial, count):
+    """A command prints lines of 100 characters, in 50 bursts, so that its live output is drawn many times."""
+    command = f"for n in $(seq 50); do seq -f '%099g' {count // 50}; sleep 0.02; done"
+    trial.server.will(calls("execute_command", command="true"), says("Ready."))
+    trial.server.will(calls("execute_command", command=command), says("Done."))
+    async with trial.app() as app:
+        await trial.user.talk(("Start the sandbox", "Ready."))
+        before = psutil.Process().memory_info().rss
+        await trial.time("run", "a", "enter", until=lambda: not app.session.is_busy and trial.shows("Done."))
+        trial.figures["memory gained, KB"] = ((psutil.Process().memory_info().rss - before) / 1024,)
+        await trial.time("open in full", "alt+i", until=trial.has_page)
+
+
 async def turns(trial, count):
     """Each has a reply of 2 KB, and the window is large enough for all."""
     trial.server.will(*(says(answer("turn", turn), usage=(600 * turn + 2000, 500, 0)) for turn in range(count)))
@@ -205,6 +219,7 @@ USUAL_SIZES = {
     reordered_lines: 25_000,
     undone_files: 100,
     kilobytes_on_one_line: 34,
+    printed_lines: 100_000,
     turns: 50,
 }
 

@@ -8,8 +8,8 @@ import pytest
 from jchatmind_tui.config.settings import LanguageServerSetting
 from jchatmind_tui.core.events import CallFinished, ProposalChecked
 from jchatmind_tui.core.proposals import Answer
-from jchatmind_tui.diagnostics.pool import MAX_CRASHES
-from tests.support.actions import editing, together, writing
+from jchatmind_tui.diagnostics.pool import MAX_BYTES, MAX_CRASHES, MAX_FILES
+from tests.support.actions import editing, moving, together, writing
 from tests.support.assistant import until
 from tests.support.language_servers import for_text_files, install_fake
 from tests.support.script import says, step
@@ -222,3 +222,32 @@ async def test_a_proposal_that_is_sent_back_carries_its_errors(start, server, pr
 
     assert "a.txt:1: BAD is wrong" in server.requests[-1].last
     assert not (project / "a.txt").exists()
+
+
+async def test_a_server_in_one_folder_does_not_answer_for_another_that_has_failed(start, project, sandboxed):
+    install_fake(project, place="one/node_modules/.bin")
+    install_fake(project, "crashes", place="two/node_modules/.bin")
+    assistant = start(**for_text_files())
+
+    await together(assistant, writing("one/a.txt"), writing("two/a.txt", "BAD\n"))
+
+    assert states(assistant) == [{"fake": "failed"}]
+
+
+@pytest.mark.parametrize(("sizes", "left_out"), [([1, MAX_BYTES + 1], 1), ([1] * (MAX_FILES + 1), MAX_FILES + 1)])
+async def test_files_over_the_limits_are_counted_as_not_checked(start, project, sandboxed, sizes, left_out):
+    install_fake(project)
+    assistant = start(**for_text_files())
+
+    await together(assistant, *(writing(f"{number}.txt", "a" * size) for number, size in enumerate(sizes)))
+
+    assert assistant.events(ProposalChecked)[0].findings.files_left_out == left_out
+
+
+async def test_a_file_that_moves_here_from_another_language_is_checked(start, project, put, sandboxed):
+    install_fake(project)
+    put("a.js", "one\ntwo\n")
+
+    results = await together(start(**for_text_files()), moving("a.js", "a.txt"), editing("a.txt", "one", "BAD"))
+
+    assert "a.txt:1: BAD is wrong" in results[-1].output

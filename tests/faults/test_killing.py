@@ -43,7 +43,7 @@ def everything_in(project):
 
 
 def processes_in(project):
-    return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == str(project)]
+    return [process for process in psutil.process_iter(["cwd", "name"]) if process.info["cwd"] == str(project)]
 
 
 @contextlib.contextmanager
@@ -118,7 +118,7 @@ async def test_undo_covers_a_command_that_was_cut_short_but_not_what_the_user_di
 
 async def test_a_command_that_was_cut_short_on_a_layer_has_changed_nothing(layered, project, start):
     with running(project, calls("execute_command", command="echo a >> tally.txt; rm doomed.txt; sleep 600")):
-        await until(lambda: any(process.name() == "sleep" for process in processes_in(project)))
+        await until(lambda: any(process.info["name"] == "sleep" for process in processes_in(project)))
     await until(lambda: not processes_in(project))
 
     assistant = start(choice=ConversationChoice(latest=True))

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -33,7 +34,11 @@ def only_real(name, monkeypatch):
     """The settings that leave one real server on. Those that the test dependencies bring must be there."""
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     specs = Catalogue(Path(), {}).specs
-    if not shutil.which(specs[name].command[0]):
+    program = shutil.which(specs[name].command[0])
+    # rustup has a rust-analyzer on PATH even where it is not installed.
+    if not program or (
+        name == "rust-analyzer" and subprocess.run([program, "--version"], capture_output=True).returncode
+    ):
         assert name not in ("ruff", "ty")
         pytest.skip(f"needs {name} on PATH")
     return {"language_servers": {other: LanguageServerSetting(disabled=True) for other in specs if other != name}}

@@ -76,7 +76,7 @@ async def test_rejecting_the_bad_hunk_turns_the_check_green_before_anything_is_w
         await user.sees("2 of 2 will be applied")
         await user.sees("╰ ✗ BAD three is wrong")
         await user.press("n")
-        await user.sees("Stale: it failed before")
+        await user.sees("Stale (it failed)")
         await user.sees("✓ No new errors")
         assert exactly(project) == before
 

@@ -137,3 +137,30 @@ async def test_diff_shows_the_conversation_or_the_turn_and_sends_comments(app, s
         await user.sees("Noted.")
 
     assert server.requests[-1].last == "a.txt:1\n> early\ntoo early\n\nb.txt:1\n> late\ntoo late"
+
+
+async def test_a_quoted_line_attaches_no_file(app, server, put):
+    put("notes.md", "private\n")
+    server.will(step(writing("a.txt", "see @notes.md\n")), says("Noted."))
+    async with app() as user:
+        await open_review(user)
+        await comment(user, "why?")
+        await user.press("enter")
+        await user.sees("Noted.")
+
+    assert server.requests[-1].last == "a.txt:1\n> see @notes.md\nwhy?"
+
+
+async def test_a_comment_follows_its_line_through_an_edit(app, server, monkeypatch):
+    monkeypatch.setattr("jchatmind_tui.tui.review.proposal.edit", lambda _app, text, *_: f"zero\n{text}")
+    server.will(step(writing("a.txt", "one\n")), says("Noted."))
+    async with app() as user:
+        await open_review(user)
+        await comment(user, "why?")
+        await user.press("e")
+        await user.sees("2 + one")
+        await user.sees("╰ › why?")
+        await user.press("enter")
+        await user.sees("Noted.")
+
+    assert server.requests[-1].last == "a.txt:2\n> one\nwhy?"

@@ -11,17 +11,17 @@ from tests.tools.mcp.test_servers import stand_in
 
 async def test_delegates_nest_under_their_calls_live_and_resumed(app, server, project):
     nested = [
-        (False, "delegate Alpha"),
-        (True, "read_file a.py"),
-        (False, "delegate Beta"),
-        (True, "read_file b.py"),
-        (False, "delegate Write"),
-        (True, "write_file sum.py"),
+        (False, "Alpha"),
+        (True, "a.py"),
+        (False, "Beta"),
+        (True, "b.py"),
+        (False, "Write"),
+        (True, "sum.py"),
     ]
 
     def rows(user):
-        found = re.findall(r"([│ ])   ✓ (\S+).*?  (delegate|read_file|write_file)", user.text)
-        return [(rail == "│", f"{tool} {subject}") for rail, subject, tool in found]
+        found = re.findall(r"([│ ])   ✓ (Alpha|Beta|Write|\w+\.py)", user.text)
+        return [(rail == "│", subject) for rail, subject in found]
 
     planner_with_subagents(server, project)
     async with app(size=(160, 44)) as user:

@@ -3,6 +3,7 @@
 import pytest
 
 from jchatmind_tui.store.catalogue import ConversationChoice
+from jchatmind_tui.tui.key_hints import hints_content
 from tests.support.actions import writing
 from tests.support.assistant import until
 from tests.support.script import calls, says, step
@@ -90,3 +91,10 @@ async def test_a_double_click_on_approve_answers_one_question(app, server, proje
         await user.sees("Create b.txt")
 
         assert user.main.approval.is_pending and not (project / "b.txt").exists()
+
+
+def test_a_word_of_a_hint_is_never_taken_for_a_key():
+    content = hints_content("r reject with a reason · y/n hunk")
+    keys = {content.plain[span.start : span.end]: span.style.meta["key"] for span in content.spans}
+
+    assert (keys["a"], keys["reject"], keys["y"], keys["n"], keys["hunk"]) == ("r", "r", "y", "n", "")

@@ -45,7 +45,7 @@ async def test_resume_replay_and_export_give_the_same_account(app, weakening):
         live = await account(user)
     async with app(size=(120, 70), choice=ConversationChoice(latest=True)) as user:
         assert await account(user) == live
-        exported = "".join(as_markdown(user.app.transcript))
+        exported = "".join(as_markdown(user.app.transcript, user.app.launch.root))
         replay = ReplayApp(user.app.launch, user.app.transcript)
         async with replay.run_test(size=(120, 70)) as pilot:
             await pilot.press("end")
@@ -116,7 +116,7 @@ async def test_a_write_that_failed_or_was_refused_is_in_the_conversation(app, se
         await user.talk(("Edit", "Done."))
 
         await user.sees("✗ edit_file a.py")
-        await user.sees("⊘ write_file ../outside")
+        await user.sees("✗ write_file ../outside")
         assert "is not in a.py" in user.text
 
 
@@ -139,3 +139,12 @@ async def test_a_trace_row_leads_with_its_subject_and_keeps_the_last_line_of_out
 
         await until(lambda: "│ NPM RUN BUILD" in rows())
         assert any(row.startswith("✓ $ echo npm run build") for row in rows())
+
+
+async def test_a_flood_of_output_is_counted_in_full_and_keeps_its_end(app, server, sandboxed):
+    server.will(running("seq 100000"), says("Ran."))
+    async with app(mode="auto") as user:
+        await user.talk(("Run", "Ran."))
+
+        await user.sees("100,000 lines  exit 0")
+        assert "│ 100000" in user.text

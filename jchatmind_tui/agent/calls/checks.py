@@ -10,7 +10,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from jchatmind_tui.core.events import ProposalChecked
-from jchatmind_tui.core.findings import CheckRun, Diagnostic, Findings, ServerState
+from jchatmind_tui.core.findings import CheckRun, Diagnostic, Findings
 from jchatmind_tui.core.proposals import Answer, FileChange
 from jchatmind_tui.core.threads import defer_cancellation
 from jchatmind_tui.diagnostics.pool import LanguageServers
@@ -28,7 +28,7 @@ class Trials(Protocol):
 
     async def can_run(self, text: str, files: Sequence[FileChange]) -> bool: ...
 
-    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun: ...
+    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun | None: ...
 
 
 @dataclass(kw_only=True)
@@ -41,13 +41,13 @@ class ProposalChecker:
     log: AgentLog
 
     @contextlib.contextmanager
-    def checking(self, files: Files) -> Iterator["ProposalChecks"]:
+    def checking(self, files: Files) -> Iterator["RunningChecks"]:
         """Check changes while the block runs."""
-        with contextlib.closing(ProposalChecks(self, files)) as checks:
+        with contextlib.closing(RunningChecks(self, files)) as checks:
             yield checks
 
 
-class ProposalChecks:
+class RunningChecks:
     """The checks of one proposal. They follow the user's choice of hunks."""
 
     def __init__(self, checker: ProposalChecker, files: Files) -> None:
@@ -55,20 +55,19 @@ class ProposalChecks:
         self._checker = checker
         self._files = files
         self._on_change: Callable[[], None] | None = None
-        self._runs: list[tuple[Files, CheckRun]] = []
-        self._running: asyncio.Task[None] | None = None
+        self._trial: asyncio.Task[None] | None = None
         self._ask_servers()
 
     @contextlib.contextmanager
     def watched(self, on_change: Callable[[], None]) -> Iterator[None]:
         """While the block runs, so does the check command, and `on_change` is called when `findings` change."""
         self._on_change = on_change
-        self._run_command()
+        self._start_trial()
         try:
             yield
         finally:
             self._on_change = None
-            self._stop_command()
+            self._stop_trial()
 
     def choose(self, files: Files) -> None:
         """Check these changes from now on, since the user has accepted or rejected a hunk."""
@@ -76,7 +75,7 @@ class ProposalChecks:
             self._files = files
             self._asking.cancel()
             self._ask_servers()
-            self._run_command()
+            self._start_trial()
 
     def settle(self, answer: Answer) -> None:
         """Take the user's answer. If nothing is to be written, what was found so far is recorded."""
@@ -100,56 +99,38 @@ class ProposalChecks:
 
     def close(self) -> None:
         self._asking.cancel()
-        self._stop_command()
+        self._stop_trial()
 
     def _record(self, event: ProposalChecked) -> None:
-        if self.findings.servers or self.findings.current_run:
+        if self.findings.has_server_results or self.findings.current_run:
             self._checker.log.record(event)
 
     def _ask_servers(self) -> None:
         self._asked_at = time.monotonic()
-        self._asking = asyncio.create_task(self._ask(self._files))
+        self._asking = asyncio.create_task(self._checker.servers.check(self._files, self._take_report))
         self._update(errors=(), servers=dict.fromkeys(self.findings.servers, "waiting"))
 
-    async def _ask(self, files: Files) -> None:
-        await self._checker.servers.check(files, self._take_report)
-        # These were needed only for an earlier choice.
-        for server in self.findings.servers_that("waiting"):
-            self._take_report(server, None, ())
+    def _take_report(self, found: Findings) -> None:
+        self._update(errors=found.errors, servers=found.servers, files_left_out=found.files_left_out)
 
-    def _take_report(self, server: str, state: ServerState | None, errors: Sequence[Diagnostic]) -> None:
-        servers = dict(self.findings.servers)
-        if state:
-            servers[server] = state
-        else:
-            servers.pop(server, None)
-        # Two servers often find the same mistake.
-        known = {(error.file, error.line, error.column) for error in self.findings.errors}
-        others = [error for error in errors if (error.file, error.line, error.column) not in known]
-        found = sorted([*self.findings.errors, *others], key=lambda error: (error.file, error.line, error.column))
-        self._update(errors=tuple(found), servers=servers)
+    def _start_trial(self) -> None:
+        """Run the check command on the current choice, if someone is watching. The last result is stale meanwhile."""
+        self._stop_trial()
+        self._update(is_stale=self.findings.run is not None)
+        if self._checker.command and self._on_change:
+            self._trial = asyncio.create_task(self._run_trial(self._files))
 
-    def _run_command(self) -> None:
-        """Show the check command's result for the current choice: at once if it is known, and else after a run."""
-        self._stop_command()
-        known = next((run for files, run in self._runs if files == self._files), None)
-        self._update(run=known or self.findings.run, is_stale=bool(self.findings.run and not known))
-        if self._checker.command and self._on_change and not known:
-            self._running = asyncio.create_task(self._try(self._files))
-
-    async def _try(self, files: Files) -> None:
+    async def _run_trial(self, files: Files) -> None:
         command, trials = self._checker.command, self._checker.trials
-        if not await trials.can_run(command, files):
-            self._update(command="", run=None, is_stale=False)
-            return
-        self._update(command=command)
-        run = await trials.run(command, files)
-        self._runs.append((files, run))
-        self._update(run=run, is_stale=False)
+        run = None
+        if await trials.can_run(command, files):
+            self._update(command=command)
+            run = await trials.run(command, files)
+        self._update(command=command if run else "", run=run, is_stale=False)
 
-    def _stop_command(self) -> None:
-        if self._running:
-            self._running.cancel()
+    def _stop_trial(self) -> None:
+        if self._trial:
+            self._trial.cancel()
 
     def _update(self, **changes: object) -> None:
         findings = replace(self.findings, **changes)

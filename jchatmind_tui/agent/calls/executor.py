@@ -153,7 +153,7 @@ class ToolExecutor:
             viewed=output.viewed,
             skill=output.skill,
             is_waiting=output.is_waiting,
-            printed_lines=output.printed_lines,
+            printed=output.printed,
         )
         self.log.record(result)
         return result

@@ -20,7 +20,7 @@ from jchatmind_tui.workspace.syntax import syntax_error
 from jchatmind_tui.workspace.writing import apply, hard_link_warning
 
 
-class _CheckedChange(NamedTuple):
+class _InspectedChange(NamedTuple):
     change: FileChange
     stored: StoredChange
     syntax_error: str
@@ -50,20 +50,20 @@ class WriteBatch:
         files = tuple(change for change in self.draft.proposed.values() if change.before != change.after)
         if not files:
             return [_output_for(proposal, []) for proposal in self._proposals]
-        checked = await self._propose(files)
+        inspected = await self._propose(files)
         warning = " ".join(proposal.warning for proposal in self._proposals if proposal.warning)
-        remarks = [one.syntax_error for one in checked] + [one.link_warning for one in checked]
+        remarks = [one.syntax_error for one in inspected] + [one.link_warning for one in inspected]
         with self._checker.checking(files) as checks:
             answer = await self._gate.admit(Changes(files, warning=warning), self.calls, remarks, checks)
             if answer.files is not None:
-                checked = await asyncio.to_thread(_check, answer.files)
-            await self._write(checked, by="review" if answer.account else "model")
+                inspected = await asyncio.to_thread(_inspect, answer.files)
+            await self._write(inspected, by="review" if answer.account else "model")
             errors = await checks.record_applied()
 
         outputs = []
         for index, proposal in enumerate(self._proposals):
             names = {change.name for change in proposal.files}
-            written = [one for one in checked if one.change.name in names]
+            written = [one for one in inspected if one.change.name in names]
             if answer.account:
                 outputs.append(_reviewed_output(written, "See the first write's result." if index else answer.account))
             else:
@@ -72,36 +72,38 @@ class WriteBatch:
             outputs[-1] = replace(outputs[-1], content=f"{outputs[-1].text}\n{describe_errors(errors)}")
         return outputs
 
-    async def _propose(self, files: Sequence[FileChange]) -> list[_CheckedChange]:
-        """Check the changes, and record that they are proposed."""
-        checked = await asyncio.to_thread(_check, files)
+    async def _propose(self, files: Sequence[FileChange]) -> list[_InspectedChange]:
+        """Inspect the changes, and record that they are proposed."""
+        inspected = await asyncio.to_thread(_inspect, files)
         # A step that touches a secret is stored only once it is approved. A move would give the secret another name.
         if not any(self._boundary.holds_secret(file.path, file.before.data) for file in files if file.before):
             await asyncio.to_thread(store_contents, files, self._log.contents)
         call_ids = tuple(call.id for call in self.calls)
-        self._log.record(ChangesProposed(call_ids, tuple(one.stored for one in checked)))
-        return checked
+        self._log.record(ChangesProposed(call_ids, tuple(one.stored for one in inspected)))
+        return inspected
 
-    async def _write(self, checked: Sequence[_CheckedChange], by: Changer) -> None:
+    async def _write(self, inspected: Sequence[_InspectedChange], by: Changer) -> None:
         log = self._log
-        files = tuple(one.change for one in checked)
+        files = tuple(one.change for one in inspected)
         await asyncio.to_thread(store_contents, files, log.contents)
         folders = {folder for file in files if file.after for folder in file.path.parents}
         new_folders = sorted(self._boundary.name(folder) for folder in folders if not folder.exists())
-        event = FilesChanged(tuple(one.stored for one in checked), by, tuple(new_folders))
+        event = FilesChanged(tuple(one.stored for one in inspected), by, tuple(new_folders))
         # Not in a thread: Esc must find the write either not begun, or done and recorded.
         apply(self._boundary, files, on_commit=lambda: log.record(event))
-        for one in checked:
+        for one in inspected:
             if one.link_warning:
                 log.record(Noticed("hard_link", {"file": one.change.name}))
         await run_in_thread(lambda _: log.contents.trim(), "Making room for undo", log.signal)
 
 
-def _check(files: Sequence[FileChange]) -> list[_CheckedChange]:
-    return [_CheckedChange(file, summarize_change(file), syntax_error(file), hard_link_warning(file)) for file in files]
+def _inspect(files: Sequence[FileChange]) -> list[_InspectedChange]:
+    return [
+        _InspectedChange(file, summarize_change(file), syntax_error(file), hard_link_warning(file)) for file in files
+    ]
 
 
-def _output_for(proposal: Changes, written: list[_CheckedChange]) -> ToolOutput:
+def _output_for(proposal: Changes, written: list[_InspectedChange]) -> ToolOutput:
     """The output of a call whose changes were approved as it proposed them."""
     if not written:
         return ToolOutput("Done. That leaves the files as they already were.", "no change")
@@ -113,7 +115,7 @@ def _output_for(proposal: Changes, written: list[_CheckedChange]) -> ToolOutput:
     return ToolOutput("\n".join([proposal.result, *_warnings(written)]), summary)
 
 
-def _reviewed_output(written: list[_CheckedChange], account: str) -> ToolOutput:
+def _reviewed_output(written: list[_InspectedChange], account: str) -> ToolOutput:
     """The output of a call in a step that the user changed in the review. `account` says how they changed it."""
     text = "\n".join(["The user reviewed this step, and only part landed as proposed.", account, *_warnings(written)])
     if not written:
@@ -121,10 +123,10 @@ def _reviewed_output(written: list[_CheckedChange], account: str) -> ToolOutput:
     return ToolOutput(text, f"{_line_counts(written)}, reviewed")
 
 
-def _warnings(written: list[_CheckedChange]) -> list[str]:
+def _warnings(written: list[_InspectedChange]) -> list[str]:
     errors = [f"Warning: {one.syntax_error} Fix that next." for one in written if one.syntax_error]
     return errors + [f"Warning: {one.link_warning}" for one in written if one.link_warning]
 
 
-def _line_counts(written: list[_CheckedChange]) -> str:
+def _line_counts(written: list[_InspectedChange]) -> str:
     return f"+{sum(one.stored.added for one in written)} −{sum(one.stored.removed for one in written)}"

@@ -40,7 +40,9 @@ class InboxHook(Hook):
 
     async def _attach_files(self, text: str) -> None:
         """Read the files that a message names with `@`, under the same rules as any other read."""
-        for path, first, last in await asyncio.to_thread(mentions, text, self._is_file):
+        # A quoted line, as in a comment on a diff, is not the user's own text.
+        own = "\n".join(line for line in text.split("\n") if not line.startswith("> "))
+        for path, first, last in await asyncio.to_thread(mentions, own, self._is_file):
             lines = {"offset": first, "limit": last - first + 1} if first and last else {}
             await self.executor.run_added(read_file.make_call(file_path=path, **lines), by="user")
 

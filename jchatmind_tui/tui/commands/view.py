@@ -5,7 +5,7 @@ from textual.actions import SkipAction
 from jchatmind_tui.config.settings import save_user_settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
-from jchatmind_tui.tui.actions import OFFERED
+from jchatmind_tui.tui.actions import offered_actions
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.commands import typed_or_next
 from jchatmind_tui.tui.dialogs import Chooser, Option, TextViewer, ask_for_text
@@ -96,7 +96,8 @@ async def theme(app: BaseApp, name: str) -> None:
 
 async def palette(app: BaseApp, _: str) -> None:
     """Let the user search the actions and run one."""
-    actions = [action for action in OFFERED if action in app.ACTIONS]
+    offered = offered_actions(is_question_pending=app.main.approval.is_pending)
+    actions = [action for action in offered if action in app.ACTIONS]
     options = [Option(f"/{a.name:<12}{app.keymap.label(a.name):<9}", tr(a.help), a.help) for a in actions]
     picked = await app.ask(Chooser(tr("Actions"), "", options))
     if picked is not None:

@@ -6,7 +6,7 @@ from jchatmind_tui.core.events import CallFinished
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import CallOutcome
-from jchatmind_tui.core.text import counted, duration, line_count, one_line
+from jchatmind_tui.core.text import counted, duration, one_line
 from jchatmind_tui.tools.labels import command_of, label_of
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Openable, plain, printable
 from jchatmind_tui.tui.drawing.code import highlighted
@@ -37,8 +37,9 @@ def last_lines(text: str, count: int) -> list[str]:
 
 def printed_by(result: CallFinished) -> str:
     """What a command printed, without the notes for the model. All of the output for any other result."""
-    count = result.printed_lines
-    return result.output if count is None else "\n".join(result.output.split("\n", count)[:count])
+    if result.printed is None:
+        return result.output
+    return "\n".join(result.output.split("\n")[: result.printed.kept])
 
 
 class CallBlock(Openable):
@@ -91,7 +92,7 @@ class CallBlock(Openable):
             name = Span(printable(one_line(self.call.name, 40)), "accent")
             return [name, Span(f" {printable(label_of(self.call).subject)}")]
         first, _, rest = text.partition("\n")
-        more = [Span(f"  +{tr(counted(line_count(rest), 'line'))}", "muted")] if rest else []
+        more = [Span(f"  +{tr(counted(len(rest.splitlines()), 'line'))}", "muted")] if rest else []
         prompt = Span("! " if self._by == "user" else "$ ", "bold accent")
         return [prompt, Span(printable(first[:_MAX_LINE_CHARS]), "bold"), *more]
 
@@ -103,8 +104,8 @@ class CallBlock(Openable):
         if result is None:
             return [*label, Span(f"{tr('running')}  {max(0, time.time() - self._began):.0f} s", "accent")]
         summary = result.summary if len(result.summary) <= MAX_SUMMARY_CHARS else result.outcome
-        hidden = (result.printed_lines or 0) > len(self._tail())
-        size = f"{tr(counted(result.printed_lines or 0, 'line'))}  " if hidden else ""
+        total = result.printed.total if result.printed else 0
+        size = f"{tr(counted(total, 'line'))}  " if total > len(self._tail()) else ""
         colour = "error" if result.outcome == "failed" else "muted"
         took = f"  {duration(result.seconds)}" if result.seconds else ""
         return [*label, Span(size, "muted"), Span(tr(summary), colour), Span(took, "muted")]
@@ -116,10 +117,10 @@ class CallBlock(Openable):
         if self._by == "user":
             return last_lines(printed_by(result), _LINES_OF_USERS_COMMAND)
         has_failed = result.outcome in ("failed", "unknown")
-        if result.printed_lines is None and (has_failed or result.outcome == "denied"):
+        if result.printed is None and (has_failed or result.outcome == "denied"):
             is_rejected = result.summary == "rejected"
             return [] if is_rejected else self._error_lines(result)
-        if result.printed_lines is None and not command_of(self.call):
+        if result.printed is None and not command_of(self.call):
             return []
         return last_lines(printed_by(result), _LINES_AFTER_FAILURE if has_failed else _LINES_AFTER_SUCCESS)
 

@@ -19,15 +19,16 @@ _PREVIEW_LINES = 12
 
 
 class ChangeBlock(Openable):
-    """One changed file. If it has `redraw`, the start of its diff is loaded when it comes into view."""
+    """One changed file. With `shows_diff`, the start of its diff is loaded when it comes into view."""
 
     def __init__(
-        self, heading: Words, change: StoredChange, contents: Contents, redraw: Callable[[], None] | None
+        self, heading: Words, change: StoredChange, contents: Contents, redraw: Callable[[], None], *, shows_diff: bool
     ) -> None:
         self._heading = heading
         self._change = change
         self._contents = contents
         self._redraw = redraw
+        self._shows_diff = shows_diff
         self._loading: asyncio.Task[list[Block]] | None = None
 
     @property
@@ -35,7 +36,7 @@ class ChangeBlock(Openable):
         return self._change.name
 
     def draw(self, width: int) -> list[Line]:
-        diff = self._preview(width - 2) if self._redraw else []
+        diff = self._preview(width - 2) if self._shows_diff else []
         return self._heading.draw(width) + hanging([Span("  ")], diff)
 
     def in_full(self) -> list[Block]:
@@ -63,8 +64,7 @@ class ChangeBlock(Openable):
 
     def _loaded(self, _: object) -> None:
         self.forget()
-        if self._redraw:
-            self._redraw()
+        self._redraw()
 
 
 def beyond_undo(loss: Loss) -> list[Block]:
@@ -76,8 +76,10 @@ def beyond_undo(loss: Loss) -> list[Block]:
     return [Words([Span(f"{what}  ", "warning"), Span(why, "muted")], [Span("! ", "bold warning")])]
 
 
-def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[], None] | None) -> list[Block]:
-    """Blocks that list changed files. With `redraw` they show their diffs, and call it when one is ready."""
+def changed(
+    event: FilesChanged, contents: Contents | None, redraw: Callable[[], None], *, shows_diffs: bool
+) -> list[Block]:
+    """Blocks that list changed files. They call `redraw` when a diff is ready."""
     mark = Span("↶ ", "accent") if event.by in ("undo", "redo") else Span("✓ ", "success")
     blocks: list[Block] = []
     changes = describe_changes(event)
@@ -85,7 +87,7 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
         heading = Words([Span(f"{tr(text)} "), *tally_line(change.added, change.removed)], [mark])
         if contents and (change.added or change.removed):
             is_one_of_many = event.by == "command" and (index >= _MAX_DIFFS_OF_A_COMMAND or change.is_ignored)
-            blocks.append(ChangeBlock(heading, change, contents, None if is_one_of_many else redraw))
+            blocks.append(ChangeBlock(heading, change, contents, redraw, shows_diff=shows_diffs and not is_one_of_many))
         else:
             blocks.append(heading)
     notes = []
@@ -93,7 +95,7 @@ def changed(event: FilesChanged, contents: Contents | None, redraw: Callable[[],
         notes.append(tr(f"And {len(changes) - _MAX_FILES} more."))
     if event.by == "command" and event.files and event.beyond_undo:
         notes.append(tr("A command did that. /revert takes it back, but not what follows."))
-    elif event.by == "command" and event.files and redraw:
+    elif event.by == "command" and event.files and shows_diffs:
         notes.append(tr("A command did that. /diff shows it all; /revert takes it back."))
     if notes:
         blocks += _note(" ".join(notes))

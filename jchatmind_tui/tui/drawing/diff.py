@@ -176,7 +176,7 @@ class _Body:
             yield from self._unchanged(range(hunk.end, min(hunk.end + context, following)))
         yield from self._noted_lines(len(file.old))
         yield from map(_remark, _remarks(file))
-        yield from self._notes_on(FileLine(file, None, -1))
+        yield from self._notes_on(FileLine.whole(file))
 
     def _hunk(self, hunk: Hunk) -> Iterator[Block]:
         removed = self._file.old[hunk.start : hunk.end]

@@ -1,11 +1,16 @@
 """The block of facts that ends a turn which changed files."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from jchatmind_tui.core.events import Entry
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, Words
 from jchatmind_tui.tui.drawing.lines import Line, Span, padded, width_of
+
+if TYPE_CHECKING:
+    from jchatmind_tui.agent.facts import Fact
 
 _TONES = {"plain": ("•", "muted"), "good": ("✓", "success"), "bad": ("✗", "error"), "warning": ("!", "warning")}
 _SIGN_COLOURS = {"-": "error", "+": "success"}
@@ -17,10 +22,14 @@ class FactsBlock(Block):
     def __init__(self, turn: Sequence[Entry]) -> None:
         self._turn = turn
 
-    def draw(self, width: int) -> list[Line]:
+    @cached_property
+    def _facts(self) -> "list[Fact]":
         from jchatmind_tui.agent.facts import facts_of
 
-        facts = facts_of(self._turn)
+        return facts_of(self._turn)
+
+    def draw(self, width: int) -> list[Line]:
+        facts = self._facts
         column = max(width_of([Span(tr(fact.label))]) for fact in facts) + 4
         title = [Span("── ", "border"), Span(tr("This turn"), "bold"), Span(" ")]
         lines = [[*title, Span("─" * (width - width_of(title)), "border")]]

@@ -43,16 +43,14 @@ class CheckBlock(Openable):
         if run is None:
             return Span("○ ", "accent"), Span(tr("Check running"), "accent")
         if self._findings.is_stale:
-            state = tr(
-                "Stale: it passed before; running again" if run.has_passed else "Stale: it failed before; running again"
-            )
+            state = tr("Stale (it passed); running again" if run.has_passed else "Stale (it failed); running again")
             return Span("○ ", "warning"), Span(state, "warning")
         return describe_run(run)
 
 
 def summary_blocks(findings: Findings, output_lines: int) -> list[Block]:
     """The rows that stay in view below a diff. None if nothing checks it."""
-    blocks: list[Block] = [_errors_row(findings)] if findings.servers else []
+    blocks: list[Block] = [_errors_row(findings)] if findings.has_server_results else []
     return [*blocks, CheckBlock(findings, output_lines, _FILL)] if findings.command else blocks
 
 
@@ -81,6 +79,11 @@ def describe_servers(findings: Findings, *, is_over: bool = False) -> tuple[Span
         return Span("■ ", "muted"), Span(tr("Not checked in time"), "muted")
     if findings.servers_that("waiting"):
         return Span("○ ", "accent"), Span(tr("Looking for errors"), "accent")
+    if findings.files_left_out:
+        left_out = tr(f"{counted(findings.files_left_out, 'file')} not checked")
+        return Span("! ", "warning"), Span(
+            f"{tr('No new errors')}  {left_out}" if findings.servers_that("answered") else left_out, "warning"
+        )
     if findings.servers_that("answered"):
         return Span("✓ ", "success"), Span(tr("No new errors"), "success")
     return Span("! ", "warning"), Span(tr("Not checked; /checks says why"), "warning")

@@ -10,7 +10,7 @@ from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.mentions import written
 from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SLASHES, half_width
 from jchatmind_tui.tui import aliases
-from jchatmind_tui.tui.actions import ANSWERS, GIVE_WAY, OFFERED
+from jchatmind_tui.tui.actions import GIVE_WAY, offered_actions
 
 if TYPE_CHECKING:
     from jchatmind_tui.knowledge.skills import Skills
@@ -37,19 +37,15 @@ def commands_for(text: str, skills: "Skills | None", *, is_question_pending: boo
     if not re.fullmatch(rf"[{SLASHES}][\w:-]*", text):
         return []
     typed = half_width(text[1:])
-    known = {action.name: tr(action.help) for action in OFFERED}
+    known = {action.name: tr(action.help) for action in offered_actions(is_question_pending=is_question_pending)}
     for name, skill in skills.by_name.items() if skills else ():
         command = SKILL_PREFIX + name if name in known and name not in GIVE_WAY else name
         known[command] = skill.description if skill.folder else tr(skill.description)
     if typed:
         for name, description in aliases.descriptions().items():
             known.setdefault(name, description)
-
-    def rank(name: str) -> tuple[bool, bool]:
-        has_nothing_to_answer = name in ANSWERS and not is_question_pending
-        return name != typed, has_nothing_to_answer
-
-    found = sorted((name for name in known if name.startswith((typed, SKILL_PREFIX + typed))), key=rank)
+    found = [name for name in known if name.startswith((typed, SKILL_PREFIX + typed))]
+    found.sort(key=lambda name: name != typed)
     return [Suggestion(len(text), f"/{name} ", f"/{name}", known[name]) for name in found]
 
 

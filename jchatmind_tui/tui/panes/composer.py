@@ -9,11 +9,13 @@ from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.keys import Keys
 from textual.message import Message
 from textual.widgets import TextArea
+from textual.widgets.text_area import Edit, EditResult
 
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.tui.panes.completion import FileCompleter, Suggestion, commands_for, is_mentioning
 from jchatmind_tui.tui.panes.tray import Tray
+from jchatmind_tui.tui.textual_patches import paint_now
 
 if TYPE_CHECKING:
     from jchatmind_tui.knowledge.skills import Skills
@@ -95,6 +97,13 @@ class Composer(TextArea):
             self._tray.is_current = False
             return
         event.prevent_default().stop()
+
+    def edit(self, edit: Edit) -> EditResult:
+        """Make an edit, and show it before the next frame of a stream. In a rush of keys, only the last does."""
+        result = super().edit(edit)
+        if self.has_focus and not self.app.message_queue_size:
+            paint_now(self)
+        return result
 
     def on_paste(self, event: events.Paste) -> None:
         event.text = self._folded(visible(event.text.replace("\r\n", "\n").replace("\r", "\n")))

@@ -86,5 +86,5 @@ class StatusLine(LineView):
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         for hint, columns in self.status.columns.items():
-            if offset and offset.x in columns:
+            if offset is not None and offset.x in columns:
                 activate(self.app, event, key=key_named(hint.key), action=hint.action)

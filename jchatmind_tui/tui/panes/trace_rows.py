@@ -243,7 +243,7 @@ class CallRow(Row):
         if not self.result:
             lines = last_lines(self.output, _LIVE_LINES)
         else:
-            lines = last_lines(printed_by(self.result), 1) if self.result.printed_lines else []
+            lines = last_lines(printed_by(self.result), 1) if self.result.printed else []
         return [[Span("     │ ", "border"), Span(line, "muted")] for line in lines]
 
     def sides(self, width: int) -> tuple[Line, Line]:
@@ -293,6 +293,6 @@ class ChecksRow(Row):
     def sides(self, width: int) -> tuple[Line, Line]:
         findings = self.findings
         run = findings.current_run
-        left = describe_servers(findings, is_over=True) if findings.servers or not run else describe_run(run)
+        left = describe_servers(findings, is_over=True) if findings.has_server_results or not run else describe_run(run)
         names = [*findings.servers, *([tr(run.summary)] if run else [])]
         return [Span("     "), *left], [Span(" ".join(names), "muted")]

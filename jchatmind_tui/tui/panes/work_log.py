@@ -40,8 +40,8 @@ class WorkLog:
         self._added_by: dict[str, str] = {}
         self._lookups: dict[str, LookupsBlock] = {}
         self._proposal = ChangesProposed((), ())
-        self._asked: tuple[str, ...] = ()
-        """The calls of the latest question, until they have finished."""
+        self._asked: set[str] = set()
+        """The calls of the latest question that have not finished."""
 
     def show_output(self, output: CommandOutput) -> None:
         if block := self.running.get(output.call_id):
@@ -61,14 +61,14 @@ class WorkLog:
             case ChangesProposed() as proposal:
                 self._proposal = proposal
             case ApprovalAsked(call_ids=call_ids):
-                self._asked = call_ids
+                self._asked = set(call_ids)
                 self._set_waiting(is_waiting=True)
             case ApprovalAnswered() as answer:
                 self._set_waiting(is_waiting=False)
                 return self._rejection(answer) if answer.verdict == "rejected" else []
             case FilesChanged() as event:
                 was_seen = event.by in ("undo", "redo") or self._was_shown_for_approval
-                return changed(event, contents, None if was_seen else self._redraw)
+                return changed(event, contents, self._redraw, shows_diffs=not was_seen)
             case ProposalChecked() as event:
                 return checked(event)
             case CallFinished(call_id=call_id) as result if call_id in self._calls:
@@ -77,7 +77,8 @@ class WorkLog:
 
     @property
     def _was_shown_for_approval(self) -> bool:
-        return bool(self._asked) and self._asked == self._proposal.call_ids
+        """Whether the latest question was about the latest proposed changes."""
+        return not self._asked.isdisjoint(self._proposal.call_ids)
 
     def _start(self, call: ToolCall, entry: Entry, last: Block | None) -> list[Block]:
         label = label_of(call)
@@ -96,8 +97,7 @@ class WorkLog:
 
     def _finish(self, call: ToolCall, entry: Entry, result: CallFinished) -> list[Block]:
         was_asked = call.id in self._asked
-        if self._asked[-1:] == (call.id,):
-            self._asked = ()
+        self._asked.discard(call.id)
         was_added = self._added_by.pop(call.id, None)
         if block := self.running.pop(call.id, None):
             block.result = result

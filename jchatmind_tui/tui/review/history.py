@@ -22,7 +22,7 @@ TITLES: dict[Extent, str] = {
     "conversation": "What this conversation changed",
     "turn": "What the latest turn changed",
 }
-_KEYS = "Tab turn or all · j/k move · c comment · Enter send comments · Esc close"
+_KEYS = "Tab this turn or all · j/k move · c comment · Enter send them · Esc close"
 
 
 class ChangesScreen(CommentingScreen[bool]):

@@ -106,5 +106,5 @@ def _is_main_line(block: Block, hunk: Hunk) -> bool:
 
 def _target_of(block: Block) -> Target | None:
     if isinstance(block, HunkBar) and not block.hunk.lines and block.hunk.start == block.hunk.end:
-        return FileLine(block.file, None, -1)
+        return FileLine.whole(block.file)
     return block.target if isinstance(block, DiffLine | StepBlock) else None

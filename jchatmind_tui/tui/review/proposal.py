@@ -90,6 +90,7 @@ class ReviewScreen(CommentingScreen[Answer]):
                 raise SetupError("Only text that is being written can be edited.")
             text = edit(self.app, file.text, file.change.name, self._bar.hunk.start + 1)
             await asyncio.to_thread(file.rewrite, text)
+            self.state.move_comments()
             self._problem = await asyncio.to_thread(lambda: " ".join(map(syntax_error, file.outcome())))
         except (SetupError, ToolError) as error:
             self._problem = str(error)

@@ -43,6 +43,13 @@ class ReviewState:
             if self.question.checks:
                 self.question.checks.choose(await asyncio.to_thread(self.review.outcome))
 
+    def move_comments(self) -> None:
+        """Keep each comment on its line after the user has edited a file. Those that meet on one line are joined."""
+        moved: dict[Target, list[str]] = defaultdict(list)
+        for target, text in self.comments.items():
+            moved[target.after_rewrite() if isinstance(target, FileLine) else target].append(text)
+        self.comments = {target: " ".join(texts) for target, texts in moved.items()}
+
     def notes(self) -> Notes:
         """The errors and the comments, by their lines."""
         notes: dict[Target, list[Block]] = defaultdict(list)

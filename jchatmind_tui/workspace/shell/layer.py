@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from jchatmind_tui.core.proposals import FileChange
+from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.workspace.shell.folders import SandboxFolders, mirrored, remove_tree
 from jchatmind_tui.workspace.signatures import Signature
 
@@ -32,19 +32,23 @@ class Layer:
         for top in self.tops:
             copy_folders(self.upper, top, [top])
 
-    def put(self, change: FileChange) -> None:
-        """Make a change on the layer, as if a command had made it. The project itself is not touched."""
-        top = next(top for top in self.tops if top in change.path.parents)
-        copy_folders(self.upper, top, filter(os.path.isdir, change.path.parents))
-        path = Path(f"{self.upper}{change.path}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if change.after is None:
-            os.mknod(path, stat.S_IFCHR)
-        elif change.after.is_link:
-            path.symlink_to(os.fsdecode(change.after.data))
-        else:
-            path.write_bytes(change.after.data)
-            path.chmod(stat.S_IMODE(change.after.mode))
+    def put(self, changes: Sequence[FileChange]) -> None:
+        """Make changes on a new layer, as if a command had made them. The project itself is not touched."""
+        written = {change.path for change in changes if change.after}
+        new_folders = {folder for path in written for folder in path.parents}
+        # What a new file or link replaces, and what a new folder replaces, is hidden without a whiteout.
+        needed = [
+            change
+            for change in changes
+            if change.after or (change.path not in new_folders and written.isdisjoint(change.path.parents))
+        ]
+        # All folders come first, so that no later step can follow a link out of the layer.
+        for change in needed:
+            top = next(top for top in self.tops if top in change.path.parents)
+            copy_folders(self.upper, top, filter(os.path.isdir, change.path.parents))
+            os.makedirs(f"{self.upper}{change.path.parent}", exist_ok=True)
+        for change in needed:
+            _create(f"{self.upper}{change.path}", change.after)
 
     def mount_plan(self, masked: Iterable[Path]) -> list[tuple[str, str, str, list[str]]]:
         """For each top: where to mount its overlay, and its upper, work and lower folders.
@@ -67,6 +71,18 @@ class Layer:
 
     def remove(self) -> None:
         remove_tree(self.folder)
+
+
+def _create(path: str, state: FileState | None) -> None:
+    """Create a file, a link or, for None, a whiteout. Nothing may be at the path yet."""
+    if state is None:
+        os.mknod(path, stat.S_IFCHR)
+    elif state.is_link:
+        os.symlink(state.data, os.fsencode(path))
+    else:
+        with open(path, "xb") as file:
+            file.write(state.data)
+        os.chmod(path, stat.S_IMODE(state.mode))
 
 
 def copy_folders(destination: str, top: Path, folders: Iterable[Path]) -> None:

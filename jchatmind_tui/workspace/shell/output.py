@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from jchatmind_tui.core.decoding import decode, encoding_label
+from jchatmind_tui.core.proposals import LineCounts
 
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[(=>78][B0]?)")
 _BACK_TO_START = re.compile(rb"\x1b\[[01]?G")
@@ -36,8 +37,10 @@ class Output:
         self._head = b""
         self._tail = b""
         self._omitted_bytes = 0
+        self._line_feeds = 0
 
     def feed(self, data: bytes) -> None:
+        self._line_feeds += data.count(b"\n")
         room = self._keep * _BYTES_PER_CHARACTER
         tail = self._tail + data
         if len(tail) > 2 * room:
@@ -50,6 +53,12 @@ class Output:
             self._omitted_bytes += cut
             tail = tail[cut:]
         self._tail = tail
+
+    def line_counts(self, text: str) -> LineCounts:
+        """How many lines the decoded `text` has, and how many were printed if that is more."""
+        kept = text.count("\n") + 1 if text else 0
+        is_cut = self._omitted_bytes or len(text) > 2 * self._keep
+        return LineCounts(kept, max(kept, self._line_feeds) if is_cut else kept)
 
     def decoded(self) -> Printed:
         data = self._head + self._tail

@@ -39,14 +39,14 @@ async def test_the_check_sees_every_kind_of_change_and_the_disk_gets_none(start,
     assert exactly(project) == before
 
 
-async def test_another_choice_makes_the_result_stale_until_it_has_run_and_an_earlier_one_is_remembered(start, layered):
+async def test_another_choice_makes_the_result_stale_until_it_has_run(start, layered):
     seen = []
     assistant = start(watching(seen, lambda files: files[:1], tuple), check_command="test ! -e breaks")
 
     await together(assistant, writing("fine"), writing("breaks"))
 
     states = [(findings.run and findings.run.has_passed, findings.is_stale) for findings in seen]
-    assert states == [(None, False), (False, False), (False, True), (True, False), (False, False), (False, False)]
+    assert states == [(None, False), (False, False), (False, True), (True, False), (True, True), (False, False)]
 
 
 async def test_a_commands_changes_are_checked_and_a_failure_goes_back_with_them(start, layered):
@@ -86,3 +86,26 @@ async def test_the_check_does_not_run_ahead_with_no_layer_or_against_a_deny_rule
     trials = start(deny=deny).agent.executor.checker.trials
 
     assert not await trials.can_run("touch a", ())
+
+
+@pytest.mark.parametrize(
+    ("command", "listing"),
+    [
+        ("rm -r lib; ln -s {outside} lib", "f f l lib"),
+        ("rm -r lib; echo x > lib", "f f f lib"),
+        ("rm f; mkdir f; echo x > f/g", "d f d lib d lib/sub f f/g f lib/a f lib/sub/c"),
+    ],
+)
+async def test_a_path_that_changes_its_kind_is_checked_as_it_would_land(
+    start, put, tmp_path, layered, command, listing
+):
+    for name in ("f", "lib/a", "lib/sub/c"):
+        put(name)
+    outside, seen = tmp_path / "outside", []
+    outside.mkdir()
+    assistant = start(watching(seen), mode="preview", check_command="find * -printf '%y %p\\n' | sort")
+
+    await together(assistant, call("execute_command", command=command.format(outside=outside)))
+
+    assert " ".join(seen[-1].run.output.split()) == listing
+    assert list(outside.iterdir()) == []

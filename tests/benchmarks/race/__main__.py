@@ -20,7 +20,7 @@ MEASURES = {
     "launch": ("Launch to prompt", "{:.2f} s", "pi", 0.4),
     "first_request": ("Launch plus first Enter to request", "{:.2f} s", "pi", 0.5),
     "paced_cpu": ("CPU of a paced stream", "{:.2f} s", "codex", 0.8),
-    "echo": ("Key echo while streaming, p95", "{:.0f} ms", "pi", 1),
+    "echo": ("Key echo while streaming, p95", "{:.0f} ms", "pi", 0.6),
     "burst_wall": ("59 KB burst, wall time", "{:.2f} s", "pi", 0.5),
     "burst_cpu": ("59 KB burst, CPU", "{:.2f} s", "pi", 0.5),
     "memory": ("Memory after the burst", "{:.0f} MB", "pi", 0.7),

@@ -12,7 +12,6 @@ from jchatmind_tui.agent.calls.commands.sandbox_notes import sandbox_notes
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import ToolOutput
-from jchatmind_tui.core.text import line_count
 from jchatmind_tui.core.threads import run_to_the_end
 
 _CTRL_C = "\x03"
@@ -52,9 +51,10 @@ class JobControl:
     async def report(self, job: Job) -> ToolOutput:
         """A job's new output and its state. That output then counts as read."""
         printed, encoding = job.output.decoded()
-        job.output.clear()
         # A dev server clears its screen with empty lines.
         printed = re.sub(r"\n{3,}", "\n\n", printed).lstrip("\n")
+        line_counts = job.output.line_counts(printed)
+        job.output.clear()
         lines = [printed or "[No new output]", f"[Job {job.number} {job.ending or _running_state(job)}]"]
         if encoding:
             lines.append(f"[The output was read as {encoding}.]")
@@ -77,7 +77,7 @@ class JobControl:
             f"job {job.number} {state if job.ending else 'running'}",
             outcome="failed" if job.status else "ok",
             is_waiting=not job.ending,
-            printed_lines=line_count(printed),
+            printed=line_counts,
         )
 
 

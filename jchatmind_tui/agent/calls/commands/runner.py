@@ -24,7 +24,6 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import CommandOutput, FilesChanged, Loss, Noticed
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, Command, ToolOutput
-from jchatmind_tui.core.text import line_count
 from jchatmind_tui.core.threads import defer_cancellation, run_to_the_end
 from jchatmind_tui.core.wording import describe_for_model
 from jchatmind_tui.store.conversation import AgentLog
@@ -197,7 +196,7 @@ class CommandRunner:
             ending,
             content="\n".join(filter(None, lines)),
             is_waiting=bool(_SLEEPS.search(command.text)),
-            printed_lines=line_count(printed),
+            printed=output.line_counts(printed),
         )
 
     async def _access_for(self, request: _Request) -> Access | None:

@@ -54,18 +54,16 @@ class TrialRunner:
 
         return await asyncio.to_thread(can_run)
 
-    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun:
-        """Run a command in the project as it would be with exactly these changes."""
+    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun | None:
+        """Run a command in the project as it would be with exactly these changes. None if it could not be started."""
         began = time.monotonic()
         output = Output(self.limits.characters // 4, self.encoding)
         try:
             status = await self._status(text, files, output)
-            summary = "timed out" if status is None else f"exit {status}"
-        except OSError as error:
-            status = None
-            summary = "failed"
-            output.feed(f"Could not run the command: {error}.".encode(errors="replace"))
+        except OSError:
+            return None
         printed = self.gate.log.redactor.clean(output.decoded().text)
+        summary = "timed out" if status is None else f"exit {status}"
         return CheckRun(status == 0, summary, printed, time.monotonic() - began)
 
     async def _status(self, text: str, files: Sequence[FileChange], output: Output) -> int | None:
@@ -87,6 +85,5 @@ class TrialRunner:
 
     def _prepare(self, layer: Layer, files: Sequence[FileChange]) -> Access:
         caches.prune(layer)
-        for change in files:
-            layer.put(change)
+        layer.put(files)
         return dataclasses.replace(self.launcher.policy.access().without_outside_writes(), layer=layer)
