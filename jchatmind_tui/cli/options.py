@@ -43,6 +43,7 @@ _SETTINGS = (
     option("--token-budget", type=_POSITIVE, metavar="N", help="The tokens that this run may use."),
     option("--context-window", type=_POSITIVE, metavar="N", help="The model's window, in tokens."),
     option("--max-tokens", type=_POSITIVE, metavar="N", help="The longest reply, in tokens."),
+    option("--effort", type=Choice(["off", "low", "medium", "high", "max"]), help="How hard the model thinks."),
     option("--temperature", type=float, metavar="T", help="From 0 to 2."),
     option("--tool-choice", type=Choice(["auto", "none", "required"]), help="Forbid calls, or require one first."),
     option("--no-stream", "stream", flag_value=False, default=None, help="Ask for whole replies."),

@@ -55,11 +55,17 @@ class ModelProfile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     tools: tuple[str, ...] | None = None
     """The built-in tools that the model is told of. None for all."""
 
-    edit_tool: Literal["edit_file", "write_file"] = "edit_file"
+    edit_tool: Literal["edit_file", "apply_patch", "write_file"] = "edit_file"
     """The tool with which the model should change a file that exists."""
 
     prompt: str = ""
     """The rules in the system prompt. `{edit_tool}` stands for that tool's name."""
+
+    states_environment: bool = True
+    """Whether the system prompt describes the machine and the project in full."""
+
+    images: bool = True
+    """Whether the model can see pictures. If not, it gets a line of text in place of each."""
 
     line_numbers: bool = True
     """Whether a file is shown to the model with the number of each line."""
@@ -76,6 +82,8 @@ class ModelTraits(NamedTuple):
     is_embedded: bool = False
     calls_as_text: bool = False
     """Whether the user has chosen a text protocol, in place of native tool calls."""
+    takes_images: bool | None = None
+    """What the server says. None if it does not say."""
 
 
 def profile_for(traits: ModelTraits, overrides: Json) -> ModelProfile:
@@ -87,12 +95,19 @@ def profile_for(traits: ModelTraits, overrides: Json) -> ModelProfile:
         "small_window": traits.context_window is not None and traits.context_window <= SMALL_WINDOW,
         "calls_as_text": traits.calls_as_text,
     }
-    layers = [rule["profile"] for rule in _rules() if all(conditions[name] for name in rule["when"])]
+    layers = [rule["profile"] for rule in _rules() if _applies(rule, conditions, traits.name)]
+    if traits.takes_images is not None:
+        layers.append({"images": traits.takes_images})
     values: Json = {"size": size, "repairs": {}}
     for layer in [*layers, overrides]:
         repairs = values["repairs"] | layer.get("repairs", {})
         values |= layer | {"repairs": repairs}
     return msgspec.convert(values, ModelProfile)
+
+
+def _applies(rule: Json, conditions: dict[str, bool], model: str) -> bool:
+    is_for_model = re.search(rule.get("model", ""), model, re.IGNORECASE)
+    return bool(is_for_model) and all(conditions[name] for name in rule.get("when", ()))
 
 
 def _size_of(traits: ModelTraits) -> Size:

@@ -10,10 +10,13 @@ from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.config.model_profile import ModelProfile
 from jchatmind_tui.config.presets import Api
 from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.model import Effort
 from jchatmind_tui.core.proposals import Mode
 from jchatmind_tui.core.rules import problem_with
 
 Positive = Annotated[int, Meta(gt=0)]
+HeaderName = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_-]+\Z")]
+HeaderValue = Annotated[str, Meta(pattern=r"\A([!-~]([ -~]*[!-~])?)?\Z")]
 ToolProtocol = Literal["auto", "native", "react", "json", "tagged"]
 
 
@@ -52,6 +55,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tool_protocol: ToolProtocol = "auto"
     model_profile: Json = field(default_factory=dict)
     extra_body: Json = field(default_factory=dict)
+    headers: dict[HeaderName, HeaderValue] = field(default_factory=dict)
     requests_per_minute: Annotated[float, Meta(gt=0)] | None = None
     max_retries: Annotated[int, Meta(ge=0)] = 5
     stall_seconds: Annotated[float, Meta(gt=0)] | None = None
@@ -60,6 +64,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     stream: bool = True
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     max_tokens: Positive | None = None
+    effort: Effort | None = None
     tool_choice: Literal["auto", "none", "required"] | None = None
     context_window: Positive | None = None
     max_steps: Positive = 50

@@ -36,6 +36,7 @@ FailureKind = Literal[
     "no_tools",
     "bad_request",
     "bad_call",
+    "stale_reasoning",
     "connect",
     "certificate",
     "dropped",
@@ -94,6 +95,17 @@ class PlanAnswered(StoredEvent, frozen=True):
     reason: str = ""
 
 
+class EnvironmentDescribed(StoredEvent, frozen=True):
+    """What the system prompt says of the machine and the project. It is kept so that the prompt stays the same."""
+
+    folder: str
+    text: str
+
+
+class ReasoningDropped(StoredEvent, frozen=True):
+    """The provider refused the reasoning of earlier replies, so none of that is sent back any more."""
+
+
 class RequestSent(StoredEvent, frozen=True):
     """A request was sent to the model. Its body is stored separately."""
 
@@ -131,6 +143,8 @@ class RequestFailed(StoredEvent, frozen=True):
     retry_after: float | None = None
     should_retry: bool | None = None
     """Whether the server says to retry. None if it did not say."""
+    models: tuple[str, ...] = ()
+    """The models that the server lists, if it does not have the one that was asked for."""
 
 
 class CallAdded(StoredEvent, frozen=True):
@@ -324,6 +338,8 @@ Event = (
     | Briefed
     | PlanUpdated
     | PlanAnswered
+    | EnvironmentDescribed
+    | ReasoningDropped
     | RequestSent
     | ReplyReceived
     | RequestFailed

@@ -31,11 +31,13 @@ class Image(Value, frozen=True):
 
     media_type: str
     data: bytes
+    width: int = 0
+    height: int = 0
 
     @property
     def text(self) -> str:
         """The words that stand for the picture where only text can go."""
-        return f"[{self.media_type}, {len(self.data):,} bytes, not shown]"
+        return f"[Image, {self.width}×{self.height} pixels]"
 
 
 class Attachment(Value, frozen=True):
@@ -57,6 +59,11 @@ Content = str | tuple[Part, ...]
 def parts_of(content: Content) -> tuple[Part, ...]:
     """The content as a tuple of parts. Plain text is one part."""
     return (content,) if isinstance(content, str) else content
+
+
+def images_in(content: Content) -> list[Image]:
+    """The pictures among the parts of the content."""
+    return [part for part in parts_of(content) if isinstance(part, Image)]
 
 
 def text_of(content: Content) -> str:
@@ -174,6 +181,8 @@ class Prompt(Value, frozen=True):
     stop: tuple[str, ...] = ()
     default_temperature: float | None = None
     """The temperature to use unless the user set one."""
+    cache_key: str = ""
+    """The same for all prompts that extend each other, so that a provider can route them to one cache."""
 
 
 class Usage(Value, frozen=True):

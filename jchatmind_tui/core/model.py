@@ -1,10 +1,13 @@
 """All that the loop knows of a model."""
 
 from collections.abc import AsyncGenerator, Callable
-from typing import Protocol
+from typing import Literal, Protocol
 
 from jchatmind_tui.core.events import Delta, Noticed, Progress, ReplyReceived, RequestFailed
 from jchatmind_tui.core.messages import Prompt, Value
+
+Effort = Literal["off", "low", "medium", "high", "max"]
+"""How hard a model thinks, from the least to the most."""
 
 
 class Sending(Value, frozen=True):

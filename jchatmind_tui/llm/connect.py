@@ -1,7 +1,7 @@
 """From settings to a model, with every layer that it needs around it."""
 
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import NamedTuple
 
 import httpx
@@ -12,7 +12,7 @@ from jchatmind_tui.config.extras import require_extra
 from jchatmind_tui.config.settings import Price, Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
-from jchatmind_tui.core.model import Model
+from jchatmind_tui.core.model import Effort, Model
 from jchatmind_tui.core.wording import describe_failure
 from jchatmind_tui.llm.client import HttpModel
 from jchatmind_tui.llm.errors import ProviderError
@@ -40,6 +40,8 @@ class Connection(NamedTuple):
     api_key: str = ""
     start: Callable[[], Awaitable[Model | RequestFailed]] | None = None
     """Downloads and loads a model that runs inside this program. A request does that too, if need be."""
+    efforts: Mapping[Effort | None, Effort] = {}
+    """For each effort that can be asked for, the nearest one that the model has. Empty if it has none."""
 
 
 def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Connection:

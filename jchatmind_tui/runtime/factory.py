@@ -46,6 +46,7 @@ from jchatmind_tui.store.conversation import AgentLog, Conversation
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import ToolRegistry
 from jchatmind_tui.workspace.files import Workspace
+from jchatmind_tui.workspace.shell.access import Grants
 from jchatmind_tui.workspace.shell.launcher import Launcher
 
 
@@ -190,7 +191,9 @@ class AgentFactory:
             policy=self.policy,
             project_context=self.project_context,
             extensions=self.services.extensions,
-            redactor=log.redactor,
+            log=log,
+            history=history,
+            shares_network=Grants.of(self.services.settings).network,
         )
         summariser = models.connections["summary"].model if "summary" in models.connections else None
         return ContextManager(log=log, history=history, model=model, source=toolset, summariser=summariser)

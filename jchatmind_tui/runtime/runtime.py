@@ -19,6 +19,7 @@ from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFailed, TurnOutcome, TurnStarted
+from jchatmind_tui.core.model import Effort
 from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.core.rules import NET
 from jchatmind_tui.core.threads import OnProgress
@@ -144,6 +145,12 @@ class Runtime:
         return self._models.connections["main"].name
 
     @property
+    def model_label(self) -> str:
+        """The model's name, with its effort if the user has set one."""
+        effort = self._models.connections["main"].efforts.get(self.settings.effort)
+        return f"{self.model_name} · {effort}" if effort else self.model_name
+
+    @property
     def loaded(self) -> dict[str, list[str]]:
         """The names of all that shapes the assistant here, by kind."""
         project_context = self.project_context
@@ -203,13 +210,19 @@ class Runtime:
 
     async def switch(self, settings: Settings) -> None:
         """Go on with another model. History is in no provider's format, so nothing needs converting."""
-        await self._use(await with_a_model(settings))
+        await self._use(replace(await with_a_model(settings), effort=settings.effort or self.settings.effort))
         self.log.record(model_switch(self._launch_settings, self.settings, self.model_name))
+
+    async def set_effort(self, effort: Effort | None) -> None:
+        """Have the model think this hard for the rest of the run. None leaves that to the provider."""
+        await self._use(replace(self.settings, effort=effort))
+        self.log.record(Noticed("effort_set", {"model": self.model_label}))
 
     def keep_model_choice(self) -> None:
         """Record a choice of model that was made in an earlier conversation of this run, and still holds."""
         switch = model_switch(self._launch_settings, self.settings, self.model_name)
-        if self.settings != self._launch_settings and switch.arguments != last_switch(self.log.entries):
+        is_another = replace(self.settings, effort=self._launch_settings.effort) != self._launch_settings
+        if is_another and switch.arguments != last_switch(self.log.entries):
             self.log.record(replace(switch, in_trace_only=True))
 
     async def aclose(self) -> None:

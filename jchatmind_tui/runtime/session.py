@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jchatmind_tui.changes.timeline import Record
     from jchatmind_tui.changes.undo import Direction, Restoration
     from jchatmind_tui.config.settings import Settings
+    from jchatmind_tui.core.model import Effort
     from jchatmind_tui.runtime.runtime import Runtime
     from jchatmind_tui.runtime.turn import Lease, Turn
     from jchatmind_tui.store.conversation import Listener
@@ -119,11 +120,11 @@ class Session:
 
     async def set_model(self, settings: "Settings") -> None:
         """Go on with the model that `settings` name. Call it only while the session is not busy."""
-        await self._stop_preparing()
-        await self._queue.join()
-        await self._opened.switch(settings)
-        self.prepare()
-        self._queue.on_change()
+        await self._reconfigure(partial(self._opened.switch, settings))
+
+    async def set_effort(self, effort: "Effort | None") -> None:
+        """Change how hard the model thinks. Call it only while the session is not busy."""
+        await self._reconfigure(partial(self._opened.set_effort, effort))
 
     async def plan_undo(self, candidates: "Sequence[Sequence[Record]]", by: "Direction") -> "Restoration | None":
         """What an undo or a redo would do, for the user to check. None if the work was stopped or failed."""
@@ -165,6 +166,14 @@ class Session:
     def _opened(self) -> "Runtime":
         assert self.runtime, "The session has no conversation yet."
         return self.runtime
+
+    async def _reconfigure(self, change: Callable[[], Awaitable[None]]) -> None:
+        """Make a change that replaces the connection to the model, and get the new one ready."""
+        await self._stop_preparing()
+        await self._queue.join()
+        await change()
+        self.prepare()
+        self._queue.on_change()
 
     def _start(self, work: Callable[["Runtime"], Awaitable[object]], *, then_answer: bool = False) -> None:
         """Queue work that needs the model to be ready. With `then_answer`, a message sent meanwhile gets a turn."""

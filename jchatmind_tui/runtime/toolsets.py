@@ -1,14 +1,18 @@
 """What one agent is told and which tools it can call, by its role and its model's profile."""
 
+import asyncio
 from dataclasses import dataclass
 
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
+from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.context.system_prompt import Role, system_prompt
+from jchatmind_tui.core.events import EnvironmentDescribed
 from jchatmind_tui.core.messages import Prompt
-from jchatmind_tui.core.secrets import Redactor
+from jchatmind_tui.knowledge.environment import describe_environment
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.runtime.extensions import Extensions
+from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.builtin import BUILT_IN, offered_tools
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.limits import ToolLimits
@@ -29,10 +33,23 @@ class Toolset:
     policy: Policy
     project_context: ProjectContext
     extensions: Extensions
-    redactor: Redactor
+    log: AgentLog
+    history: History
+    shares_network: bool
+    """Whether sandboxed commands have the user's own network."""
 
     def __post_init__(self) -> None:
         self._update_tools()
+
+    async def describe_environment(self) -> bool:
+        """Record the environment, if the model is told of it and it is not yet known. Returns whether it did."""
+        boundary = self.policy.boundary
+        known = self.history.environment
+        if (known and known.folder == str(boundary.root)) or not self.model.profile.states_environment:
+            return False
+        text = await asyncio.to_thread(describe_environment, boundary, shares_network=self.shares_network)
+        self.log.record(EnvironmentDescribed(str(boundary.root), text))
+        return True
 
     def prefix(self, *, reload: bool) -> Prompt:
         """The system prompt and the tools, with no messages. `reload` reads the project's instructions again."""
@@ -40,9 +57,14 @@ class Toolset:
             self.project_context.reload()
         specs = {tool.name: tool.spec for tool in self._update_tools()}
         system = system_prompt(
-            self.role, self.model.profile, self.policy.boundary, self.project_context, self.limits.characters
+            self.role,
+            self.model.profile,
+            self.policy.boundary,
+            self.project_context,
+            environment=self.history.environment.text if self.history.environment else "",
+            room=self.limits.characters,
         )
-        return Prompt(self.redactor.clean(system), (), tuple(specs.values()))
+        return Prompt(self.log.redactor.clean(system), (), tuple(specs.values()), cache_key=self.log.conversation.id)
 
     def _update_tools(self) -> list[Tool]:
         """Bring the registry and the limits up to date. Returns the tools to tell the model about."""

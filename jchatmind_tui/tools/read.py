@@ -9,10 +9,12 @@ from pathlib import Path
 from jchatmind_tui.config.own_files import open_file, read_bytes
 from jchatmind_tui.core.decoding import encoding_of
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.core.images import is_image_name
 from jchatmind_tui.core.messages import ToolExample
 from jchatmind_tui.core.proposals import FileView, SecretRead, ToolOutput, digest_of
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.tools.definition import tool
+from jchatmind_tui.tools.images import read_image
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.workspace.boundary import OutsideError, holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
@@ -37,8 +39,12 @@ def read_file(
     offset: int = 1,
     limit: int = MAX_LINES,
 ) -> ToolOutput | SecretRead:
-    """Read a file, or `limit` lines from line `offset`."""
+    """Read a file or an image, or `limit` lines from line `offset`."""
     path, name = _located(workspace, file_path)
+    is_named_as_secret = any(map(workspace.boundary.is_secret, (path, Path(file_path))))
+    if is_image_name(name) and path.is_file():
+        picture = read_image(path, name)
+        return SecretRead(name, picture) if is_named_as_secret else picture
     first = max(offset, 1)
     count = min(limit, MAX_LINES) if limit > 0 else MAX_LINES
     try:
@@ -54,8 +60,7 @@ def read_file(
     else:
         output = _output(file, first, count, limits)
         text = file.text
-    is_secret = any(map(workspace.boundary.is_secret, (path, Path(file_path)))) or holds_private_key(text)
-    return SecretRead(name, output) if is_secret else output
+    return SecretRead(name, output) if is_named_as_secret or holds_private_key(text) else output
 
 
 def _located(workspace: Workspace, written: str) -> tuple[Path, str]:

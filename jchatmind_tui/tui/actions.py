@@ -30,6 +30,7 @@ ACTIONS = (
     Action("turn", "jobs", "f10", "List the running jobs and stop one; or give its number"),
     Action("turn", "checks", "alt+l", "The language servers and the check command"),
     Action("turn", "model", "f2", "Switch model; or give NAME, or PROVIDER NAME"),
+    Action("turn", "effort", "alt+z", "How hard the model thinks: off, low, medium, high or max"),
     Action("turn", "context", "f3", "What fills the context; pin or drop it"),
     Action("turn", "compact", "alt+k", "Summarise the conversation, with a focus if given"),
     Action("changes", "diff", "f4", "All that this conversation changed; or give turn"),
@@ -68,7 +69,7 @@ ACTIONS = (
 ANSWERS = ("approve", "always", "fix", "reject", "review")
 """The actions that need a pending question."""
 BY_NAME = {action.name: action for action in ACTIONS}
-GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist")
+GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist", "effort")
 """A user's keys and skills may be older than these actions. Where they have the same key or name, the user's stand."""
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.

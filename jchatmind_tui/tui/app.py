@@ -269,7 +269,7 @@ class ChatApp(BaseApp):
 
     def _show_activity(self) -> None:
         if runtime := self.session.runtime:
-            self.main.model_name = runtime.model_name
+            self.main.model_name = runtime.model_label
             self.main.show_mode(runtime.policy.mode)
             window = runtime.context.window
             self.main.tokens.set_window(window.size)

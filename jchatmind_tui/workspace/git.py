@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from jchatmind_tui.workspace.boundary import with_parents
 from jchatmind_tui.workspace.signatures import signature_of
 
 _GIT_SECONDS = 5
+_STATUS_SECONDS = 1
 _MAX_PATHS_NAMED = 200
 _SHA_1_LENGTH = 40
 
@@ -28,21 +29,53 @@ def run_git(folder: Path, root: Path, *arguments: str, text: str = "", index: Pa
 
     It gets `text` as its input, and uses `index` in place of the repository's own.
     """
+    result = _run(folder, root, arguments, text=text, index=index)
+    return os.fsdecode(result.stdout) if result else ""
+
+
+def _run(
+    folder: Path,
+    root: Path,
+    arguments: Sequence[str],
+    *,
+    text: str = "",
+    index: Path | None = None,
+    seconds: float = _GIT_SECONDS,
+) -> subprocess.CompletedProcess[bytes] | None:
+    """Run git so that it starts no program and reaches no server. None if it cannot run, or takes too long."""
     # Not a `git` from inside the project, which a command could have planted.
     outside = (path for path in os.get_exec_path() if os.path.isabs(path) and not Path(path).is_relative_to(root))
     git = shutil.which("git", path=os.pathsep.join(outside)) or shutil.which("git", path=os.defpath)
     if not git:
-        return ""
+        return None
     # A file system monitor is a program that the repository names.
     command = [git, "-C", str(folder), "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments]
-    variables = {**os.environ, "GIT_INDEX_FILE": str(index)} if index else None
+    # A partial clone would fetch what it lacks, with a program that the repository names.
+    variables = {**os.environ, "GIT_ALLOW_PROTOCOL": ""}
+    if index:
+        variables["GIT_INDEX_FILE"] = str(index)
     try:
-        result = subprocess.run(
-            command, input=os.fsencode(text), env=variables, capture_output=True, timeout=_GIT_SECONDS
-        )
+        return subprocess.run(command, input=os.fsencode(text), env=variables, capture_output=True, timeout=seconds)
     except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(result.stdout)
+        return None
+
+
+def current_branch(root: Path) -> str:
+    """The branch that is checked out in the project. Empty if there is none."""
+    return run_git(root, root, "branch", "--show-current").strip()
+
+
+def changed_paths(top: Path, root: Path) -> list[Path] | None:
+    """The project's files with uncommitted changes. None if git cannot tell that quickly and safely."""
+    # `git status` runs a file's filter. One that the repository defines may be any program.
+    filters = run_git(root, root, "config", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+    if any(not line.startswith(("global", "system")) for line in filters.splitlines()):
+        return None
+    options = ["--porcelain", "-z", "--no-renames", "--ignore-submodules=all"]
+    result = _run(root, root, ["--no-optional-locks", "status", *options, "--", "."], seconds=_STATUS_SECONDS)
+    if result is None or result.returncode:
+        return None
+    return [top / line[len("XY ") :] for line in os.fsdecode(result.stdout).split("\0")[:-1]]
 
 
 def tracked_versions(top: Path, root: Path, paths: Collection[Path]) -> dict[Path, str]:

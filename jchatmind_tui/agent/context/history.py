@@ -12,18 +12,20 @@ from jchatmind_tui.core.events import (
     ContextCompacted,
     ContextEdited,
     Entry,
+    EnvironmentDescribed,
     FilesChanged,
     MessagesWithdrawn,
     ModelNudged,
     PlanAnswered,
     PlanUpdated,
+    ReasoningDropped,
     ReplyReceived,
     Rewound,
     Signal,
     TurnEnded,
     UserSpoke,
 )
-from jchatmind_tui.core.messages import Attachment, Message, ToolCall, ToolResult, UserMessage
+from jchatmind_tui.core.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.core.plan import PlanState
 from jchatmind_tui.core.proposals import FileView, PlanItem
 from jchatmind_tui.core.slash_commands import parse_command
@@ -74,6 +76,12 @@ def _shortened(item: Item, how: ContextCompacted, skills: set[str]) -> Item:
     return item
 
 
+def _without_origin(item: Item) -> Item:
+    """A reply as if an unknown model had written it. No model is sent the reasoning of such a reply."""
+    position, message = item
+    return Item(position, replace(message, origin="")) if isinstance(message, AssistantMessage) else item
+
+
 def _message_for(call: ToolCall, output: str) -> UserMessage:
     """How the model is told of a file that the user attached, or of a command that the user ran."""
     if name := label_of(call).file:
@@ -94,6 +102,7 @@ class History:
         self.said: list[UserInput] = []
         """All that the user ever said here, whether or not it is still in the context."""
         self.summary = ""
+        self.environment: EnvironmentDescribed | None = None
         self.answered_turn = 0
         """The latest turn that ended in an answer. What the user has said since is all one request."""
         self.pinned: set[int] = set()
@@ -200,7 +209,9 @@ class History:
             case ContextCompacted() as how:
                 self.items = self.compacted(how)
                 self.summary = how.summary or self.summary
-            case Briefed() | PlanUpdated() | PlanAnswered():
+            case ReasoningDropped():
+                self.items = [_without_origin(item) for item in self.items]
+            case Briefed() | EnvironmentDescribed() | PlanUpdated() | PlanAnswered():
                 self._observe_guidance(entry)
             case _:
                 self._observe_the_user(entry)
@@ -216,8 +227,10 @@ class History:
         self.said.append(UserInput(entry.id, entry.turn, message.text))
 
     def _observe_guidance(self, entry: Entry) -> None:
-        """Apply an entry that gives instructions, updates the plan or answers it."""
+        """Apply an entry that gives instructions or facts, updates the plan or answers it."""
         match entry.event:
+            case EnvironmentDescribed() as environment:
+                self.environment = environment
             case Briefed(source=source, text=text):
                 self.items.append(Item(entry.id, UserMessage(f"[Instructions from {source}]\n{text}")))
                 self._briefings[entry.id] = source

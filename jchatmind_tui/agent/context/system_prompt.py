@@ -23,12 +23,21 @@ _MIN_DESCRIPTION_CHARACTERS = 40
 
 
 def system_prompt(
-    role: Role, profile: ModelProfile, boundary: Boundary, project_context: ProjectContext, room: int
+    role: Role,
+    profile: ModelProfile,
+    boundary: Boundary,
+    project_context: ProjectContext,
+    *,
+    environment: str,
+    room: int,
 ) -> str:
     """The system prompt of an agent. `room` is the most characters that the instruction files may take."""
-    environment = f"The project is in the current folder, on {platform.system()}. Give paths relative to it."
+    if environment and profile.states_environment:
+        place = f"{environment}\nGive paths relative to the folder."
+    else:
+        place = f"The project is in the current folder, on {platform.system()}. Give paths relative to it."
     if boundary.added:
-        environment += f" You may also use: {', '.join(map(str, boundary.added))}."
+        place += f" You may also use: {', '.join(map(str, boundary.added))}."
     rules = _rules(role, profile)
     skills = project_context.skills.for_the_model
     share = max(room // 2 // (len(skills) or 1), _MIN_DESCRIPTION_CHARACTERS)
@@ -39,7 +48,7 @@ def system_prompt(
         "Remembered from earlier conversations:": [(memo.key, memo.value) for memo in project_context.memos],
     }
     known = ["\n- ".join([title, *map(": ".join, rows)]) for title, rows in lists.items() if rows]
-    return well_formed("\n\n".join([ROLES[role], environment, rules, *_instructions(project_context, room), *known]))
+    return well_formed("\n\n".join([ROLES[role], place, rules, *_instructions(project_context, room), *known]))
 
 
 def _rules(role: Role, profile: ModelProfile) -> str:

@@ -120,6 +120,13 @@ async def model(app: "ChatApp", typed: str) -> None:
         await app.idle_session.set_model(settings)
 
 
+async def effort(app: "ChatApp", typed: str) -> None:
+    """Set the typed effort, or let the user choose one."""
+    from jchatmind_tui.tui.effort_picker import pick_effort
+
+    await pick_effort(app, typed)
+
+
 async def context(app: "ChatApp", _: str) -> None:
     """Show what fills the context, and compact it if the user asks."""
     from jchatmind_tui.tui.context_screen import ContextScreen
