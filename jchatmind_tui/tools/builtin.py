@@ -9,6 +9,7 @@ from jchatmind_tui.tools.delegate import delegate
 from jchatmind_tui.tools.edit import delete_file, edit_file, move_file, write_file
 from jchatmind_tui.tools.listing import list_dir
 from jchatmind_tui.tools.memory import remember
+from jchatmind_tui.tools.patch import apply_patch
 from jchatmind_tui.tools.plan import update_plan
 from jchatmind_tui.tools.read import read_file
 from jchatmind_tui.tools.retrieve import retrieve
@@ -20,6 +21,7 @@ BUILT_IN = (
     read_file,
     write_file,
     edit_file,
+    apply_patch,
     list_dir,
     search,
     execute_command,
@@ -47,8 +49,9 @@ def offered_tools(profile: ModelProfile, *, is_planning: bool = False, has_skill
             return has_skills
         if tool is update_plan and is_planning:
             return True
-        if tool is edit_file and tool.name != profile.edit_tool:
-            return False
+        if tool is edit_file or tool is apply_patch:
+            may_edit = profile.tools is None or edit_file.name in profile.tools or apply_patch.name in profile.tools
+            return may_edit and tool.name == profile.edit_tool
         return profile.tools is None or tool.name in profile.tools
 
     return [tool for tool in BUILT_IN if is_offered(tool)]

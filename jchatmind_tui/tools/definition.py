@@ -2,8 +2,8 @@
 
 import inspect
 import json
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_type_hints
 
 import msgspec
@@ -42,6 +42,10 @@ class Tool:
     """The arguments that say what a call is about. If there are none, all its string arguments do."""
     file_argument: str = ""
     """The argument that holds the path of the file which a call works on, if there is one."""
+    list_files: Callable[[ToolCall], list[str]] | None = None
+    """Gives the paths of a call that works on several files. They are then its subject."""
+    argument_aliases: Mapping[str, str] = field(default_factory=dict)
+    """Other names under which arguments are accepted, each with the argument's real name."""
     is_read_only: Callable[[Json], bool] | None = None
     """Tells by a call's arguments that it is a read, whatever `effect` says."""
     is_for_subagents: bool = True
@@ -84,6 +88,9 @@ class Tool:
             return given
         ignored = self.ignored_arguments(given)
         given = {name: value for name, value in given.items() if value is not None and name not in ignored}
+        for alias, name in self.argument_aliases.items():
+            if alias in given and name not in given:
+                given[name] = given.pop(alias)
         problems = [f"`{name}` is missing" for name in self.required if name not in given]
         problems += [f"`{name}` is not an argument" for name in given if name not in self.argument_types]
         if problems:
@@ -113,6 +120,8 @@ def tool(
     aliases: str = "",
     subject: tuple[str, ...] = (),
     file_argument: str = "",
+    list_files: Callable[[ToolCall], list[str]] | None = None,
+    argument_aliases: Mapping[str, str] | None = None,
     example: ToolExample | None = None,
     is_read_only: Callable[[Json], bool] | None = None,
     is_for_subagents: bool = True,
@@ -142,6 +151,8 @@ def tool(
             kind=kind,
             subject=subject,
             file_argument=file_argument,
+            list_files=list_files,
+            argument_aliases=argument_aliases or {},
             is_read_only=is_read_only,
             is_for_subagents=is_for_subagents,
             argument_types={parameter.name: hints[parameter.name] for parameter in arguments},

@@ -7,10 +7,8 @@ from typing import Any
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json, ToolExample
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
-from jchatmind_tui.core.secrets import REDACTED
 from jchatmind_tui.tools.definition import tool
-from jchatmind_tui.tools.elision import find_elision
-from jchatmind_tui.workspace.boundary import holds_private_key
+from jchatmind_tui.tools.editing import check_complete, encoding_note, file_to_edit, propose_edit, sentences
 from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
 from jchatmind_tui.workspace.matching import find
 from jchatmind_tui.workspace.spelling import twin_of
@@ -36,12 +34,12 @@ def write_file(workspace: Workspace, /, file_path: str, content: str | Json | li
         file = TextFile(workspace.boundary.name(path), b"", workspace.encoding)
         change = workspace.change(path, None, FileState(file.encode(content), NEW_FILE_MODE))
         return Changes(
-            (change,), _sentences(f"Created {change.name}.", _encoding_note(file), _twin_note(workspace, path))
+            (change,), sentences(f"Created {change.name}.", encoding_note(file), _twin_note(workspace, path))
         )
     file = workspace.text_file(path)
     _check_known(workspace, path)
-    warning = _check_complete(file.text, content)
-    return _edit(workspace, path, file, file.rewritten(content), warning=warning)
+    warning = check_complete(file.text, content)
+    return propose_edit(workspace, path, file, file.rewritten(content), warning=warning)
 
 
 @tool(
@@ -68,17 +66,12 @@ def edit_file(
         raise ToolError("`old_string` is empty. To insert text, quote a nearby line and repeat it in `new_string`.")
     if old == new:
         raise ToolError("`old_string` and `new_string` are the same, so nothing would change.")
-    file = workspace.text_file(path)
-    source, on_disk = workspace.origin(path)
-    is_secret = any(map(workspace.boundary.is_secret, (source, Path(file_path)))) or holds_private_key(file.text)
-    if is_secret and on_disk and not workspace.seen.knows(workspace.boundary.name(source), digest_of(on_disk.data)):
-        # A match, a failed match and the nearest-text hint would each reveal the file's content.
-        raise ToolError(f"{file.name} may hold secrets. Read it first, which the user must approve.")
-    warning = _check_complete(old, new)
+    file = file_to_edit(workspace, path, file_path)
+    warning = check_complete(old, new)
     match = find(file.name, file.text, old, new, every=replace_all)
     count = f"Replaced {len(match.replacements)} places." if len(match.replacements) > 1 else ""
     data = file.spliced(match.replacements)
-    return _edit(workspace, path, file, data, note=_sentences(count, match.note), warning=warning)
+    return propose_edit(workspace, path, file, data, note=sentences(count, match.note), warning=warning)
 
 
 @tool(effect="write", kind="move", aliases="move mv rename rename_file", file_argument="file_path")
@@ -93,7 +86,7 @@ def move_file(workspace: Workspace, /, file_path: str, new_path: str) -> Changes
     origin, on_disk = workspace.origin(source)
     addition = workspace.change(target, None, state, origin if on_disk else None)
     removal = workspace.change(source, state, None)
-    result = _sentences(f"Moved {removal.name} to {addition.name}.", _twin_note(workspace, target, source))
+    result = sentences(f"Moved {removal.name} to {addition.name}.", _twin_note(workspace, target, source))
     return Changes((removal, addition), result, summary="moved")
 
 
@@ -110,29 +103,6 @@ def _as_json(content: Json | list[Any], path: Path) -> str:
     if isinstance(content, list) and "json" not in path.suffix.lower():
         raise ToolError("`content` must be the file's text, as one string. Nothing was changed.")
     return json.dumps(content, ensure_ascii=False, indent=2) + "\n"
-
-
-def _check_complete(old: str, new: str) -> str:
-    """A warning if the new text seems to leave code out. Raises `ToolError` if it would overwrite a hidden key."""
-    if REDACTED in new and REDACTED not in old:
-        raise ToolError(f"{REDACTED} stands for a key that you cannot see. Edit around it with edit_file.")
-    line = find_elision(old, new)
-    return f"The line {line[:80]!r} may stand in for code that is lost." if line else ""
-
-
-def _edit(workspace: Workspace, path: Path, file: TextFile, data: bytes, *, note: str = "", warning: str) -> Changes:
-    """Propose replacing an existing file's bytes with `data`. Nothing is written yet."""
-    before = workspace.existing(path)
-    change = workspace.change(path, before, FileState(data, before.mode), encoding=file.fixed_encoding)
-    return Changes((change,), _sentences(f"Edited {change.name}.", note, _encoding_note(file)), warning=warning)
-
-
-def _sentences(*notes: str) -> str:
-    return " ".join(filter(None, notes))
-
-
-def _encoding_note(file: TextFile) -> str:
-    return f"Its encoding is {file.encoding_label}." if file.encoding_label else ""
 
 
 def _twin_note(workspace: Workspace, path: Path, moved_from: Path | None = None) -> str:
@@ -154,5 +124,5 @@ def _check_known(workspace: Workspace, path: Path) -> None:
     if gap := workspace.seen.gap(name, digest_of(on_disk.data)):
         raise ToolError(
             f"{name} {gap}, so overwriting it could lose work. Nothing was changed. "
-            "Read it with read_file, then change it with edit_file."
+            "Read it with read_file, then edit the part that changes."
         )

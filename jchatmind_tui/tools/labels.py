@@ -4,6 +4,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.wording import describe_arguments
 
 if TYPE_CHECKING:
@@ -16,8 +17,13 @@ class CallLabel(NamedTuple):
     kind: "Kind"
     subject: str
     """The arguments that say what the call is about, on one line."""
-    file: str = ""
-    """The path of the file that the call works on, as the model wrote it."""
+    files: tuple[str, ...] = ()
+    """The paths of the files that the call works on, as the model wrote them."""
+
+    @property
+    def file(self) -> str:
+        """The first of the files, or an empty string."""
+        return self.files[0] if self.files else ""
 
 
 def label_of(call: ToolCall) -> CallLabel:
@@ -25,7 +31,11 @@ def label_of(call: ToolCall) -> CallLabel:
     tool = _built_in_tools().get(call.name)
     if tool is None:
         return CallLabel("other", describe_arguments(call))
-    return CallLabel(tool.kind, describe_arguments(call, tool.subject), call.text_argument(tool.file_argument))
+    if tool.list_files:
+        files = tool.list_files(call)
+        return CallLabel(tool.kind, one_line(", ".join(files), 120), tuple(files))
+    file = call.text_argument(tool.file_argument)
+    return CallLabel(tool.kind, describe_arguments(call, tool.subject), (file,) if file else ())
 
 
 def command_of(call: ToolCall) -> str:

@@ -69,8 +69,8 @@ class Workspace:
     """Says where a file that sandboxed commands see in /tmp really is, if they have such a file."""
 
     def draft(self) -> "Workspace":
-        """A view in which proposals can be stacked without touching this one."""
-        return replace(self, proposed={})
+        """A view in which more proposals can be stacked without touching this one."""
+        return replace(self, proposed=dict(self.proposed))
 
     def stack(self, change: FileChange) -> None:
         """Add a proposed change. Two changes to one file are merged into one."""

@@ -47,6 +47,17 @@ def reindented(text: str, start: int, end: int, old: str, new: str) -> Replaceme
     return Replacement(start, end, "\n".join(styled))
 
 
+def reindented_lines(lines: list[str], quoted: list[str], actual: list[str]) -> list[str]:
+    """New lines in the file's indentation, one for each of `lines`. `quoted[i]` is how the model wrote `actual[i]`."""
+    pairs = [(said, real) for said, real in zip(quoted, actual, strict=True) if said.strip() and real.strip()]
+    if all(_leading_whitespace(said) == _leading_whitespace(real) for said, real in pairs):
+        return lines
+    quoted = [said for said, _ in pairs]
+    actual = [real for _, real in pairs]
+    unit = _unit(actual) or ("\t" if actual[0].startswith("\t") else "")
+    return _restyled(lines, quoted=quoted, actual=actual, forgotten=[], file_unit=unit)
+
+
 def _restyled(
     lines: list[str], quoted: list[str], actual: list[str], forgotten: list[list[str]], file_unit: str
 ) -> list[str]:

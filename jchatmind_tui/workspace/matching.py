@@ -134,15 +134,20 @@ def _not_found_message(name: str, text: str, old: str, new: str) -> str:
     message = f"`old_string` is not in {name}. Nothing was changed."
     if len(new.strip()) > 8 and new in text:
         message += " `new_string` is there already, so this edit may have been made."
+    return f"{message} {nearest_text(text, old)}"
+
+
+def nearest_text(text: str, old: str) -> str:
+    """A hint for the model that quotes the lines of `text` which are most like `old`."""
     lines = text.split("\n")
     wanted = old.strip("\n").split("\n")
     anchor = max(range(len(wanted)), key=lambda index: len(wanted[index].strip()))
     shortened = [line.strip()[:200] for line in lines]
     nearest = process.extractOne(wanted[anchor].strip()[:200], shortened, scorer=fuzz.ratio, score_cutoff=35)
     if nearest is None and len(lines) <= _NEAREST_LINES and len(text) < 1000:
-        return f"{message} Copy it from what the file holds, and try again:\n{text.rstrip()}"
+        return f"Copy it from what the file holds, and try again:\n{text.rstrip()}"
     if nearest is None:
-        return f"{message} Read the file, and copy the text to replace exactly."
+        return "Read the file, and copy the text to replace exactly."
     first = max(0, nearest[2] - min(anchor, _NEAREST_LINES // 2))
     shown = "\n".join(line[:300] for line in lines[first : first + min(len(wanted) + 1, _NEAREST_LINES)])
-    return f"{message} The nearest text, from line {first + 1}, is:\n{shown.rstrip()}"
+    return f"The nearest text, from line {first + 1}, is:\n{shown.rstrip()}"

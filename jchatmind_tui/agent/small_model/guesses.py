@@ -17,18 +17,21 @@ _MAX_REQUEST_CHARACTERS = 2000
 _TERM = re.compile(r"""["“`「](?P<quoted>[^"”`」\n]{3,80})["”`」]|\b(\w+_\w+|[a-z]+[A-Z]\w+)""", re.ASCII)
 
 
-def changes_a_file(call: ToolCall, root: Path) -> bool:
-    """Whether a call edits or overwrites a file, as opposed to creating one."""
+def files_changed_by(call: ToolCall, root: Path) -> list[str]:
+    """The files that a call edits or overwrites, as opposed to those that it creates."""
     label = label_of(call)
     is_edit = "old_string" in (call.parsed_arguments() or {})
-    return label.kind == "edit" and (is_edit or os.path.isfile(root / label.file))
+    return [file for file in label.files if label.kind == "edit" and (is_edit or os.path.isfile(root / file))]
 
 
-def is_a_guess(change: ToolCall, messages: Sequence[Message]) -> bool:
-    """Whether the model changes a file of which it has seen nothing."""
-    name = PurePath(label_of(change).file).name
-    old_text = change.text_argument("old_string").strip()
-    return bool(name) and not any(_shows(message, name, old_text) for message in messages)
+def guessed_files(call: ToolCall, messages: Sequence[Message], root: Path) -> list[str]:
+    """The files that a call changes, although the model has seen nothing of them."""
+    old_text = call.text_argument("old_string").strip()
+
+    def is_unseen(name: str) -> bool:
+        return bool(name) and not any(_shows(message, name, old_text) for message in messages)
+
+    return [file for file in files_changed_by(call, root) if is_unseen(PurePath(file).name)]
 
 
 def search_for_request(calls: Sequence[ToolCall], request: str, root: Path) -> ToolCall | None:
@@ -53,7 +56,7 @@ def _shows(message: Message, name: str, old_text: str) -> bool:
     if not isinstance(message, ToolResult):
         return False
     label = label_of(message.call)
-    if PurePath(label.file).name == name:
+    if any(PurePath(file).name == name for file in label.files):
         return True
     return bool(old_text) and old_text in message.text and (name in message.text or name in label.subject)
 
@@ -61,6 +64,6 @@ def _shows(message: Message, name: str, old_text: str) -> bool:
 def _has_invented_path(call: ToolCall, request: str, root: Path) -> bool:
     """Whether the call names a path that does not exist, is not in the request, and is not being created."""
     label = label_of(call)
-    creates_a_file = label.kind == "edit" and not changes_a_file(call, root)
+    creates_a_file = label.kind == "edit" and not files_changed_by(call, root)
     path = label.file or call.text_argument("path")
     return not (creates_a_file or path in request or os.path.exists(root / path))

@@ -10,7 +10,7 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.context.manager import ContextManager
-from jchatmind_tui.agent.small_model.guesses import changes_a_file, files_named_in, is_a_guess, search_for_request
+from jchatmind_tui.agent.small_model.guesses import files_changed_by, files_named_in, guessed_files, search_for_request
 from jchatmind_tui.agent.small_model.rewriter import Rewriter, request_in
 from jchatmind_tui.core.events import ReplyReceived, RequestFailed, repair
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, UserMessage
@@ -64,17 +64,19 @@ class StepRepairer:
                 yield repair("search_first", written=_as_text(calls))
                 return
 
-        changes = [call for call in calls if changes_a_file(call, self._root)]
+        changes = [call for call in calls if files_changed_by(call, self._root)]
         if repairs.rewrite:
-            self._rewriter.add(os.path.relpath(self._root / label_of(call).file, self._root) for call in changes)
-        guesses = [call for call in changes if repairs.read_first and is_a_guess(call, prompt.messages)]
+            paths = (path for call in changes for path in files_changed_by(call, self._root))
+            self._rewriter.add(os.path.relpath(self._root / path, self._root) for path in paths)
+        guesses = [call for call in changes if repairs.read_first and guessed_files(call, prompt.messages, self._root)]
         if guesses:
             # A command may count on the guessed change, so it goes too.
             dropped = [call for call in calls if call in guesses or label_of(call).kind == "execute"]
             if repairs.rewrite:
                 dropped += [call for call in changes if call not in dropped]
             kept = [call for call in calls if call not in dropped]
-            yield _with_only(reply, [*kept, *self._reads_for(guesses, kept, with_named_files=repairs.rewrite)])
+            unseen = [path for call in guesses for path in guessed_files(call, prompt.messages, self._root)]
+            yield _with_only(reply, [*kept, *self._reads_for(unseen, kept, with_named_files=repairs.rewrite)])
             yield repair("read_first", written=_as_text(dropped))
         elif self._rewriter.has_work:
             yield replace(reply, state="discarded", message=replace(reply.message, calls=()))
@@ -83,9 +85,9 @@ class StepRepairer:
             if len(calls) < len(reply.message.calls):
                 yield repair("twin_dropped")
 
-    def _reads_for(self, guesses: list[ToolCall], kept: list[ToolCall], *, with_named_files: bool) -> list[ToolCall]:
+    def _reads_for(self, guessed: list[str], kept: list[ToolCall], *, with_named_files: bool) -> list[ToolCall]:
         """A read of each guessed file that the kept calls do not read. A rewrite needs the request's files too."""
-        paths = [label_of(call).file for call in guesses]
+        paths = list(guessed)
         if with_named_files:
             paths += files_named_in(request_in(self._log), self._root)
         covered = {label.file for label in map(label_of, kept) if label.kind == "read"}
