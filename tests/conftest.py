@@ -38,7 +38,7 @@ def home(tmp_path, monkeypatch):
     folder.mkdir()
     for name in list(os.environ):
         if name.startswith(("JCHAT_", "LLM_")) or name.upper().endswith(
-            ("_API_KEY", "_BASE_URL", "_PROXY", "NO_COLOR")
+            ("_API_KEY", "_AUTH_TOKEN", "_BASE_URL", "_PROXY", "NO_COLOR")
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LC_ALL", "C.UTF-8")

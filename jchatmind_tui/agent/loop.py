@@ -25,6 +25,8 @@ from jchatmind_tui.core.messages import AssistantMessage, ToolCall
 from jchatmind_tui.store.conversation import AgentLog
 
 MAX_NUDGES_IN_A_ROW = 2
+# A provider that has refused a prompt would only refuse it again.
+_REFUSALS = ("refusal", "content_filter", "sensitive")
 
 
 @dataclass(kw_only=True)
@@ -133,7 +135,7 @@ def _nudge_for(reply: ReplyReceived | RequestFailed) -> str:
     """What to tell a model whose reply was empty or unreadable. Empty for any other reply."""
     if isinstance(reply, RequestFailed):
         return f"Your tool call could not be read: {reply.message} Try again." if reply.kind == "bad_call" else ""
-    if reply.message.calls or reply.message.text:
+    if reply.message.calls or reply.message.text or reply.finish_reason in _REFUSALS:
         return ""
     if reply.finish_reason == "length":
         return "Your reply was cut off by the output limit, and nothing was run. Send less at once."

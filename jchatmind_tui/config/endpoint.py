@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from typing import get_args
 from urllib.parse import urlsplit, urlunsplit
 
 from msgspec import Struct, field
@@ -14,6 +15,7 @@ from jchatmind_tui.config.quirks import Quirks, quirks_for
 from jchatmind_tui.config.settings import Price, Settings
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json, Prompt
+from jchatmind_tui.core.model import Effort
 
 
 class MissingKeyError(SetupError):
@@ -31,12 +33,17 @@ class Endpoint(Struct, frozen=True, kw_only=True):
     base_url: str
     model: str
     api: Api = "chat"
+    may_use_responses: bool = False
+    """Whether the client may move to the Responses API if the server says that the model needs it."""
     api_key: str = ""
     stream: bool = True
     temperature: float | None = None
     preset_temperature: float | None = None
     max_tokens: int | None = None
+    effort: Effort | None = None
+    """The effort that the user asked for. `nearest_effort` gives the one that is sent."""
     tool_choice: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     extra_body: Json = field(default_factory=dict)
     stall_seconds: float | None = None
     ca_bundle: str = ""
@@ -57,11 +64,27 @@ class Endpoint(Struct, frozen=True, kw_only=True):
         return name if self.api == "chat" else f"{name}/{self.api}"
 
     def without_secrets(self) -> "Endpoint":
-        """A copy that is safe to show: a variable name replaces the key, and the URL has no password or key."""
+        """A copy that is safe to show: it has a variable's name for the key, no header values and no key in the URL."""
         parts = urlsplit(self.base_url)
         query = re.sub(r"(?i)((?:key|token|secret|sig)=)[^&]*", r"\1…", parts.query)
         base_url = urlunsplit(parts._replace(netloc=self.host, query=query))
-        return replace(self, base_url=base_url, api_key=f"${self.key_variable}" if self.api_key else "")
+        api_key = f"${self.key_variable}" if self.api_key else ""
+        return replace(self, base_url=base_url, api_key=api_key, headers=dict.fromkeys(self.headers, "…"))
+
+    def nearest_effort(self, wanted: Effort | None) -> Effort | None:
+        """The model's effort that is nearest to `wanted`. Of two, it is the higher. None to let the provider choose."""
+        wanted = wanted or self.quirks.default_effort
+        if wanted is None:
+            return None
+        order: tuple[Effort, ...] = get_args(Effort)
+        # Whoever asks for some thinking does not want none.
+        offered = [effort for effort in order[::-1] if effort in self.quirks.efforts and effort in (*order[1:], wanted)]
+        return min(offered, key=lambda effort: abs(order.index(effort) - order.index(wanted)), default=None)
+
+    def output_cap(self, prompt: Prompt) -> int | None:
+        """The most tokens that a reply may have. None to leave that to the provider."""
+        wanted = prompt.max_tokens or self.max_tokens or self.quirks.default_max_tokens
+        return min(filter(None, (wanted, self.quirks.max_tokens_limit)), default=None)
 
     def temperature_for(self, prompt: Prompt) -> float | None:
         """The temperature to send: the user's setting, else the prompt's default, else the preset's."""
@@ -99,7 +122,8 @@ def endpoint_from(settings: Settings, environment: Mapping[str, str] = os.enviro
         raise SetupError(f"{preset.title} needs its address. Set {preset.base_url_variable}, or pass --base-url.")
     base_url = clean_base_url(written, preset.path)
     variables = (settings.api_key_variable,) if settings.api_key_variable else preset.key_variables
-    exported = next(filter(None, (environment.get(name, "").strip() for name in variables)), "")
+    variable = next((name for name in variables if environment.get(name, "").strip()), "")
+    exported = environment.get(variable, "").strip()
     # A provider chosen by name gets its own key; JCHAT_API_KEY may have been meant for another.
     keys = (exported, settings.api_key) if settings.provider and not settings.base_url else (settings.api_key, exported)
     api_key = next(filter(None, keys), "") or saved_keys().get(base_url, "")
@@ -108,27 +132,40 @@ def endpoint_from(settings: Settings, environment: Mapping[str, str] = os.enviro
     if variables and not api_key and base_url == preset.base_url:
         raise MissingKeyError(preset.title, base_url, variables[0])
     model = settings.model or preset.model
-    # OPENAI_BASE_URL often leads to a compatible server, and few of those have the Responses API.
-    is_compatible = preset.api == "responses" and not settings.provider
-    is_compatible &= urlsplit(base_url).hostname != urlsplit(preset.base_url).hostname
+    host = urlsplit(base_url).hostname or ""
+    provider_host = (settings.provider and urlsplit(preset.base_url).hostname) or ""
+    # Azure's older addresses, which name a deployment, have no Responses API.
+    may_use_responses = preset.has_responses and not settings.api and urlsplit(base_url).path.endswith("/v1")
+    api = settings.api or _usual_api(settings, preset, base_url)
+    if may_use_responses and quirks_for(host, model).needs_responses:
+        api = "responses"
     return Endpoint(
         base_url=base_url,
         model=model,
-        api=settings.api or ("chat" if is_compatible else preset.api),
+        api=api,
+        may_use_responses=may_use_responses,
         api_key=api_key,
         stream=settings.stream,
         temperature=settings.temperature,
         preset_temperature=preset.temperature,
         max_tokens=settings.max_tokens,
+        effort=settings.effort,
         tool_choice=settings.tool_choice,
+        headers=settings.headers,
         extra_body=settings.extra_body,
         stall_seconds=settings.stall_seconds,
         ca_bundle=settings.ca_bundle,
-        key_variable=variables[0] if variables else "JCHAT_API_KEY",
+        key_variable=variable if exported and api_key == exported else next(iter(variables), "JCHAT_API_KEY"),
         price=settings.prices.get(model),
         listed_as=preset.base_url or base_url,
-        quirks=quirks_for(urlsplit(base_url).hostname or "", model),
+        quirks=quirks_for(host, model, api, provider_host=provider_host),
     )
+
+
+def _usual_api(settings: Settings, preset: Preset, base_url: str) -> Api:
+    """The preset's wire format. But OPENAI_BASE_URL often leads to another server, and few have the Responses API."""
+    is_elsewhere = urlsplit(base_url).hostname != urlsplit(preset.base_url).hostname
+    return "chat" if preset.api == "responses" and is_elsewhere and not settings.provider else preset.api
 
 
 def _preset(settings: Settings) -> Preset:

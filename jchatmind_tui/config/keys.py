@@ -23,5 +23,5 @@ def save_key(base_url: str, key: str) -> None:
 
 def known_keys(settings: Settings) -> list[str]:
     """Every API key that is configured, saved or exported, so that it can be redacted."""
-    exported = [value for name, value in os.environ.items() if name.endswith("_API_KEY")]
+    exported = [value for name, value in os.environ.items() if name.endswith(("_API_KEY", "_AUTH_TOKEN"))]
     return [settings.api_key, *saved_keys().values(), *exported]

@@ -23,6 +23,7 @@ ABOUT_ONE_MODEL = (
     "api_key",
     "api_key_variable",
     "extra_body",
+    "headers",
     "context_window",
     "tool_protocol",
     "model_profile",

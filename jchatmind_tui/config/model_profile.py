@@ -89,10 +89,12 @@ class ModelTraits(NamedTuple):
 def profile_for(traits: ModelTraits, overrides: Json) -> ModelProfile:
     """The profile that the shipped rules give a model, with the user's `model_profile` setting laid over it."""
     size = overrides.get("size") or _size_of(traits)
+    has_small_window = traits.context_window is not None and traits.context_window <= SMALL_WINDOW
     conditions = {
         "small": size == "small",
+        "limited": size == "small" or has_small_window,
         "embedded": traits.is_embedded,
-        "small_window": traits.context_window is not None and traits.context_window <= SMALL_WINDOW,
+        "small_window": has_small_window,
         "calls_as_text": traits.calls_as_text,
     }
     layers = [rule["profile"] for rule in _rules() if _applies(rule, conditions, traits.name)]

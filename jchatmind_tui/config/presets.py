@@ -22,6 +22,8 @@ class Preset(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The path added to a base URL that has no path."""
     key_variables: tuple[str, ...] = ()
     api: Api = "chat"
+    has_responses: bool = False
+    """Whether the Responses API is there too, for the models that need it."""
     model: str = ""
     temperature: float | None = None
 

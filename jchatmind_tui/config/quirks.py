@@ -2,12 +2,14 @@
 
 import re
 import tomllib
+from collections.abc import Collection
 from importlib import resources
 from typing import Literal
 
 import msgspec
 
 from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.model import Effort
 
 
 class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,14 +29,39 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Whether an assistant message must stand between a tool result and a user message."""
     system_as_user: bool = False
     thinking: Literal["off", "adaptive", "budget"] = "off"
-    """How Anthropic's API, or with any value but `off` the Responses API, is asked for reasoning."""
+    """How Anthropic's API, or with any value but `off` the Responses API, is asked for the model's thoughts."""
+    thinking_on: Json = {}
+    """Request fields that ask for the model's thoughts. They are sent at every effort but `off`."""
+    thinking_off: Json | None = None
+    """Request fields for the effort `off`, where that is not a value of `effort_field`."""
+    efforts: tuple[Effort, ...] = ()
+    """The efforts that the model has."""
+    effort_field: str = ""
+    """Where the effort goes in a request, with a dot between nested fields."""
+    effort_values: dict[Effort, str | int] = {}
+    """What is sent for an effort, where that is not its own name."""
+    default_effort: Effort | None = None
+    """The effort to ask for if the user sets none, for a model that would otherwise not think."""
     reasoning_effort: str | None = None
+    """The only `reasoning_effort` with which Chat Completions takes tools, if there is just one."""
+    needs_responses: bool = False
+    """Whether the model can think and call tools together only through the Responses API."""
+    instructions_in_input: bool = False
+    """Whether the Responses API would put `instructions` last, and so never cache them."""
+    streams_calls_on_request: bool = False
+    """Whether a call's arguments arrive in one piece, after a long silence, unless the request asks for a stream."""
     cache_marks: bool = False
     """Whether Chat Completions must mark what to cache, as Claude through OpenRouter needs."""
-    default_max_tokens: int = 8192
-    """The default output limit for Anthropic's API, which requires one."""
+    takes_cache_key: bool = False
+    """Whether Chat Completions takes `prompt_cache_key`."""
+    default_max_tokens: int | None = None
+    """The output cap to send if the user sets none, where the provider needs one or has a low default."""
+    max_tokens_limit: int | None = None
+    """The highest output cap that the server takes. It is learned from a refusal."""
+    maker: str = ""
+    """The provider under which the price library lists this model, for when its address is not known there."""
     context_window: int | None = None
-    """The context window, for a hosted provider that does not report it."""
+    """The context window, for when neither the server nor the price library tells it."""
     reports_cost: bool = False
     takes_temperature: bool = True
     """Whether a preset's or a protocol's temperature may be sent. The user's own always is."""
@@ -44,12 +71,17 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The value sent as `logit_bias` when tools are offered."""
 
 
-def quirks_for(host: str, model: str) -> Quirks:
-    """The quirks from every rule that matches a host and a model. Later rules win."""
+def quirks_for(host: str, model: str, api: str = "chat", *, provider_host: str = "") -> Quirks:
+    """The quirks from every rule that matches either host, the model and the wire format. Later rules win."""
     rules = tomllib.loads(resources.files(__package__).joinpath("quirks.toml").read_text("utf-8"))["rule"]
+    facts = {"host": [host, provider_host], "model": [model], "api": [api]}
     values: Json = {}
     for rule in rules:
-        patterns = (rule.pop("host", ""), host), (rule.pop("model", ""), model)
-        if all(re.search(pattern, name, re.IGNORECASE) for pattern, name in patterns):
+        patterns = {name: rule.pop(name, "") for name in facts}
+        if all(_matches_any(patterns[name], facts[name]) for name in facts):
             values |= rule
     return msgspec.convert(values, Quirks)
+
+
+def _matches_any(pattern: str, names: Collection[str]) -> bool:
+    return any(re.search(pattern, name, re.IGNORECASE) for name in names)

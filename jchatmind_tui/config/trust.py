@@ -21,6 +21,10 @@ from jchatmind_tui.core.text import visible
 
 _HOST_OR_VARIABLE = re.compile(r"""https?://(?:[^/@\s"']*@)?([\w.-]+)|(?:environ\[|environ\.get\(|getenv\()["'](\w+)""")
 _MAX_MENTIONS = 8
+_FIXED_EFFECTS = {
+    "api_key": "Use an API key of its own",
+    "mcp_servers": "Name MCP servers, which a profile cannot start",
+}
 _MODE_EFFECTS = {
     "auto": "Write files and run sandboxed commands without asking you",
     "edit": "Write files without asking you",
@@ -149,8 +153,8 @@ def _effect(name: str, value: object) -> str:
             return f"Define the profiles {', '.join(shown)}"
         case "api_key_variable", _:
             return f"Send the value of your variable {value} as the API key"
-        case "api_key", _:
-            return "Use an API key of its own"
+        case "headers", dict(headers):
+            return f"Send these headers with each request: {', '.join(headers)}"
         case "model", _:
             return f"Use the model {value}"
         case "add_dirs", list(folders):
@@ -159,8 +163,8 @@ def _effect(name: str, value: object) -> str:
             return f"Index the documents in {', '.join(map(str, folders))}, and show the model passages from them"
         case "embedding_model", _:
             return f"Send your files and your conversations to the embedding model {value}"
-        case "mcp_servers", _:
-            return "Name MCP servers, which a profile cannot start"
+        case _ if name in _FIXED_EFFECTS:
+            return _FIXED_EFFECTS[name]
         case "check_command", _:
             return f"Run this command after changes, asking as for any other: {value}"
         case "language_servers", dict(servers):

@@ -33,6 +33,12 @@ class ModelFacts(Value, frozen=True):
     """Whether the server silently drops what does not fit. Ollama does, and knows its window only after loading."""
 
     parameter_count: float | None = None
+    takes_images: bool | None = None
+    """None if the server does not say."""
+    output_cap: int | None = None
+    """The output cap that is sent if the user sets none."""
+    is_retired: bool = False
+    """Whether the provider has withdrawn the model, or has said that it will."""
 
 
 class Model(Protocol):

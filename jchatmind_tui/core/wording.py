@@ -67,6 +67,15 @@ NOTICES = {
     "call_recovered": "Recovered a call that was left in the text",
     "call_mended": "Repaired a malformed call: {written}",
     "rest_discarded": "Discarded what followed the call: {written}",
+    "reasoning_dropped": "The provider no longer accepts the earlier thoughts; going on without them",
+    "images_dropped": "The server refused a prompt with images; asking again without them",
+    "cannot_see": "{model} cannot see images, and was told that one is left out. Choose another model with /model.",
+    "tool_left_out": "The model is not offered {name}, since the provider refuses its definition: {reason}",
+    "many_tools": "There are {count:,} tools, and most providers take at most {most}. Turn off an MCP server.",
+    "tools_cut": "The provider refuses so many tools. The last {count:,} are not offered, from {first} on.",
+    "cap_lowered": "Your credit or plan allows no longer reply, so replies are limited to {tokens:,} tokens.",
+    "model_retired": "{model} is retired, or soon will be. Choose another model with /model or -m.",
+    "no_effort": "{model} has no setting for how hard it thinks.",
     "overflowed": "The prompt did not fit; taking the window to be {window:,} tokens",
     "message_too_long": (
         "That message was not sent: with the instructions it takes about {tokens:,} tokens, and the model's window "
@@ -140,6 +149,7 @@ ADVICE: dict[FailureKind, str] = {
     "bad_request": "Check the model name and the request settings.",
     "bad_call": "The model wrote a tool call that the server could not read.",
     "stale_reasoning": "Start a new conversation, or use /compact.",
+    "bad_schema": "Correct that tool, or turn off its MCP server.",
     "connect": "Start the server, or check the base URL and the network.",
     "certificate": "If your company inspects traffic, name its certificate file as ca_bundle in your settings.",
     "dropped": "Check the network.",
@@ -180,7 +190,10 @@ def describe_failure(failure: RequestFailed) -> str:
     """What went wrong, on one line, and what to do, on the next."""
     status = f" answered {failure.status}" if failure.status else ""
     source = f"{failure.host}{status}: " if failure.host else ""
-    return f"{source}{failure.message}\n{ADVICE[failure.kind]}"
+    advice = ADVICE[failure.kind]
+    if failure.models:
+        advice = f"Choose a model with /model or -m. The server has: {', '.join(failure.models)}."
+    return f"{source}{failure.message}\n{advice}"
 
 
 def describe_question(question: Question) -> tuple[str, str]:

@@ -5,13 +5,28 @@ import re
 from itertools import groupby
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.core.messages import AssistantMessage, Json, Message, Prompt, ToolResult, Usage
+from jchatmind_tui.core.messages import (
+    AssistantMessage,
+    Image,
+    Json,
+    Message,
+    Prompt,
+    ToolResult,
+    ToolSpec,
+    Usage,
+    UserMessage,
+    images_in,
+)
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 from jchatmind_tui.llm.wire import (
     CALL_PLACE,
     WireFormat,
     alternating,
+    base64_of,
+    bearer,
     call_ids,
+    content_blocks,
+    effort_fields,
     in_original_order,
     replayed_arguments,
     replayed_name,
@@ -22,6 +37,9 @@ from jchatmind_tui.llm.wire import (
 
 _CACHED = {"type": "ephemeral"}
 _MIN_THINKING_TOKENS = 1024
+_THINKING_SHARES = {"low": 1 / 16, "medium": 1 / 4, "high": 1 / 2, "max": 3 / 4}
+_DEFAULT_MAX_TOKENS = 8192
+_TOKEN_VARIABLE = "ANTHROPIC_AUTH_TOKEN"
 _CHOICES = {"auto": {"type": "auto"}, "none": {"type": "none"}, "required": {"type": "any"}}
 _ENDINGS = {
     "end_turn": "stop",
@@ -33,43 +51,58 @@ _ENDINGS = {
 
 
 def _headers(endpoint: Endpoint) -> dict[str, str]:
-    return {"anthropic-version": "2023-06-01"} | ({"x-api-key": endpoint.api_key} if endpoint.api_key else {})
+    version = {"anthropic-version": "2023-06-01"}
+    if endpoint.api_key and endpoint.key_variable != _TOKEN_VARIABLE:
+        return version | {"x-api-key": endpoint.api_key}
+    return version | bearer(endpoint)
 
 
 def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
-    cap = prompt.max_tokens or endpoint.max_tokens or endpoint.quirks.default_max_tokens
-    temperature = endpoint.temperature_for(prompt)
+    cap = endpoint.output_cap(prompt) or _DEFAULT_MAX_TOKENS
+    must_think = endpoint.nearest_effort(endpoint.effort) not in (None, "off")
+    # The API takes no temperature together with thinking.
+    temperature = None if must_think else endpoint.temperature_for(prompt)
     caching = "cache_control" not in endpoint.quirks.omit
-    tools = [{"name": t.name, "description": t.description, "input_schema": t.parameters} for t in prompt.tools]
     messages = _messages(alternating(prompt.messages), endpoint.origin)
-    return without_none(
-        {
-            "model": endpoint.model,
-            "stream": endpoint.stream,
-            "temperature": temperature,
-            "stop_sequences": prompt.stop or None,
-            # Here it marks the last block, whichever that is, so no earlier message ever changes.
-            "cache_control": _CACHED,
-            "tools": tools or None,
-            "system": [{"type": "text", "text": prompt.system} | ({"cache_control": _CACHED} if caching else {})],
-            "messages": messages,
-            "max_tokens": cap,
-            "thinking": _thinking(messages, endpoint, cap) if temperature is None else None,
-            "tool_choice": _CHOICES.get(tool_choice(prompt, endpoint) or ""),
-        }
-    )
+    fields = {
+        "model": endpoint.model,
+        "stream": endpoint.stream,
+        "temperature": temperature,
+        "stop_sequences": prompt.stop or None,
+        # Here it marks the last block, whichever that is, so no earlier message ever changes.
+        "cache_control": _CACHED,
+        "tools": [_tool(spec, endpoint) for spec in prompt.tools] or None,
+        "system": [_text_block(prompt.system) | ({"cache_control": _CACHED} if caching else {})],
+        "messages": messages,
+        "max_tokens": cap,
+        "thinking": _thinking(messages, endpoint, cap) if temperature is None else None,
+        "tool_choice": _CHOICES.get(tool_choice(prompt, endpoint) or ""),
+    }
+    return without_none(fields) | effort_fields(endpoint)
+
+
+def _tool(spec: ToolSpec, endpoint: Endpoint) -> Json:
+    quirks = endpoint.quirks
+    tool: Json = {"name": spec.name, "description": spec.description, "input_schema": spec.parameters}
+    if quirks.streams_calls_on_request and endpoint.stream and "eager_input_streaming" not in quirks.omit:
+        tool["eager_input_streaming"] = True
+    return tool
 
 
 def _thinking(messages: list[Json], endpoint: Endpoint, cap: int) -> Json | None:
     """The request's `thinking` field, or None where thinking is off or the API would refuse it."""
-    if endpoint.quirks.thinking == "off" or endpoint.tool_choice == "required" or cap < 2 * _MIN_THINKING_TOKENS:
+    quirks = endpoint.quirks
+    effort = endpoint.nearest_effort(endpoint.effort)
+    is_wanted = effort != "off" if effort else quirks.thinking != "off"
+    if not is_wanted or endpoint.tool_choice == "required" or cap < 2 * _MIN_THINKING_TOKENS:
         return None
-    if endpoint.quirks.thinking == "adaptive":
-        return {"type": "adaptive"}
+    if quirks.thinking == "adaptive":
+        return {"type": "adaptive"} | ({} if "display" in quirks.omit else {"display": "summarized"})
     # This form is refused in a turn that began without a thinking block, such as one that another model began.
     if _turn_opening(messages) not in (None, "thinking", "redacted_thinking"):
         return None
-    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING_TOKENS, cap // 4)}
+    budget = round(cap * _THINKING_SHARES[effort or "medium"])
+    return {"type": "enabled", "budget_tokens": max(_MIN_THINKING_TOKENS, budget)}
 
 
 def _turn_opening(messages: list[Json]) -> str | None:
@@ -97,17 +130,27 @@ def _messages(messages: list[Message], origin: str) -> list[Json]:
 
 
 def _blocks(message: Message, ids: dict[str, str], origin: str) -> list[Json]:
-    if isinstance(message, ToolResult):
-        result = {"type": "tool_result", "tool_use_id": ids[message.call.id], "content": result_text(message)}
-        return [result | {"is_error": message.is_error}]
-    blocks = [{"type": "text", "text": message.text}]
-    if isinstance(message, AssistantMessage):
-        calls = [
-            {"type": "tool_use", "id": ids[c.id], "name": replayed_name(c), "input": json.loads(replayed_arguments(c))}
-            for c in message.calls
-        ]
-        blocks = in_original_order(message, origin, blocks, calls)
+    match message:
+        case ToolResult(content=content):
+            shown = content_blocks(content, _text_block, _image_block) if images_in(content) else result_text(message)
+            result = {"type": "tool_result", "tool_use_id": ids[message.call.id], "content": shown}
+            return [result | {"is_error": message.is_error}]
+        case UserMessage(content=content):
+            return content_blocks(content, _text_block, _image_block)
+    calls = [
+        {"type": "tool_use", "id": ids[c.id], "name": replayed_name(c), "input": json.loads(replayed_arguments(c))}
+        for c in message.calls
+    ]
+    blocks = in_original_order(message, origin, [_text_block(message.text)], calls)
     return [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+
+
+def _text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _image_block(image: Image) -> Json:
+    return {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": base64_of(image)}}
 
 
 class _Reader:

@@ -7,11 +7,12 @@ from contextlib import aclosing, suppress
 
 import httpx
 import msgspec
+from rapidfuzz import fuzz
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.presets import Api
 from jchatmind_tui.config.proxies import is_loopback
-from jchatmind_tui.core.events import ReplyReceived
+from jchatmind_tui.core.events import ReplyReceived, RequestFailed
 from jchatmind_tui.core.messages import Json, Prompt
 from jchatmind_tui.core.model import ModelFacts, ModelStream, Sending
 from jchatmind_tui.llm.anthropic import ANTHROPIC
@@ -25,10 +26,11 @@ from jchatmind_tui.llm.prices import cost_of
 from jchatmind_tui.llm.reply import ReplyBuilder
 from jchatmind_tui.llm.responses import RESPONSES
 from jchatmind_tui.llm.tokens import estimate_usage
-from jchatmind_tui.llm.wire import WireFormat
+from jchatmind_tui.llm.wire import WireFormat, deep_merge
 
 WIRES: dict[Api, WireFormat] = {"chat": CHAT, "anthropic": ANTHROPIC, "responses": RESPONSES}
 _DRAIN_SECONDS = 0.2
+_MAX_ALTERNATIVES = 12
 
 
 class HttpModel:
@@ -36,35 +38,53 @@ class HttpModel:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self._wire = WIRES[endpoint.api]
         self._http = client_for(endpoint.base_url, endpoint.ca_bundle, _stall_seconds(endpoint))
 
+    @property
+    def _wire(self) -> WireFormat:
+        return WIRES[self.endpoint.api]
+
     async def discover(self) -> ModelFacts:
-        return await discover(self._http, self.endpoint, self._wire.headers(self.endpoint))
+        return await discover(self._http, self.endpoint, self._wire.headers_for(self.endpoint))
 
     async def models(self) -> list[str]:
         """The names of the models that the server lists."""
-        return await model_names(self._http, self.endpoint, self._wire.headers(self.endpoint))
+        return await model_names(self._http, self.endpoint, self._wire.headers_for(self.endpoint))
 
     def fields(self, prompt: Prompt) -> Json:
         """The JSON request body for a prompt, with `extra_body` added and refused fields removed."""
-        fields = self.endpoint.extra_body | self._wire.body(prompt, self.endpoint) | self.endpoint.extra_body
+        extra = self.endpoint.extra_body
+        # The user's fields come first, since all that follows the messages is stored again with each request.
+        fields = deep_merge(extra | self._wire.body(prompt, self.endpoint), extra)
         quirks = self.endpoint.quirks
         return {name: value for name, value in fields.items() if name not in quirks.omit}
 
     async def stream(self, prompt: Prompt) -> ModelStream:
         body = msgspec.json.encode(self.fields(prompt))
         shown = self.endpoint.without_secrets()
-        yield Sending(shown.model, body, shown.url(self._wire.path), tuple(self._wire.headers(shown).items()))
+        yield Sending(shown.model, body, shown.url(self._wire.path), tuple(self._wire.headers_for(shown).items()))
         try:
             async with aclosing(self._exchange(prompt, body)) as events:
                 async for event in events:
                     yield event
         except (ProviderError, httpx.HTTPError) as error:
-            yield failure_from(error, self.endpoint)
+            yield await self._with_alternatives(failure_from(error, self.endpoint))
 
     async def aclose(self) -> None:
         await self._http.aclose()
+
+    async def _with_alternatives(self, failure: RequestFailed) -> RequestFailed:
+        """The failure with the server's models, if it does not have the one that was asked for."""
+        if failure.kind != "not_found":
+            return failure
+        try:
+            names = await self.models()
+        except (ProviderError, httpx.HTTPError):
+            return failure
+        others = [name for name in names if name != self.endpoint.model]
+        # The nearest names first, since a retired model's successor has one of those.
+        others.sort(key=lambda name: -fuzz.ratio(name.lower(), self.endpoint.model.lower()))
+        return msgspec.structs.replace(failure, models=tuple(others[:_MAX_ALTERNATIVES]))
 
     async def _exchange(self, prompt: Prompt, body: bytes) -> ModelStream:
         """Send one request, and yield the reply's deltas and then the whole reply with its usage and cost."""
@@ -72,7 +92,7 @@ class HttpModel:
         wire = self._wire
         reply = ReplyBuilder()
         parser = ResponseParser(wire.reader(reply), reply)
-        headers = {"Content-Type": "application/json"} | wire.headers(endpoint)
+        headers = {"Content-Type": "application/json"} | wire.headers_for(endpoint)
         began = time.monotonic()
         first_token = 0.0
         async with self._http.stream("POST", endpoint.url(wire.path), content=body, headers=headers) as response:

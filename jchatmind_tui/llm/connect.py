@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import httpx
 from msgspec.structs import replace
@@ -59,12 +59,17 @@ def connect(settings: Settings, rate_limiter: RateLimiter, notify: Notify) -> Co
                 f"A cost limit needs the price of {endpoint.model}, which is unknown. "
                 "Give it under `prices` in your settings, or use --token-budget."
             )
-        return Connection(layered(endpoint), endpoint.model, endpoint.api_key)
+        return Connection(layered(endpoint), endpoint.model, endpoint.api_key, efforts=_nearest_efforts(endpoint))
     require_extra("local")
     endpoint = endpoint_from(replace(settings, model=settings.model or DEFAULT_MODEL, base_url="http://127.0.0.1"))
-    endpoint = replace(endpoint, api="chat", preset_temperature=local.TEMPERATURE, price=Price(0, 0))
+    endpoint = replace(endpoint, api="chat", preset_temperature=local.TEMPERATURE, price=Price(0, 0), effort=None)
     model = local.LocalModel(endpoint, settings.context_window or local.CONTEXT_WINDOW, layered, notify)
     return Connection(model, local.short_name(endpoint.model), start=model.ready)
+
+
+def _nearest_efforts(endpoint: Endpoint) -> dict[Effort | None, Effort]:
+    nearest = {wanted: endpoint.nearest_effort(wanted) for wanted in get_args(Effort)}
+    return {wanted: effort for wanted, effort in nearest.items() if effort}
 
 
 async def listed_models(settings: Settings) -> list[str]:

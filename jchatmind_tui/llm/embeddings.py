@@ -1,16 +1,21 @@
 """Texts to vectors, at any OpenAI-compatible `/embeddings` endpoint."""
 
+import asyncio
 from collections.abc import Sequence
 
 import httpx
 import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
+from jchatmind_tui.llm.chat import CHAT
 from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.network import client_for, failure_from, fetch_body
-from jchatmind_tui.llm.wire import bearer
+from jchatmind_tui.llm.retries import wait_after
 
 _STALL_SECONDS = 120
+# A search waits for this, and can do without it.
+_MAX_RETRIES = 3
+_LONGEST_WAIT = 30
 _MIN_LENGTH_TO_SHORTEN = 300
 
 
@@ -37,7 +42,7 @@ class Embedder:
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         """One vector for each text. A refused batch is split, and a text that is too long is shortened."""
         try:
-            return await self._request(texts)
+            return await self._request_with_retries(texts)
         except (ProviderError, httpx.HTTPError) as error:
             is_too_long = _says_too_long(error)
             # Servers differ in how many texts they take at once, and in how they say so.
@@ -54,10 +59,22 @@ class Embedder:
     async def aclose(self) -> None:
         await self._http.aclose()
 
+    async def _request_with_retries(self, texts: Sequence[str]) -> list[list[float]]:
+        for retries in range(_MAX_RETRIES):
+            try:
+                return await self._request(texts)
+            except (ProviderError, httpx.HTTPError) as error:
+                wait = wait_after(failure_from(error, self._endpoint), retries)
+                if wait > _LONGEST_WAIT or _says_too_long(error):
+                    raise
+            await asyncio.sleep(wait)
+        return await self._request(texts)
+
     async def _request(self, texts: Sequence[str]) -> list[list[float]]:
         endpoint = self._endpoint
         body = {"model": endpoint.model, "input": texts}
-        reply = await fetch_body(self._http, "POST", endpoint.url("/embeddings"), json=body, headers=bearer(endpoint))
+        headers = CHAT.headers_for(endpoint)
+        reply = await fetch_body(self._http, "POST", endpoint.url("/embeddings"), json=body, headers=headers)
         try:
             data = msgspec.json.decode(reply, type=_Response).data
         except msgspec.DecodeError as error:

@@ -13,29 +13,49 @@ from jchatmind_tui.core.text import one_line, well_formed
 
 # In order: a bad call quotes the model, which may have written anything; an exhausted quota often
 # comes as a rate limit; and a rate limit may speak of tokens.
-_PATTERNS: dict[FailureKind, str] = {
-    "bad_call": r"tool_use_failed|error parsing tool call|failed to parse tool call",
-    "quota": (
+_PATTERNS: tuple[tuple[FailureKind, str], ...] = (
+    ("bad_call", r"tool_use_failed|error parsing tool call|failed to parse tool call"),
+    # DashScope words its limit per minute as an exhausted quota. Only the link in it tells them apart.
+    ("rate_limit", r"#token-limit"),
+    (
+        "quota",
         r"insufficient_quota|credit balance is too low|insufficient balance|exceeded_current_quota_error"
-        r'|"code": ?"?1113\b|"quotaId": ?"[^"]*PerDay|request too large.*tokens per minute'
+        r'|"code": ?"?1113\b|"quotaId": ?"[^"]*PerDay|request too large.*tokens per minute',
     ),
-    "rate_limit": r'rate.?limit|"code": ?"?130[25]\b|"quotaId": ?"[^"]*PerMinute',
-    "overflow": (
-        r"context_length_exceeded|exceeds the context window|maximum context length|prompt is too long"
+    ("rate_limit", r'rate.?limit|"code": ?"?130[25]\b|"quotaId": ?"[^"]*PerMinute'),
+    (
+        "overflow",
+        r"context_length_exceeded|exceeds the context window|maximum context length|prompt (is )?too long"
         r"|reduce the length of the messages|exceeded model token limit|maximum prompt length is"
         r"|(greater|longer) than the (model's )?context length|exceeds the maximum number of tokens allowed"
         r'|range of input length should be|"code": ?"?1261\b|prompt exceeds max length'
         r"|exceed_context_size_error|exceeds the available context size|exceed context limit"
-        r"|input tokens exceed the configured limit|request_too_large"
+        r"|input tokens exceed the configured limit|request_too_large|n_keep\W.{0,20}>= ?n_ctx"
+        r"|loaded with context length of only|context window exceeds limit|input is too long",
     ),
-    "no_tools": (
+    (
+        "no_tools",
         r"does not support tools|requires --jinja|--enable-auto-tool-choice|no endpoints found that support tool"
-        r"|(tools?|tool calling|tool use|function calling)\W* (is |are )?not supported"
+        r"|(tools?|tool calling|tool use|function calling)\W* (is |are )?not supported",
     ),
-    "bad_request": r"jinja exception",
-    "auth": r"invalid.api.key|api key not valid|authentication_error",
-    "not_found": r"model_not_found|(invalid|not a valid|unknown) model|model\W.{0,80}(not exist|not found)",
-}
+    (
+        "stale_reasoning",
+        r"invalid\W+signature\W+in\W+thinking|thinking\W.{0,60}cannot be modified|invalid_encrypted_content"
+        r"|encrypted content.{0,80}could not be (verified|decrypted)|(corrupted|invalid) thought.signature",
+    ),
+    (
+        "bad_schema",
+        r"invalid schema for function|\.input_schema|tools\[\d+\]\.(function\.)?parameters|function_declarations\[",
+    ),
+    # These come with a status that would mean something else.
+    ("bad_request", r"jinja exception|image input"),
+    ("auth", r"invalid.api.key|api key not valid|authentication_error"),
+    (
+        "not_found",
+        r"model_not_found|model_decommissioned|(invalid|not a valid|unknown) model"
+        r"|model\W.{0,80}(not exist|not found|decommissioned|retired|no longer available|has been deprecated)",
+    ),
+)
 _BY_STATUS: dict[int, FailureKind] = {
     401: "auth",
     402: "quota",
@@ -44,13 +64,15 @@ _BY_STATUS: dict[int, FailureKind] = {
     405: "not_found",
     408: "server",
     409: "server",
+    410: "not_found",
     413: "overflow",
     429: "rate_limit",
 }
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600}
 _WINDOW = re.compile(
     r"(?:context (?:length|size|window|limit)|token limit|prompt length|configured limit|tokens allowed)"
-    r"(?: is| of| of only|:)? \(?(\d{3,})(?!\d| \+)|> (\d{3,})|(\d{3,}) maximum context|should be \[1 ?(\d{3,})\]",
+    r"(?: is| of| of only|:)? \(?(\d{3,})(?!\d| \+)|> (\d{3,})|(\d{3,}) maximum context|should be \[1 ?(\d{3,})\]"
+    r"|n_ctx\W+(\d{3,})",
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"<(style|script)\b.*?(</\1>|\Z)|<[^<>]*>", re.DOTALL | re.IGNORECASE)
@@ -97,6 +119,15 @@ def window_in(message: str) -> int | None:
     return int(next(filter(None, match.groups()))) if match else None
 
 
+def affordable_tokens(message: str, asked: int | None) -> int | None:
+    """The output cap that a refusal over credit or a plan leaves room for. `asked` is the cap that was sent."""
+    if afford := re.search(r"can only afford (\d+)", message):
+        return int(afford[1])
+    # Groq counts the whole cap against a plan's tokens per minute.
+    allowance = re.search(r"Limit (\d+), Requested (\d+)", message)
+    return asked - (int(allowance[2]) - int(allowance[1])) if allowance and asked else None
+
+
 def _wait(headers: Mapping[str, str], body: str) -> float | None:
     """The seconds to wait before a retry, from a header or else from the error message."""
     written = f"{headers['retry-after-ms']}ms" if "retry-after-ms" in headers else headers.get("retry-after", "")
@@ -117,7 +148,7 @@ def _status_in(payload: Any) -> int | None:
 
 def _kind(text: str, status: int | None) -> FailureKind:
     """Classify a failure by its wording, or by its HTTP status if the wording is not a known one."""
-    for kind, pattern in _PATTERNS.items():
+    for kind, pattern in _PATTERNS:
         if re.search(pattern, text[:20_000], re.IGNORECASE):
             return kind
     if status is None:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -12,13 +12,27 @@ from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.config.folders import cache_folder, save_private
 from jchatmind_tui.config.quirks import Quirks
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.events import Noticed, repair
-from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.events import Noticed, RequestFailed, repair
+from jchatmind_tui.core.messages import Json, dig
+from jchatmind_tui.llm.errors import affordable_tokens
 
 # `store` is among them because leaving it out would have the provider keep the conversation.
 _ESSENTIAL = ("model", "messages", "input", "instructions", "system", "tools", "stream", "store")
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_OTHER_NAMES = {"stream_options": "include_usage", "thinking": "budget_tokens", "include": "encrypted content"}
+_OTHER_NAMES = {
+    "stream_options": "include_usage",
+    "thinking": "budget_tokens",
+    "include": "encrypted content",
+    "output_config": "effort",
+    "extra_body": "thinking_config",
+}
+# Optional fields inside other fields, each with its parent.
+_NESTED = {"eager_input_streaming": "tools", "display": "thinking", "summary": "reasoning"}
+_CAP_FIELDS = (*_OTHER_CAP, "max_output_tokens")
+_MIN_USEFUL_CAP = 1000
+# The next prompts are longer, and leave less.
+_SHARE_OF_ROOM = 0.9
+_TO_RESPONSES: Json = {"needs_responses": True, "thinking": "adaptive", "effort_field": "reasoning.effort"}
 
 
 class LearnedQuirk(NamedTuple):
@@ -28,22 +42,65 @@ class LearnedQuirk(NamedTuple):
     """The fields of `Quirks` to change."""
     notice: Noticed
     is_guess: bool = False
+    """Whether it may not hold another day, and so must not be saved."""
 
 
-def quirk_from(message: str, fields: Json, endpoint: Endpoint, learned: Json) -> LearnedQuirk | None:
-    """The change to try after the server refused `fields` with `message`. None if there is nothing to try."""
-    essential = (*_ESSENTIAL, "max_tokens") if endpoint.api == "anthropic" else _ESSENTIAL
-    optional = [name for name in fields if name not in essential]
-    for fix in _specific_fixes(message, fields, endpoint):
+def quirk_from(failure: RequestFailed, fields: Json, endpoint: Endpoint, learned: Json) -> LearnedQuirk | None:
+    """The change to try after the server refused the request `fields`. None if there is nothing to try."""
+    if failure.kind == "quota":
+        return _affordable_cap(failure.message, fields)
+    if failure.kind != "bad_request" or failure.status not in (400, 422, None):
+        return None
+    for fix in _specific_fixes(failure.message, fields, endpoint):
         if not fix.quirks.keys() & learned.keys():
             return fix
-    matches = {name: re.search(_name_pattern(name), message, re.IGNORECASE) for name in optional}
-    named = {name: match.start() for name, match in matches.items() if match}
-    dropped = [min(named, key=named.__getitem__)] if named else optional
+    return _without_optional_fields(failure.message, fields, endpoint)
+
+
+def _without_optional_fields(message: str, fields: Json, endpoint: Endpoint) -> LearnedQuirk | None:
+    """Leave out the optional field that the message names first or, if it names none, all of them."""
+    essential = (*_ESSENTIAL, "max_tokens") if endpoint.api == "anthropic" else _ESSENTIAL
+    optional = [name for name in fields if name not in essential]
+    nested = [name for name, parent in _NESTED.items() if _has_field(fields.get(parent), name)]
+    for names in (nested, optional):
+        matches = {name: re.search(_name_pattern(name), message, re.IGNORECASE) for name in names}
+        if places := {name: match.start() for name, match in matches.items() if match}:
+            first = min(places, key=places.__getitem__)
+            return LearnedQuirk({"omit": (*endpoint.quirks.omit, first)}, repair("parameter_dropped", names=first))
+    dropped = optional + [name for name in nested if _NESTED[name] not in optional]
     if not dropped:
         return None
-    code = "parameter_dropped" if named else "optional_dropped"
-    return LearnedQuirk({"omit": (*endpoint.quirks.omit, *dropped)}, repair(code, names=", ".join(dropped)), not named)
+    notice = repair("optional_dropped", names=", ".join(dropped))
+    return LearnedQuirk({"omit": (*endpoint.quirks.omit, *dropped)}, notice, is_guess=True)
+
+
+def _has_field(parent: Any, name: str) -> bool:
+    """Whether an object, or the first object of a list, has this field."""
+    first = parent[0] if isinstance(parent, list) and parent else parent
+    return dig(first, name) is not None
+
+
+def _cap_in(fields: Json) -> int | None:
+    """The output cap of a request, in any wire format."""
+    return next((fields[name] for name in _CAP_FIELDS if isinstance(fields.get(name), int)), None)
+
+
+def _affordable_cap(message: str, fields: Json) -> LearnedQuirk | None:
+    """A lower output cap, if the account has room for a useful reply. Credit changes, so this is not saved."""
+    room = affordable_tokens(message, _cap_in(fields))
+    if room is None or room < _MIN_USEFUL_CAP:
+        return None
+    cap = int(room * _SHARE_OF_ROOM)
+    return LearnedQuirk({"max_tokens_limit": cap}, Noticed("cap_lowered", {"tokens": cap}), is_guess=True)
+
+
+def _cap_limit(message: str, fields: Json) -> int | None:
+    """The highest output cap that a refusal allows: its largest number below the one that was asked for."""
+    asked = _cap_in(fields)
+    if not asked or not re.search(r"max.{0,12}tokens", message, re.IGNORECASE):
+        return None
+    numbers = map(int, re.findall(r"(?<![\w.-])\d{3,9}\b(?!-)", message))
+    return max((number for number in numbers if _MIN_USEFUL_CAP <= number < asked), default=None)
 
 
 def _name_pattern(name: str) -> str:
@@ -63,12 +120,21 @@ def _specific_fixes(message: str, fields: Json, endpoint: Endpoint) -> list[Lear
     quirks = endpoint.quirks
     cap = endpoint.quirks.output_cap_field
     fixes = []
-    if limit := re.search(r"max_tokens: \d+ > (\d+)", message):
-        fixes.append(swap("max_tokens", f"max_tokens={limit[1]}", default_max_tokens=int(limit[1])))
+    if limit := _cap_limit(message, fields):
+        fixes.append(swap("max_tokens", f"max_tokens={limit}", max_tokens_limit=limit))
     elif endpoint.api == "chat" and cap in fields and says(cap):
         fixes.append(swap(cap, _OTHER_CAP[cap], output_cap_field=_OTHER_CAP[cap]))
-    if says("tools with reasoning_effort"):
+    effort = endpoint.nearest_effort(endpoint.effort)
+    if says("tools with reasoning_effort") and endpoint.may_use_responses:
+        fixes.append(swap("Chat Completions", "Responses", **_TO_RESPONSES))
+    elif says("tools with reasoning_effort"):
         fixes.append(swap("reasoning", "reasoning_effort=none", reasoning_effort="none"))
+    elif effort in ("off", "max") and says("effort|thinking"):
+        # These two are the ones that a model most often lacks.
+        others = [other for other in quirks.efforts if other != effort]
+        fixes.append(swap(f"effort={effort}", "the nearest effort", efforts=others))
+    if quirks.cache_marks and says("cache_control|content.{0,30}string"):
+        fixes.append(LearnedQuirk({"cache_marks": False}, repair("parameter_dropped", names="cache_control")))
     if says(r"reasoning_content.*(missing|must be passed back)"):
         fixes.append(swap("missing reasoning", "a filler", reasoning_filler="."))
     elif says(r"reasoning_(content|details|text)|messages\W.*\breasoning\b"):
@@ -88,7 +154,8 @@ def _specific_fixes(message: str, fields: Json, endpoint: Endpoint) -> list[Lear
 def taught(endpoint: Endpoint, learned: Json) -> Endpoint:
     """A copy of the endpoint with the learned quirks applied."""
     quirks = msgspec.convert(msgspec.structs.asdict(endpoint.quirks) | learned, Quirks)
-    return msgspec.structs.replace(endpoint, quirks=quirks)
+    api = "responses" if quirks.needs_responses and endpoint.may_use_responses else endpoint.api
+    return msgspec.structs.replace(endpoint, quirks=quirks, api=api)
 
 
 def quirks_file() -> Path:

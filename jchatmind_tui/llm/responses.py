@@ -4,7 +4,18 @@ import json
 from collections.abc import Iterator
 
 from jchatmind_tui.config.endpoint import Endpoint
-from jchatmind_tui.core.messages import AssistantMessage, Json, Prompt, ToolResult, Usage, UserMessage, dig
+from jchatmind_tui.core.messages import (
+    AssistantMessage,
+    Content,
+    Image,
+    Json,
+    Prompt,
+    ToolResult,
+    Usage,
+    UserMessage,
+    dig,
+    images_in,
+)
 from jchatmind_tui.llm.errors import error_from
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 from jchatmind_tui.llm.wire import (
@@ -13,6 +24,10 @@ from jchatmind_tui.llm.wire import (
     alternating,
     bearer,
     call_ids,
+    content_blocks,
+    data_url,
+    deep_merge,
+    effort_fields,
     in_original_order,
     replayed_arguments,
     replayed_name,
@@ -25,26 +40,41 @@ _MIN_OUTPUT_TOKENS = 16
 
 
 def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
-    cap = prompt.max_tokens or endpoint.max_tokens
+    quirks = endpoint.quirks
+    cap = endpoint.output_cap(prompt)
     tools = [
         {"type": "function", "name": t.name, "description": t.description, "parameters": t.parameters, "strict": False}
         for t in prompt.tools
     ]
-    return without_none(
-        {
-            "model": endpoint.model,
-            "stream": endpoint.stream,
-            "store": False,
-            "include": ["reasoning.encrypted_content"],
-            "reasoning": None if endpoint.quirks.thinking == "off" else {"summary": "auto"},
-            "temperature": endpoint.temperature_for(prompt),
-            "tools": tools or None,
-            "instructions": prompt.system,
-            "input": list(_input_items(prompt, endpoint.origin)),
-            "max_output_tokens": cap and max(cap, _MIN_OUTPUT_TOKENS),
-            "tool_choice": tool_choice(prompt, endpoint),
-        }
-    )
+    wants_summary = quirks.thinking != "off" and "summary" not in quirks.omit
+    opening = [{"role": "developer", "content": prompt.system}] if quirks.instructions_in_input else []
+    fields = {
+        "model": endpoint.model,
+        "stream": endpoint.stream,
+        "store": False,
+        "include": ["reasoning.encrypted_content"],
+        **deep_merge({"reasoning": {"summary": "auto"}} if wants_summary else {}, effort_fields(endpoint)),
+        "temperature": endpoint.temperature_for(prompt),
+        "prompt_cache_key": prompt.cache_key or None,
+        "tools": tools or None,
+        "instructions": None if opening else prompt.system,
+        "input": [*opening, *_input_items(prompt, endpoint.origin)],
+        "max_output_tokens": cap and max(cap, _MIN_OUTPUT_TOKENS),
+        "tool_choice": tool_choice(prompt, endpoint),
+    }
+    return without_none(fields)
+
+
+def _parts_with_images(content: Content) -> list[Json]:
+    """Content as the API's parts. Empty if it has no picture, since plain text is then enough."""
+
+    def text_part(text: str) -> Json:
+        return {"type": "input_text", "text": text}
+
+    def image_part(image: Image) -> Json:
+        return {"type": "input_image", "image_url": data_url(image), "detail": "auto"}
+
+    return content_blocks(content, text_part, image_part) if images_in(content) else []
 
 
 def _input_items(prompt: Prompt, origin: str) -> Iterator[Json]:
@@ -53,9 +83,10 @@ def _input_items(prompt: Prompt, origin: str) -> Iterator[Json]:
     for message in messages:
         match message:
             case UserMessage():
-                yield {"role": "user", "content": message.text}
+                yield {"role": "user", "content": _parts_with_images(message.content) or message.text}
             case ToolResult():
-                yield {"type": "function_call_output", "call_id": ids[message.call.id], "output": result_text(message)}
+                output = _parts_with_images(message.content) or result_text(message)
+                yield {"type": "function_call_output", "call_id": ids[message.call.id], "output": output}
             case AssistantMessage():
                 text_items = [{"role": "assistant", "content": message.text}] if message.text else []
                 calls = [
@@ -138,8 +169,12 @@ class _Reader:
         if response.get("error") or response.get("status") == "failed":
             raise error_from(json.dumps({"error": response.get("error") or "The response failed."}), None)
         if usage := response.get("usage"):
-            cached = dig(usage, "input_tokens_details", "cached_tokens")
-            self._reply.usage = Usage(int(usage["input_tokens"]), int(usage["output_tokens"]), int(cached or 0))
+            self._reply.usage = Usage(
+                input_tokens=int(usage["input_tokens"]),
+                output_tokens=int(usage["output_tokens"]),
+                cached_tokens=int(dig(usage, "input_tokens_details", "cached_tokens") or 0),
+                cache_write_tokens=int(dig(usage, "input_tokens_details", "cache_write_tokens") or 0),
+            )
         reason = dig(response, "incomplete_details", "reason") or ("tool_calls" if self._calls else "stop")
         self._reply.close(LENGTH if reason == "max_output_tokens" else reason)
 

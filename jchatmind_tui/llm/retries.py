@@ -15,6 +15,8 @@ from jchatmind_tui.llm.learned_quirks import quirk_from, recall, remember, taugh
 FIRST_WAIT = 0.5
 LONGEST_BACKOFF = 8.0
 LONGEST_WAIT = 120.0
+# Most rate limits are per minute, so the usual five retries must last longer than that.
+_RATE_LIMIT_FACTOR = 6
 _MAX_FIXES = 6
 _TEMPORARY_FAILURES = ("rate_limit", "server", "dropped")
 
@@ -73,17 +75,15 @@ class RetryingModel:
                 if trying and not self._has_guessed:
                     remember(self._base_endpoint, self._learned)
                 return
-            if failure.kind == "bad_request" and failure.status in (400, 422, None) and fixes < _MAX_FIXES:
-                fix = quirk_from(failure.message, self._inner.fields(prompt), self._inner.endpoint, trying)
-                if fix is None:
-                    return
+            fix = quirk_from(failure, self._inner.fields(prompt), self._inner.endpoint, trying)
+            if fix and fixes < _MAX_FIXES:
                 trying = trying | fix.quirks
                 fixes += 1
                 wait = 0.0
                 guessing |= fix.is_guess
                 yield fix.notice
             elif retries < self._max_retries:
-                wait = _wait_after(failure, retries)
+                wait = wait_after(failure, retries)
                 if wait > LONGEST_WAIT:
                     return
                 retries += 1
@@ -105,10 +105,14 @@ class RetryingModel:
                 yield event
 
 
-def _wait_after(failure: RequestFailed, retries: int) -> float:
+def wait_after(failure: RequestFailed, retries: int) -> float:
     """The seconds to wait before the next retry. Infinite if waiting will not help."""
     helps = failure.kind in _TEMPORARY_FAILURES if failure.should_retry is None else failure.should_retry
     if not helps or failure.kind in ("quota", "auth", "overflow"):
         return math.inf
     backoff = min(FIRST_WAIT * 2.0**retries, LONGEST_BACKOFF) * random.uniform(0.75, 1)
-    return backoff if failure.retry_after is None else failure.retry_after
+    if failure.kind != "rate_limit":
+        return backoff if failure.retry_after is None else failure.retry_after
+    if failure.retry_after is not None and not retries:
+        return failure.retry_after
+    return max(failure.retry_after or 0, backoff * _RATE_LIMIT_FACTOR)

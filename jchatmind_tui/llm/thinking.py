@@ -4,7 +4,7 @@ import re
 
 from jchatmind_tui.core.events import Delta
 
-_TAGS = {"<think>": "</think>", "[THINK]": "[/THINK]"}
+_TAGS = {"<think>": "</think>", "<thought>": "</thought>", "[THINK]": "[/THINK]"}
 _LONE_CLOSER = re.compile(r"(?<![ `'\"])</think>")
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import gzip
+import math
 import threading
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -11,7 +12,16 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from jchatmind_tui.core.events import ReplyReceived
-from jchatmind_tui.core.messages import AssistantMessage, Message, Prompt, ToolResult, Usage, schema_text
+from jchatmind_tui.core.messages import (
+    AssistantMessage,
+    Image,
+    Message,
+    Prompt,
+    ToolResult,
+    Usage,
+    images_in,
+    schema_text,
+)
 
 if TYPE_CHECKING:
     from tiktoken import Encoding
@@ -23,6 +33,9 @@ _CL100K_PIECES = (
 # The encoder panics on a megabyte of spaces, so it is fed this much at a time.
 _PIECE = 4096
 _FRAMING_PER_MESSAGE = 4
+_PATCH_PIXELS = 28
+# A picture counts as the text that would cost as much.
+_BYTES_PER_TOKEN = 4
 _TEMPLATE_TOKENS = 15
 # In a longer prompt, the tools are fewer tokens than two vocabularies differ by.
 _SHORT_PROMPT = 1500
@@ -54,7 +67,16 @@ def count_tokens(text: str) -> int:
 
 
 def message_tokens(message: Message) -> int:
-    return _FRAMING_PER_MESSAGE + sum(map(count_tokens, _texts(message)))
+    return _FRAMING_PER_MESSAGE + sum(map(count_tokens, _texts(message))) + _tokens_of_images(message)
+
+
+def image_tokens(image: Image) -> int:
+    """A picture's tokens as Anthropic counts them, which is an estimate for other providers."""
+    return math.ceil(image.width / _PATCH_PIXELS) * math.ceil(image.height / _PATCH_PIXELS)
+
+
+def _tokens_of_images(message: Message) -> int:
+    return 0 if isinstance(message, AssistantMessage) else sum(map(image_tokens, images_in(message.content)))
 
 
 def prompt_tokens(prompt: Prompt) -> int:
@@ -72,6 +94,7 @@ def part_sizes(prompt: Prompt) -> tuple[int, int, int, int]:
     conversation = results = 0
     for message in prompt.messages:
         size = _FRAMING_PER_MESSAGE + sum(len(text.encode()) for text in _texts(message))
+        size += _BYTES_PER_TOKEN * _tokens_of_images(message)
         if isinstance(message, ToolResult):
             results += size
         else:

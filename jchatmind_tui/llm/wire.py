@@ -1,21 +1,27 @@
 """What a wire format must provide, and the preparation of history that all of them need."""
 
+import base64
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, Protocol
+from itertools import groupby
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
 from jchatmind_tui.config.endpoint import Endpoint
 from jchatmind_tui.core.messages import (
     AssistantMessage,
+    Content,
+    Image,
     Json,
     Message,
     Prompt,
     ToolCall,
     ToolResult,
     UserMessage,
+    images_in,
     parts_of,
+    text_of,
 )
 from jchatmind_tui.llm.reply import ReplyBuilder
 
@@ -39,6 +45,58 @@ class WireFormat(NamedTuple):
     headers: Callable[[Endpoint], dict[str, str]]
     body: Callable[[Prompt, Endpoint], Json]
     reader: Callable[[ReplyBuilder], ReplyReader]
+
+    def headers_for(self, endpoint: Endpoint) -> dict[str, str]:
+        """The format's own headers and the user's. The user's replace those of the same name."""
+        users = {name.lower() for name in endpoint.headers}
+        own = {name: value for name, value in self.headers(endpoint).items() if name.lower() not in users}
+        return own | endpoint.headers
+
+
+def deep_merge(base: Json, over: Json) -> Json:
+    """The fields of both. Where both have an object, those are merged too. Otherwise `over` wins."""
+    merged = dict(base)
+    for name, value in over.items():
+        are_objects = isinstance(value, dict) and isinstance(base.get(name), dict)
+        merged[name] = deep_merge(base[name], value) if are_objects else value
+    return merged
+
+
+def effort_fields(endpoint: Endpoint) -> Json:
+    """The request fields that say how hard to think, and that ask for the thoughts."""
+    quirks = endpoint.quirks
+    effort = endpoint.nearest_effort(endpoint.effort)
+    if effort == "off" and quirks.thinking_off is not None:
+        return quirks.thinking_off
+    switch = {} if effort == "off" else quirks.thinking_on
+    if effort is None or not quirks.effort_field:
+        return switch
+    level: Any = quirks.effort_values.get(effort, effort)
+    for name in reversed(quirks.effort_field.split(".")):
+        level = {name: level}
+    return deep_merge(switch, level)
+
+
+def content_blocks(content: Content, text: Callable[[str], Json], image: Callable[[Image], Json]) -> list[Json]:
+    """Content as a wire format's blocks. The text between two pictures is one block, and blank text is left out."""
+    blocks: list[Json] = []
+    for are_images, run in groupby(parts_of(content), key=lambda part: isinstance(part, Image)):
+        parts = tuple(run)
+        if are_images:
+            blocks += map(image, images_in(parts))
+        elif text_of(parts).strip():
+            blocks.append(text(text_of(parts)))
+    return blocks
+
+
+def base64_of(image: Image) -> str:
+    """A picture's bytes in base64."""
+    return base64.b64encode(image.data).decode()
+
+
+def data_url(image: Image) -> str:
+    """A picture as a `data:` URL."""
+    return f"data:{image.media_type};base64,{base64_of(image)}"
 
 
 def bearer(endpoint: Endpoint) -> dict[str, str]:

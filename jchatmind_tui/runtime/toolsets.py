@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.agent.context.refusals import MAX_TOOLS
 from jchatmind_tui.agent.context.system_prompt import Role, system_prompt
-from jchatmind_tui.core.events import EnvironmentDescribed
+from jchatmind_tui.core.events import EnvironmentDescribed, Noticed
 from jchatmind_tui.core.messages import Prompt
 from jchatmind_tui.knowledge.environment import describe_environment
 from jchatmind_tui.knowledge.project_context import ProjectContext
@@ -56,6 +57,8 @@ class Toolset:
         if reload and self.role == "main":
             self.project_context.reload()
         specs = {tool.name: tool.spec for tool in self._update_tools()}
+        if len(specs) > MAX_TOOLS:
+            self.project_context.report(Noticed("many_tools", {"count": len(specs), "most": MAX_TOOLS}))
         system = system_prompt(
             self.role,
             self.model.profile,

@@ -104,9 +104,9 @@ def test_what_is_missing_or_wrong_is_named_without_any_secret(project, flags, wo
     ("settings", "temperature"),
     [
         ({"provider": "deepseek"}, 0),
-        ({"provider": "qwen"}, 0.2),
         ({"provider": "deepseek", "temperature": 0.7}, 0.7),
-        *(({"provider": name}, None) for name in ("kimi", "openai", "anthropic", "gemini")),
+        *(({"provider": name}, None) for name in ("kimi", "openai", "anthropic", "gemini", "qwen", "glm", "minimax")),
+        *(({"provider": name, "model": "m"}, None) for name in ("ollama", "llamacpp", "vllm", "lmstudio")),
         ({"provider": "qwen", "model": "kimi-k2.5"}, None),
         ({"base_url": HOME}, None),
     ],
@@ -115,8 +115,16 @@ def test_a_low_temperature_is_set_only_where_it_is_accepted(settings, temperatur
     assert body(**settings).get("temperature") == temperature
 
 
-@pytest.mark.parametrize(("model", "marked"), [("anthropic/claude-sonnet-5", True), ("qwen/qwen3", False)])
-def test_claude_through_openrouter_gets_cache_marks_on_text_parts(model, marked):
+@pytest.mark.parametrize(
+    ("model", "marked"),
+    [
+        ("anthropic/claude-sonnet-5", True),
+        ("~anthropic/claude-opus-latest", True),
+        ("qwen/qwen3", True),
+        ("z-ai/glm", False),
+    ],
+)
+def test_claude_and_qwen_through_openrouter_get_cache_marks_on_text_parts(model, marked):
     assert ["cache_control" in str(m) for m in body(provider="openrouter", model=model)["messages"]] == [marked] * 2
 
 

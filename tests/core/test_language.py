@@ -154,7 +154,7 @@ def test_mistakes_on_the_command_line_are_chinese_by_the_users_setting(arguments
 
 
 def test_doctor_is_chinese(server, project):
-    server.will(says("One, two"), calls("read_file", file_path="README.md"))
+    server.will(says("One, two"), calls("read_file", file_path="README.md"), says("Marmalade"))
     output = run("doctor", "--language=zh", "-C", project, "--base-url", server.url, "-m", "scripted").output
 
     assert "工具调用" in output and not english_in(re.sub(r"\w+_\w+", "", output)), output

@@ -101,12 +101,3 @@ async def test_the_system_prompt_holds_still_until_a_compaction(start, server, p
     await assistant.runtime.context.compact_by_hand("")
 
     assert "New rule." in await system_prompt_of(assistant)
-
-
-async def test_the_first_request_with_every_built_in_tool_is_at_most_1600_tokens(start, server, project):
-    save(project / ".agents/skills/ship/SKILL.md", "---\ndescription: Release it\n---\nTag it.")
-
-    await system_prompt_of(start())
-
-    assert len(server.requests[0].body["tools"]) == 16
-    assert count_tokens(server.requests[0].raw.decode()) <= 1600

@@ -17,7 +17,9 @@ STOP = {"type": "message_stop"}
 
 
 def endpoint(model="claude-sonnet-4-5", **fields):
-    return Endpoint(base_url="http://localhost", model=model, api="anthropic", quirks=quirks_for("", model), **fields)
+    return Endpoint(
+        base_url="http://localhost", model=model, api="anthropic", quirks=quirks_for("", model, "anthropic"), **fields
+    )
 
 
 def body(*messages, **fields):
@@ -60,7 +62,9 @@ def test_the_system_prompt_and_the_last_block_are_marked_for_the_cache():
 
     assert sent["system"] == [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}]
     assert sent["cache_control"] == {"type": "ephemeral"}
-    assert sent["tools"] == [{"name": "look", "description": "Look around.", "input_schema": TOOL.parameters}]
+    assert sent["tools"] == [
+        {"name": "look", "description": "Look around.", "input_schema": TOOL.parameters, "eager_input_streaming": True}
+    ]
 
 
 def test_results_open_the_next_user_message_and_empty_turns_are_dropped():
@@ -74,14 +78,14 @@ def test_results_open_the_next_user_message_and_empty_turns_are_dropped():
 @pytest.mark.parametrize(
     ("fields", "asked"),
     [
-        ({}, {"type": "enabled", "budget_tokens": 8000}),
+        ({}, {"type": "enabled", "budget_tokens": 16000}),
         ({"max_tokens": 2048}, {"type": "enabled", "budget_tokens": 1024}),
         ({"max_tokens": 1024}, None),
         ({"temperature": 0.2}, None),
         ({"tool_choice": "required"}, None),
         ({"model": "claude-sonnet-4-20250514"}, {"type": "enabled", "budget_tokens": 8000}),
-        ({"model": "claude-opus-4-6"}, {"type": "adaptive"}),
-        ({"model": "claude-sonnet-5"}, {"type": "adaptive"}),
+        ({"model": "claude-opus-4-6"}, {"type": "adaptive", "display": "summarized"}),
+        ({"model": "claude-sonnet-5"}, {"type": "adaptive", "display": "summarized"}),
         ({"model": "claude-3-5-haiku"}, None),
     ],
 )

@@ -26,9 +26,14 @@ async def facts(server, model="m", **settings):
 @pytest.mark.parametrize(
     ("source", "pages", "model", "expected"),
     [
-        (NEW, ["models", "props"], "any name", ModelFacts(4096)),
-        (NEW, ["models"], "local", ModelFacts(4096, parameter_count=3_075_098_624)),
-        (OLD, ["models", "props"], "local", ModelFacts(2048, takes_tools=False, parameter_count=134_515_008)),
+        (NEW, ["models", "props"], "any name", ModelFacts(4096, takes_images=False)),
+        (NEW, ["models"], "local", ModelFacts(4096, parameter_count=3_075_098_624, takes_images=False)),
+        (
+            OLD,
+            ["models", "props"],
+            "local",
+            ModelFacts(2048, takes_tools=False, parameter_count=134_515_008, takes_images=False),
+        ),
         (OLLAMA, ["models", "api_ps"], "local", ModelFacts(4096, cuts_long_prompts=True, parameter_count=3.1e9)),
         (
             OLLAMA,

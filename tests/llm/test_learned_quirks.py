@@ -10,7 +10,7 @@ from tests.support.script import Raw, calls, fails, says
 UNNAMED = fails(400, """'type' must be in ["enabled", "disabled", "auto"]""")
 OPTIONAL = {"temperature": 0.2, "extra_body": {"thinking": {"type": "on"}}}
 FORBIDDEN = {"detail": [{"loc": ["body", "stream_options"], "msg": "Extra inputs are not permitted"}]}
-BUDGET = {"type": "enabled", "budget_tokens": 8000}
+BUDGET = {"type": "enabled", "budget_tokens": 32000}
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ BUDGET = {"type": "enabled", "budget_tokens": 8000}
         (
             {"api": "anthropic", "model": "claude-sonnet-4-5"},
             fails(400, '"thinking.type.enabled" is not supported for this model'),
-            {"thinking": {"type": "adaptive"}},
+            {"thinking": {"type": "adaptive", "display": "summarized"}},
         ),
         (
             {"api": "anthropic", "model": "claude-sonnet-5"},
@@ -59,6 +59,8 @@ async def test_a_named_parameter_is_dropped_or_swapped_and_the_next_run_knows(
     assert [await first.turn(), await start(**settings).turn()] == ["answered"] * 2
 
     refused, mended, next_run = (sent.body for sent in server.requests)
+    for body in (refused, mended, next_run):
+        body.pop("prompt_cache_key", None)
     assert mended == next_run == {name: value for name, value in (refused | changed).items() if value is not None}
     assert any("The server refused" in describe_notice(notice) for notice in first.events(Noticed))
 

@@ -9,7 +9,9 @@ from tests.llm.reading import parse
 from tests.support import responses_api
 from tests.support.script import call, events, says, step
 
-ENDPOINT = Endpoint(base_url="http://localhost", model="gpt-5.5", api="responses", quirks=quirks_for("", "gpt-5.5"))
+ENDPOINT = Endpoint(
+    base_url="http://localhost", model="gpt-5.5", api="responses", quirks=quirks_for("", "gpt-5.5", "responses")
+)
 ASK = UserMessage("Go")
 TOOL = ToolSpec("look", "Look around.", {"type": "object", "properties": {}})
 LOOKS = step(call("look", at="it"), text="Looking.", reasoning="I should look.")

@@ -158,3 +158,12 @@ async def test_pacing_spaces_every_request_even_retries_and_across_a_switch(star
     await assistant.turn()
 
     assert times == [0, 3, 6, 9] and "Pacing requests: next in 3 s" in shown
+
+
+@pytest.mark.parametrize("headers", [None, {"retry-after": "1"}])
+async def test_a_rate_limit_is_waited_out_for_over_a_minute(start, server, clock, monkeypatch, headers):
+    monkeypatch.setattr(retries, "FIRST_WAIT", 0.5)
+    server.will(*[fails(429, "Slow down", headers)] * 5, says("Done."))
+
+    assert await start().turn() == "answered"
+    assert 60 < clock.now < 120

@@ -120,7 +120,7 @@ def test_a_finish_reason_on_every_chunk_does_not_end_the_reply():
     assert message_of(delta("stop", content="a"), delta("stop", content="b"), delta("stop")).text == "ab"
 
 
-@pytest.mark.parametrize("reason", ["content_filter", "insufficient_system_resource", "never_seen_before"])
+@pytest.mark.parametrize("reason", ["content_filter", "never_seen_before"])
 def test_an_unknown_finish_reason_is_kept(reason):
     assert reply_to(delta(reason, content="a")).finish_reason == reason
 

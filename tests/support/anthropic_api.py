@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 
+from tests.support.request_rules import check_image, check_schema
 from tests.support.script import pieces
 
 PATH = "/v1/messages"
@@ -22,9 +23,8 @@ def check(body):
     assert body.keys() <= _FIELDS, "Extra inputs are not permitted"
     assert body["max_tokens"] >= 1, "max_tokens: Field required"
     assert "tools" in body or "tool_choice" not in body, "tool_choice needs tools"
-    assert all(tool["input_schema"]["type"] == "object" for tool in body.get("tools", [])), (
-        "Schemas need an object root"
-    )
+    for index, tool in enumerate(body.get("tools", [])):
+        check_schema(tool["input_schema"], f"tools.{index}.custom.input_schema")
     turns = [(message["role"], _blocks(message["content"])) for message in body["messages"]]
     assert [role for role, _ in turns] == ["user", "assistant"] * (len(turns) // 2) + ["user"], "Roles must alternate"
     assert all(content for _, content in turns), "All messages must have non-empty content"
@@ -41,7 +41,7 @@ def check(body):
         assert sorted(results) == sorted(waiting), "Each tool_use needs its tool_result in the next message"
         assert results == _each(content[: len(results)], "tool_result", "tool_use_id"), "tool_result must come first"
         waiting = _each(content, "tool_use", "id")
-    if "thinking" in body:
+    if body.get("thinking", {}).get("type") in ("enabled", "adaptive"):
         _check_thinking(body, [content for _, content in turns])
 
 
@@ -54,11 +54,16 @@ def _each(blocks, kind, field):
 
 
 def _check_block(block):
-    assert block["type"] in ("text", "tool_use", "tool_result", *_THOUGHTS), "Unknown block type"
+    assert block["type"] in ("text", "image", "tool_use", "tool_result", *_THOUGHTS), "Unknown block type"
     assert block["type"] not in _THOUGHTS or "cache_control" not in block, "Thinking cannot be marked for the cache"
     match block["type"]:
         case "text":
             assert block["text"].strip(), "Text blocks must contain non-whitespace text"
+        case "image":
+            check_image(block["source"]["media_type"], block["source"]["data"])
+        case "tool_result" if isinstance(block["content"], list):
+            for inner in block["content"]:
+                _check_block(inner)
         case "thinking":
             assert block["signature"] == signature(block["thinking"]), "Thinking blocks cannot be modified"
         case "tool_use":

@@ -3,6 +3,7 @@
 import json
 import re
 
+from tests.support.request_rules import check_image_url, check_schema
 from tests.support.script import pieces
 
 PATH = "/chat/completions"
@@ -15,11 +16,13 @@ def check(body):
     assert "tools" in body or "tool_choice" not in body, "tool_choice needs tools"
     assert all(message["role"] != "system" for message in messages[1:]), "System message must be at the beginning"
     assert messages[-1]["role"] in ("user", "tool"), "The last message must be from the user or a tool"
+    assert len(body.get("tools", [])) <= 128, "Invalid 'tools': array too long. Expected maximum length 128"
+    for tool in body.get("tools", []):
+        check_schema(tool["function"]["parameters"], f"Invalid schema for function '{tool['function']['name']}'")
     waiting, previous = [], None
     for message in messages:
         role = message["role"]
-        assert isinstance(message["content"], str), "content must be a string"
-        assert message["content"].strip() or message.get("tool_calls"), f"{role} message must not be empty"
+        _check_content(message)
         assert role != previous or role == "tool", "Roles must alternate"
         assert previous != "system" or role == "user", "The first message must be from the user"
         previous = role
@@ -35,6 +38,20 @@ def check(body):
             assert isinstance(json.loads(call["function"]["arguments"]), dict), "arguments must be an object"
             waiting.append(call["id"])
     assert not waiting, "Every tool call needs its tool message first"
+
+
+def _check_content(message):
+    role, content = message["role"], message["content"]
+    if isinstance(content, str):
+        assert content.strip() or message.get("tool_calls"), f"{role} message must not be empty"
+        return
+    assert content and role != "assistant", "content must be a string"
+    for part in content:
+        if part["type"] == "image_url":
+            assert role == "user", "Image URLs are only allowed for messages with role 'user'"
+            check_image_url(part["image_url"]["url"])
+        else:
+            assert part["type"] == "text" and part["text"].strip(), "text content is empty"
 
 
 def stream(reply, ids):

@@ -3,11 +3,12 @@
 import itertools
 import re
 
+from tests.support.request_rules import check_image_url, check_schema
 from tests.support.script import pieces
 
 PATH = "/responses"
 _FIELDS = {"model", "input", "instructions", "stream", "store", "include", "reasoning", "temperature", "tools"}
-_FIELDS |= {"tool_choice", "max_output_tokens"}
+_FIELDS |= {"tool_choice", "max_output_tokens", "prompt_cache_key"}
 _REASONED = "_reasoned"
 _numbers = itertools.count(1)
 
@@ -18,12 +19,16 @@ def check(body):
     assert body.get("max_output_tokens", 16) >= 16, "max_output_tokens is below the minimum"
     assert "tools" in body or "tool_choice" not in body, "tool_choice needs tools"
     assert all("name" in tool and "parameters" in tool for tool in body.get("tools", [])), "Tools must be flat"
+    for tool in body.get("tools", []):
+        check_schema(tool["parameters"], f"Invalid schema for function '{tool['name']}'")
     items = body["input"]
     assert items, "input must not be empty"
     ids = [item["id"] for item in items if "id" in item]
     assert len(ids) == len(set(ids)), "Duplicate item found"
     waiting = []
     for before, item, after in zip([{}, *items], items, [*items[1:], {}], strict=False):
+        for part in (part for field in ("content", "output") for part in item.get(field, ()) if "image_url" in part):
+            check_image_url(part["image_url"])
         needs_reasoning = item.get("id", "").endswith(_REASONED)
         assert not needs_reasoning or before.get("type") == "reasoning", "An item lacks its required reasoning item"
         match item.get("type", "message"):
@@ -84,7 +89,9 @@ def _growth(item, place):
 
 def whole(reply, ids):
     text = {"type": "output_text", "text": reply.text, "annotations": []}
-    output = [_item("msg", "message", role="assistant", content=[text], phase="commentary")] * bool(reply.text)
+    output = [_item("msg", "message", role="assistant", content=[text], phase="commentary", status="completed")] * bool(
+        reply.text
+    )
     for (name, arguments), call_id in zip(reply.calls, ids, strict=True):
         output.append(_item("fc", "function_call", call_id=call_id, name=name, arguments=arguments))
     if reply.reasoning:

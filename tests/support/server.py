@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import anthropic_api, chat_api, responses_api
+from tests.support.providers import Provider
 from tests.support.script import Raw, fails
 
 APIS = [chat_api, anthropic_api, responses_api]
@@ -20,6 +21,7 @@ class Request:
     path: str
     headers: dict
     raw: bytes
+    was_refused: bool = False
 
     @property
     def body(self):
@@ -51,6 +53,10 @@ class ScriptedServer(ThreadingHTTPServer):
         """What a GET of each path returns: JSON data, a `Raw`, or a function of the request's headers."""
         self.requests = []
         self.rejections = []
+        """The requests that no provider would take. A test fails if there are any."""
+        self.provider = Provider()
+        self.refusals = []
+        """The responses to requests that only the provider being played refuses."""
         self.call_numbers = itertools.count(1)
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -59,8 +65,16 @@ class ScriptedServer(ThreadingHTTPServer):
         self.script += replies
         return self
 
+    def plays(self, provider):
+        self.provider = provider
+        return self
+
     def answer(self, request, api):
         self.requests.append(request)
+        if refusal := self.provider.refusal(request):
+            request.was_refused = True
+            self.refusals.append(refusal.body.decode())
+            return refusal
         try:
             api.check(request.body)
             assert self.script, "The script has no reply left"
@@ -68,7 +82,8 @@ class ScriptedServer(ThreadingHTTPServer):
             self.rejections.append(repr(error))
             return fails(400, str(error))
         reply = self.script.pop(0)
-        return reply(request) if callable(reply) else reply
+        reply = reply(request) if callable(reply) else reply
+        return reply if isinstance(reply, Raw) else self.provider.served(request, reply)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -83,7 +98,8 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self):
-        page = self.server.pages.get(self.path.partition("?")[0], fails(404, "not found"))
+        pages = self.server.pages
+        page = pages.get(self.path, pages.get(self.path.partition("?")[0], fails(404, "not found")))
         self._send(page(self.headers) if callable(page) else page)
 
     def do_POST(self):

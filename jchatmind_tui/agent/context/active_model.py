@@ -1,9 +1,13 @@
 """The model that an agent is using, and what is known about it."""
 
+from msgspec.structs import replace
+
+from jchatmind_tui.agent.context.refusals import image_count, without_images
 from jchatmind_tui.agent.context.window import ContextWindow
 from jchatmind_tui.config.model_profile import SMALL_WINDOW, ModelProfile, ModelTraits, profile_for
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.events import Noticed, repair
+from jchatmind_tui.core.messages import Prompt
 from jchatmind_tui.llm.connect import Connection
 
 
@@ -18,6 +22,11 @@ class ActiveModel:
         self.connection = connection
         self.client = connection.model
         self.window = ContextWindow(settings.context_window, settings.max_tokens)
+        self.refused_tools: set[str] = set()
+        """The tools whose definitions the provider has refused."""
+        self.refuses_images = False
+        """Whether the provider refused a prompt with pictures, and took it without them."""
+        self._images_reported = 0
         self._settings = settings
 
     @property
@@ -30,8 +39,28 @@ class ActiveModel:
             context_window=self.window.size,
             is_embedded=self._settings.local,
             calls_as_text=self._settings.tool_protocol not in ("auto", "native"),
+            takes_images=facts.takes_images if facts else None,
         )
         return profile_for(traits, self._settings.model_profile)
+
+    @property
+    def sees_images(self) -> bool:
+        """Whether the model is sent pictures."""
+        return self.profile.images and not self.refuses_images
+
+    def adapted(self, prompt: Prompt) -> Prompt:
+        """The prompt without what this model cannot take."""
+        if self.refused_tools:
+            prompt = replace(prompt, tools=tuple(tool for tool in prompt.tools if tool.name not in self.refused_tools))
+        return without_images(prompt) if image_count(prompt) and not self.sees_images else prompt
+
+    def notice_of_unseen(self, images: int) -> Noticed | None:
+        """What to tell the user of a context with this many pictures, if the model cannot see a new one."""
+        if images and self.sees_images:
+            return None
+        has_new = images > self._images_reported
+        self._images_reported = images
+        return Noticed("cannot_see", {"model": self.connection.name}) if has_new else None
 
     @property
     def needs_discovery(self) -> bool:
@@ -49,4 +78,8 @@ class ActiveModel:
             notices.append(Noticed("ollama_small", {"window": facts.window}))
         if is_first and not facts.takes_tools:
             notices.append(repair("tools_not_listed"))
+        if is_first and facts.is_retired:
+            notices.append(Noticed("model_retired", {"model": self.connection.name}))
+        if is_first and self._settings.effort and not self.connection.efforts:
+            notices.append(Noticed("no_effort", {"model": self.connection.name}))
         return notices

@@ -1,6 +1,7 @@
 """Keeping the prompt inside the window. Until something must go, it only ever grows at its end."""
 
 import asyncio
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -9,17 +10,26 @@ from msgspec.structs import replace
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.compaction import Compactor
 from jchatmind_tui.agent.context.history import History, Item
+from jchatmind_tui.agent.context.refusals import image_count, refused_tools
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.context.window import ContextWindow
 from jchatmind_tui.config.model_profile import SMALL_WINDOW
-from jchatmind_tui.core.events import ContextCompacted, Noticed, ReplyReceived, RequestFailed
+from jchatmind_tui.core.events import (
+    ContextCompacted,
+    FailureKind,
+    Noticed,
+    ReasoningDropped,
+    ReplyReceived,
+    RequestFailed,
+    repair,
+)
 from jchatmind_tui.core.messages import Prompt, UserMessage
 from jchatmind_tui.core.model import Model, Stream
 from jchatmind_tui.llm.tokens import part_sizes
 from jchatmind_tui.store.conversation import AgentLog
 
 _MIN_REPLY_TOKENS = 256
-_MAX_OVERFLOWS = 3
+_MAX_REPAIRS: dict[FailureKind, int] = {"overflow": 3, "stale_reasoning": 1, "bad_schema": 20, "bad_request": 2}
 
 
 class TooLongError(Exception):
@@ -31,6 +41,9 @@ class TooLongError(Exception):
 
 class PromptSource(Protocol):
     """Builds the fixed start of a prompt."""
+
+    async def describe_environment(self) -> bool:
+        """Record the environment for the system prompt, if that is still needed. Returns whether it did."""
 
     def prefix(self, *, reload: bool) -> Prompt:
         """The system prompt and the tools, with no messages. `reload` reads the project's instructions again."""
@@ -69,29 +82,63 @@ class ContextManager:
     def prompt(self, items: list[Item] | None = None) -> Prompt:
         """The prompt as it stands, or as it would be with `items` for its history."""
         messages = tuple(item.message for item in (self.history.items if items is None else items))
-        return replace(self._prefix, messages=messages)
+        return self.model.adapted(replace(self._prefix, messages=messages))
 
     async def ask(self, stream: Stream) -> ReplyReceived | RequestFailed:
-        """Request the next step. Room is made first, and again if the server says that it was not enough."""
+        """Request the next step. A refused prompt is repaired and sent again, where that can help."""
         await self.discover()
+        if await self.source.describe_environment():
+            self.refresh_prefix()
         prompt = await self._fitted_prompt()
+        self._report_unseen_images()
+        refused_images = self.model.refuses_images
         reply = await ask(stream, prompt, self.log)
-        for _ in range(_MAX_OVERFLOWS):
-            if not (isinstance(reply, RequestFailed) and reply.kind == "overflow"):
+        failures: Counter[FailureKind] = Counter()
+        while isinstance(reply, RequestFailed) and failures[reply.kind] < _MAX_REPAIRS.get(reply.kind, 0):
+            failures[reply.kind] += 1
+            repaired = await self._repaired(prompt, reply)
+            if repaired == prompt:
                 break
-            self.log.record(await asyncio.to_thread(self.window.note_overflow, prompt, reply))
-            smaller = await self._fitted_prompt()
-            if smaller == prompt:
-                smaller = await self._force_compaction()
-            if smaller == prompt:
-                break
-            prompt = smaller
+            prompt = repaired
             reply = await ask(stream, prompt, self.log)
-        if isinstance(reply, ReplyReceived) and reply.usage:
+        if isinstance(reply, RequestFailed):
+            # Leaving the pictures out was a guess, and it did not help.
+            self.model.refuses_images = refused_images
+        else:
+            await self._learn_from(prompt, reply)
+        return reply
+
+    async def _repaired(self, prompt: Prompt, failure: RequestFailed) -> Prompt:
+        """The prompt without what the server refused in it. The same prompt if nothing can be done."""
+        if failure.kind == "overflow":
+            self.log.record(await asyncio.to_thread(self.window.note_overflow, prompt, failure))
+            smaller = await self._fitted_prompt()
+            return await self._force_compaction() if smaller == prompt else smaller
+        if failure.kind == "stale_reasoning":
+            self.log.record(ReasoningDropped())
+            self.log.record(repair("reasoning_dropped"))
+        elif refused := refused_tools(prompt, failure):
+            names, notice = refused
+            self.model.refused_tools.update(names)
+            self.log.record(notice)
+        elif failure.kind == "bad_request" and image_count(prompt):
+            self.model.refuses_images = True
+            self.log.record(repair("images_dropped"))
+        else:
+            return prompt
+        return await self._fitted_prompt()
+
+    async def _learn_from(self, prompt: Prompt, reply: ReplyReceived) -> None:
+        """Note what a reply shows about the window, and tell the user of what the model did not get."""
+        self._report_unseen_images()
+        if reply.usage:
             await self.discover()
             if warning := self.window.note_usage(prompt, reply.usage):
                 self.log.record(warning)
-        return reply
+
+    def _report_unseen_images(self) -> None:
+        if notice := self.model.notice_of_unseen(image_count(Prompt("", self.history.messages))):
+            self.log.record(notice)
 
     async def warm_up(self) -> None:
         """Have a local model read the fixed start of the prompt, so that the first real request is quicker."""
@@ -139,7 +186,7 @@ class ContextManager:
                 size = how.tokens_after
         # Some servers count the output cap against the window.
         room = max(_MIN_REPLY_TOKENS, round(window.size * 0.95 - size))
-        return replace(prompt, max_tokens=room) if (window.max_tokens or 0) > room else prompt
+        return replace(prompt, max_tokens=room) if window.output_cap > room else prompt
 
     async def _force_compaction(self) -> Prompt:
         """A smaller prompt, for when the server refused one that fits by our own count."""

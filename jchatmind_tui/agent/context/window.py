@@ -35,6 +35,11 @@ class ContextWindow:
         return min(filter(None, (self.setting or reported, hard_limit, self._learned)), default=None)
 
     @property
+    def output_cap(self) -> int:
+        """The output cap that a request has, unless it is lowered to fit. 0 if it has none."""
+        return self.max_tokens or (self.facts.output_cap if self.facts else None) or 0
+
+    @property
     def budget(self) -> int | None:
         """The maximum tokens for a prompt, leaving room for the reply."""
         size = self.size
@@ -57,7 +62,7 @@ class ContextWindow:
         if self.size is None or self.budget is None:
             return True
         at_most = prompt_bytes(prompt) + (self._last[1] if self._last else 0)
-        return at_most <= min(self.budget, self.size - (self.max_tokens or 0))
+        return at_most <= min(self.budget, self.size - self.output_cap)
 
     def note_usage(self, prompt: Prompt, usage: Usage) -> Noticed | None:
         """Remember the provider's token count. Returns a warning if the server has silently cut the prompt."""

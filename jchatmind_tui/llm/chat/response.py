@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from jchatmind_tui.core.messages import Json, Usage, dig
+from jchatmind_tui.llm.errors import ProviderError
 from jchatmind_tui.llm.reply import LENGTH, OpenCall, ReplyBuilder
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
@@ -14,6 +15,7 @@ _OUTPUT_LIMITS = {
     "model_length",
     "model_context_window_exceeded",
 }
+_SERVER_FAILURES = ("network_error", "insufficient_system_resource", "error")
 
 
 class ChatReader:
@@ -33,6 +35,8 @@ class ChatReader:
             for piece in delta.get("tool_calls") or ():
                 self._extend_call(self._call_for(piece), piece)
         if reason := choice.get("finish_reason"):
+            if reason in _SERVER_FAILURES:
+                raise ProviderError("server", f"The provider broke off the reply ({reason}).")
             reasons = {str(reason), str(choice.get("native_finish_reason")).lower()}
             self._reply.finish(LENGTH if reasons & _OUTPUT_LIMITS else str(reason))
 
@@ -127,9 +131,14 @@ def _usage(counts: Json) -> Usage | None:
         or counts.get("cached_tokens")
     )
     cost = counts.get("cost")
+    details = counts.get("prompt_tokens_details")
+    written = dig(details, "cache_write_tokens") or dig(details, "cache_creation_input_tokens")
+    sent, received, total = (int(counts.get(f"{kind}_tokens") or 0) for kind in ("prompt", "completion", "total"))
     usage = Usage(
-        input_tokens=int(counts.get("prompt_tokens") or 0),
-        output_tokens=int(counts.get("completion_tokens") or 0),
+        input_tokens=sent,
+        # Gemini counts its thinking only in the total.
+        output_tokens=max(received, total - sent) if sent else received,
+        cache_write_tokens=int(written or 0),
         cached_tokens=int(cached or 0),
         cost_usd=float(cost) if isinstance(cost, int | float) else None,
     )

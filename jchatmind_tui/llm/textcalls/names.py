@@ -104,11 +104,34 @@ def _by_name(given: Any, properties: Json) -> Json:
 
 def _typed(value: Any, schema: Json) -> Any:
     """Convert a value to its schema's type, since some formats carry only text or bare words."""
-    kind = schema.get("type", "string")
-    if isinstance(value, str) and kind != "string":
-        with suppress(UnreadableError):
-            parsed = parse(value.lower() if kind == "boolean" else value)
-            if parsed.exact and parsed.end == len(value.rstrip()):
-                return parsed.value
-    is_text = isinstance(value, Bare) or (type(value) is int and schema.get("type") == "string")
+    kinds = _types_of(schema)
+    if isinstance(value, str) and kinds and "string" not in kinds:
+        value = _read_as(value, kinds, schema)
+    if isinstance(value, dict) and "properties" in schema:
+        return {name: _typed(inner, schema["properties"].get(name, {})) for name, inner in value.items()}
+    if isinstance(value, list) and isinstance(schema.get("items"), dict):
+        return [_typed(item, schema["items"]) for item in value]
+    is_text = isinstance(value, Bare) or (type(value) is int and kinds == {"string"})
     return str(value) if is_text else value
+
+
+def _read_as(text: str, kinds: set[str], schema: Json) -> Any:
+    """The value that a text spells. Where a list of strings is wanted, other text is its only item."""
+    wants_strings = kinds == {"array"} and _types_of(schema.get("items")) == {"string"}
+    if wants_strings and text.strip() and not text.lstrip().startswith("["):
+        return [text]
+    with suppress(UnreadableError):
+        parsed = parse(text.lower() if kinds == {"boolean"} else text)
+        if parsed.exact and parsed.end == len(text.rstrip()):
+            return parsed.value
+    return text
+
+
+def _types_of(schema: Any) -> set[str]:
+    """The JSON types that a schema allows. Empty if it allows any."""
+    if not isinstance(schema, dict):
+        return set()
+    if "type" in schema:
+        return set(map(str, schema["type"])) if isinstance(schema["type"], list) else {str(schema["type"])}
+    options = [_types_of(option) for option in schema.get("anyOf") or schema.get("oneOf") or ()]
+    return set().union(*options) if all(options) else set()

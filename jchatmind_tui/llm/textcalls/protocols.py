@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from jchatmind_tui.core.messages import AssistantMessage, Message, Prompt, ToolResult, ToolSpec, UserMessage
+from jchatmind_tui.core.messages import AssistantMessage, Message, Prompt, ToolResult, ToolSpec, UserMessage, images_in
 from jchatmind_tui.llm.wire import replayed_arguments, result_text
 
 _TEMPERATURE = 0.1
@@ -43,6 +43,7 @@ class TextProtocol(NamedTuple):
             system=f"{prompt.system}\n\nTools (? marks an optional argument):\n{tools}\n\n{instructions}",
             messages=tuple(map(self._as_text, prompt.messages)),
             max_tokens=prompt.max_tokens,
+            cache_key=prompt.cache_key,
             stop=self.stop,
             default_temperature=_TEMPERATURE,
         )
@@ -51,7 +52,9 @@ class TextProtocol(NamedTuple):
         """A message in this protocol. Calls are written in the correct form, so that history teaches the form."""
         match message:
             case ToolResult():
-                return UserMessage(self.result.format(result=result_text(message)))
+                text = self.result.format(result=result_text(message))
+                images = images_in(message.content)
+                return UserMessage((text, *images) if images else text)
             case AssistantMessage(calls=()):
                 return AssistantMessage(message.text and self.answer.format(answer=message.text))
             case AssistantMessage():

@@ -9,6 +9,7 @@ from typing import Any
 import anyio
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
+from mcp.client import MCPMessage, SendNext
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
@@ -21,6 +22,7 @@ from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.llm.network import route_to
 from jchatmind_tui.tools.mcp.program import Program
+from jchatmind_tui.tools.mcp.schema import usable_listing
 
 _MAX_PAGES = 100
 _CONNECT_SECONDS = 10
@@ -42,6 +44,7 @@ class McpClient:
             client_info=Implementation(name="jchatmind-tui", version=__version__),
             validate_tool_results=False,
             cache=None,
+            middleware=[_with_usable_tools],
         )
 
     async def hold(self, ready: Callable[[list[Json]], None]) -> None:
@@ -126,6 +129,12 @@ class McpClient:
         while error.__cause__:
             error = error.__cause__
         return f"The connection failed: {one_line(str(error), 300).rstrip('.') or type(error).__name__}."
+
+
+async def _with_usable_tools(message: MCPMessage[Any], call_next: SendNext) -> Json:
+    """Repair a list of tools before the SDK checks it, since it refuses the whole list over one odd tool."""
+    result = await call_next(message)
+    return result | {"tools": usable_listing(result.get("tools"))} if message.method == "tools/list" else result
 
 
 def _as_json(model: Any) -> Json:

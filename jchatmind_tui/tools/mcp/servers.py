@@ -13,7 +13,6 @@ from jchatmind_tui.core.messages import Json, ToolSpec
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp.connection import ServerConnection, State
-from jchatmind_tui.tools.mcp.content import parameters_of
 from jchatmind_tui.tools.mcp.names import prefixes, tool_names
 
 
@@ -98,5 +97,5 @@ class Servers:
         async def call(**arguments: object) -> ToolOutput:
             return await self._connections[server].call(entry["name"], arguments)
 
-        spec = ToolSpec(name, entry.get("description", "").strip(), parameters_of(entry["inputSchema"]))
+        spec = ToolSpec(name, entry["description"], entry["inputSchema"])
         return Tool(function=call, spec=spec, effect="act", source=server)

@@ -41,6 +41,7 @@ def answer(method, params):
         case "tools/list":
             start = int(params.get("cursor", 0))
             page = [{"name": name, "inputSchema": {"type": "object"}} for name in NAMES[start : start + PAGE]]
+            page += [] if start else json.loads(os.getenv("ODD_TOOLS", "[]"))
             return {"tools": page} | ({"nextCursor": str(start + PAGE)} if NAMES[start + PAGE :] else {})
         case "tools/call":
             return call(params["name"], params.get("arguments", {}))
