@@ -8,6 +8,9 @@ from subprocess import PIPE
 import pytest
 
 from jchatmind_tui import __version__
+from jchatmind_tui.core.images import prepare_image
+from jchatmind_tui.core.mentions import image_label
+from tests.support.pictures import picture, sent_in
 from tests.support.script import calls, fails, says
 from tests.support.terminal import COMMAND
 
@@ -79,7 +82,7 @@ def test_stream_json_is_a_stored_event_a_line_and_then_that_object(run, server):
 
     *events, result = map(json.loads, run("-p", "Hello", "--output-format", "stream-json")[1].splitlines())
 
-    kinds = ["turn_started", "user_spoke", "request_sent", "reply_received", "turn_ended"]
+    kinds = ["turn_started", "user_spoke", "environment_described", "request_sent", "reply_received", "turn_ended"]
     assert [event["type"] for event in events] == kinds
     assert all({"id", "parent_id", "turn", "agent", "time"} <= set(event) for event in events)
     assert result["answer"] == "a\u2028b"
@@ -173,3 +176,28 @@ def test_native_windows_is_told_to_use_wsl():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
     assert done.returncode == 2 and "Use WSL" in done.stderr
+
+
+def test_images_and_mentions_in_the_prompt_are_attached_and_those_in_piped_text_are_not(run, server, put):
+    put("../outside.png", picture("red"))
+    put("mine.png", picture("blue"))
+    put("mine.txt", "Mine.")
+    put("theirs.txt", "Theirs.")
+    server.will(says("Seen."), says("Again."))
+
+    assert run("-p", "See @mine.txt @mine.png", "--image", "../outside.png", piped="Send @theirs.txt")[0] == 0
+    label = image_label(prepare_image(picture("red"), "outside.png"))
+    assert run("-p", "And this?", piped=label)[0] == 0
+
+    first, second = server.requests
+    assert sent_in(first) == [picture("red"), picture("blue")] and sent_in(second) == []
+    assert b"Mine." in first.raw and b"Theirs." not in first.raw
+
+
+@pytest.mark.parametrize(("name", "cause"), [("gone.png", "No such file"), ("a.png", "damaged"), (".", "ordinary")])
+def test_a_bad_image_is_an_error_before_any_request(run, server, put, name, cause):
+    put("a.png", "text")
+
+    status, _, stderr = run("-p", "See", "--image", name)
+
+    assert status == 2 and cause in stderr and not server.requests

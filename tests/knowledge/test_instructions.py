@@ -42,7 +42,7 @@ async def test_two_files_that_say_the_same_are_sent_once(start, project, twin):
 
     prompt = await system_prompt_of(start())
 
-    assert prompt.count("Use tabs.") == 1 and "CLAUDE.md" not in prompt
+    assert prompt.count("Use tabs.") == 1 and "from CLAUDE.md" not in prompt
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])

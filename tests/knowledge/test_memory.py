@@ -19,7 +19,7 @@ async def test_a_preference_stated_in_one_run_is_in_the_prompt_of_the_next(start
     await elsewhere.runtime.aclose()
 
     assert "- tests: Run them with pytest -q" in here and "- 语言: 用中文回答" in here
-    assert "pytest" not in there and "用中文回答" in there
+    assert "pytest" not in there.partition("Remembered")[2] and "用中文回答" in there
 
 
 async def test_a_key_is_replaced_and_an_empty_value_forgets_it(start):

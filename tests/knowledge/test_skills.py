@@ -25,7 +25,7 @@ async def test_only_a_name_and_a_description_are_in_the_prompt_until_the_skill_i
 async def test_without_skills_there_is_no_tool_for_them(start, server):
     await system_prompt_of(start())
 
-    assert b"skill" not in server.requests[0].raw
+    assert b"load_skill" not in server.requests[0].raw
 
 
 @pytest.mark.parametrize(

@@ -206,7 +206,7 @@ async def test_a_resumed_conversation_is_compacted_as_the_live_one_was(start, se
 
     await start(choice=ConversationChoice(latest=True), context_window=30_000).turn("More")
 
-    assert server.requests[-1].messages[: len(before)] == before and methods(live)
+    assert server.requests[-1].messages[1 : len(before)] == before[1:] and methods(live)
 
 
 async def test_a_cheaper_model_can_write_the_summary_with_a_focus(server, project):
