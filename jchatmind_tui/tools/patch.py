@@ -62,6 +62,10 @@ def _without_needless_deletions(draft: Workspace, files: list[FilePatch]) -> Ite
 
 def _steps(draft: Workspace, file: FilePatch) -> Iterator[Changes]:
     """The proposals for one file. The caller stacks each on the draft before it asks for the next."""
+    entry = draft.locate(file.path, follow=False)
+    if entry in draft.proposed and entry.is_symlink():
+        # The link is still on the disk, so a write would go through it.
+        raise ToolError(f"{file.path} is a link that this step removes or moves. Use its name again in the next step.")
     if file.action == "Add":
         yield write_file(draft, file.path, file.new_text)
     elif file.action == "Delete":

@@ -195,13 +195,15 @@ async def test_a_file_that_is_deleted_and_added_keeps_its_line_endings(start, pu
     assert file.read_bytes() == b"b\r\nc\r\n"
 
 
-async def test_a_link_that_is_deleted_and_added_is_replaced_and_its_target_stays(start, put, project):
+async def test_a_link_that_is_deleted_and_added_is_not_written_through(start, put, project):
     target = put("a.py")
     (project / "link.py").symlink_to("a.py")
+    assistant = start()
+    await assistant.use("read_file", file_path="a.py")
 
-    await start().use("apply_patch", patch=patch("*** Delete File: link.py", "*** Add File: link.py", "+y"))
+    result = await assistant.use("apply_patch", patch=patch("*** Delete File: link.py", "*** Add File: link.py", "+y"))
 
-    assert target.read_text() == "x = 1\n" and (project / "link.py").read_text() == "y\n"
+    assert target.read_text() == "x = 1\n" and "link.py is a link" in result.output
 
 
 async def test_the_model_hears_of_a_second_match_bad_syntax_and_the_folders_instructions(start, put):
