@@ -134,12 +134,14 @@ class Command(Value, frozen=True):
 
 
 class Connection(Value, frozen=True):
-    """A proposal to let a running command connect to a server."""
+    """A proposal to let a running command, or a call to `fetch_url`, connect to a server."""
 
     host: str
     """Empty for the user's own machine."""
     port: int
     command: str = ""
+    """What wants to connect: the text of the command, or else the whole URL."""
+    is_fetch: bool = False
 
 
 class Memo(Value, frozen=True):

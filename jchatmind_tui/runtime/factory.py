@@ -14,6 +14,7 @@ from jchatmind_tui.agent.calls.commands.runner import CommandRunner
 from jchatmind_tui.agent.calls.commands.trial import TrialRunner
 from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.calls.external import ExternalCallGuard
+from jchatmind_tui.agent.calls.fetching import PageFetcher
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History
@@ -133,7 +134,8 @@ class AgentFactory:
         gate = ApprovalGate(self.policy, self.approve, log, self._question_lock, inbox)
         checker = self._make_checker(gate, limits)
         job_control = JobControl(self.jobs, gate)
-        dependencies = [workspace, limits, log, memory, skills, self.retriever, subagents, job_control]
+        pages = PageFetcher(gate=gate, job_ports=self.jobs.ports_outside, ca_bundle=self.services.settings.ca_bundle)
+        dependencies = [workspace, limits, log, memory, skills, self.retriever, subagents, job_control, pages]
         registry = ToolRegistry([], dependencies)
         recorder = ChangeRecorder(self._boundary, self._snapshotter, log, workspace.encoding)
         commands = CommandRunner(

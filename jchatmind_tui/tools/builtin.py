@@ -7,6 +7,7 @@ from jchatmind_tui.tools.clock import get_current_time
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.delegate import delegate
 from jchatmind_tui.tools.edit import delete_file, edit_file, move_file, write_file
+from jchatmind_tui.tools.fetch import fetch_url
 from jchatmind_tui.tools.listing import list_dir
 from jchatmind_tui.tools.memory import remember
 from jchatmind_tui.tools.patch import apply_patch
@@ -32,6 +33,7 @@ BUILT_IN = (
     calculate,
     get_current_time,
     retrieve,
+    fetch_url,
     update_plan,
     delegate,
     load_skill,

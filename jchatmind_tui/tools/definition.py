@@ -15,7 +15,7 @@ from jchatmind_tui.tools.schema import schema_of
 Function = Callable[..., Any]
 Effect = Literal["read", "write", "act"]
 """Reads run together, and a step's writes are approved together. Any other action runs alone."""
-Kind = Literal["read", "search", "edit", "move", "delete", "execute", "think", "other"]
+Kind = Literal["read", "search", "edit", "move", "delete", "execute", "think", "fetch", "other"]
 """What a front end shows a call as."""
 
 # Other assistants' tools take these, for a human to read. Any other unknown argument may change what a call means.

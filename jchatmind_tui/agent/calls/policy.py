@@ -79,6 +79,8 @@ class Policy:
                 return Decision("ask", f"{proposal.name} may hold secrets. If you approve, the model reads it.")
             case Connection() if any(covers_connection(rule, proposal) for rule in rules):
                 return Decision("allow")
+            case Connection(is_fetch=True):
+                return Decision("ask")
             case Command() if self.mode == "plan" and proposal.runs_on_layer:
                 return Decision("preview")
             case _ if self.mode == "plan":

@@ -13,7 +13,7 @@ import h11
 from jchatmind_tui.core.rules import normal_host
 from jchatmind_tui.workspace.network.streams import CHUNK_BYTES, Streams, copy, join
 
-_HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
+HOST = re.compile(r"[a-z0-9_.:-]{1,253}")
 _REPLACED_HEADERS = (b"host", b"connection", b"proxy-connection", b"proxy-authorization", b"keep-alive")
 
 
@@ -47,7 +47,7 @@ async def serve(client: Streams, open_route: Callable[[Destination], Awaitable[R
     """Serve a client of the proxy. `open_route` may take its time, and raises `RefusedConnectionError` or `OSError`."""
     parser = h11.Connection(h11.SERVER)
     try:
-        request = await _next_event(parser, client)
+        request = await next_event(parser, client)
         if not isinstance(request, h11.Request):
             return None
         destination = _destination_of(request)
@@ -70,7 +70,7 @@ async def serve(client: Streams, open_route: Callable[[Destination], Awaitable[R
             sending.cancel()
 
 
-async def _next_event(parser: h11.Connection, streams: Streams) -> object:
+async def next_event(parser: h11.Connection, streams: Streams) -> object:
     """Read until the parser has its next event."""
     while (event := parser.next_event()) is h11.NEED_DATA:
         parser.receive_data(await streams.reader.read(CHUNK_BYTES))
@@ -82,7 +82,7 @@ def _destination_of(request: h11.Request) -> Destination:
     is_tunnel = request.method == b"CONNECT"
     url = urlsplit(f"//{request.target.decode()}" if is_tunnel else request.target.decode())
     host = normal_host(url.hostname or "")
-    if not _HOST.fullmatch(host) or not (is_tunnel or url.scheme == "http"):
+    if not HOST.fullmatch(host) or not (is_tunnel or url.scheme == "http"):
         raise ValueError(host)
     return Destination(host, url.port or (443 if is_tunnel else 80), is_tunnel)
 
@@ -106,7 +106,7 @@ async def _send_request(request: h11.Request, parser: h11.Connection, client: St
         while isinstance(event, h11.Request | h11.Data):
             writer.write(sender.send(event) or b"")
             await writer.drain()
-            event = await _next_event(parser, client)
+            event = await next_event(parser, client)
         writer.write(sender.send(h11.EndOfMessage()))
         # If the server keeps the connection open, the client may send another request. Closing makes it connect anew.
         if not await client.reader.read(1) and writer.can_write_eof():

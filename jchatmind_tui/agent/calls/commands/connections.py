@@ -30,7 +30,7 @@ _MAX_NOTES = 5
 
 
 class ConnectionGate:
-    """Decides on the connections of one command, makes them, and records each. An answer holds until it ends."""
+    """Decides on the connections of one command or fetch, and makes and records each. Answers hold until it ends."""
 
     def __init__(
         self,
@@ -66,11 +66,11 @@ class ConnectionGate:
         self._notes.clear()
         return notes
 
-    async def open_route(self, destination: Destination) -> Route:
-        """Connect, once that is approved. Raises `RefusedConnectionError` or `OSError`."""
+    async def open_route(self, destination: Destination, url: str = "") -> Route:
+        """Connect, once that is approved. A fetch gives its `url`. Raises `RefusedConnectionError` or `OSError`."""
         event = ConnectionTried(self._call.id, destination.host, destination.port, "connected")
         try:
-            route = await self._connect(destination)
+            route = await self._connect(destination, url)
         except (RefusedConnectionError, OSError) as error:
             is_refused = isinstance(error, RefusedConnectionError)
             what = "The sandbox refused a connection to" if is_refused else "Could not connect to"
@@ -80,18 +80,19 @@ class ConnectionGate:
         self._gate.log.record(event)
         return route
 
-    async def _connect(self, destination: Destination) -> Route:
+    async def _connect(self, destination: Destination, url: str) -> Route:
         from jchatmind_tui.workspace.network import dialing
 
         host, port, _ = destination
+        connection = Connection(host, port, url or self._command, is_fetch=bool(url))
         if is_loopback(f"//{destination.authority}"):
-            await self._admit(Connection("", port, self._command))
+            await self._admit(replace(connection, host=""))
             return Route(await connect_to_loopback(socket.socket, port))
         check = partial(self._check_address, port=port)
         if address := dialing.address_of(host):
             check(address)
         # Before the name is resolved, since a query could carry data out.
-        await self._admit(Connection(host, port, self._command))
+        await self._admit(connection)
         return await dialing.dial(destination, check)
 
     async def _admit(self, connection: Connection) -> None:
