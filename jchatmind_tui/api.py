@@ -1,5 +1,6 @@
 """Running the agent from Python."""
 
+import asyncio
 import os
 from collections.abc import Iterable
 from contextlib import aclosing
@@ -14,6 +15,7 @@ from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice
 from jchatmind_tui.tools.definition import Tool
+from jchatmind_tui.tools.images import load_users_image
 
 __all__ = ["Result", "run"]
 
@@ -24,6 +26,7 @@ async def run(
     folder: str | os.PathLike[str] = ".",
     session: str | None = None,
     tools: Iterable[Tool] = (),
+    images: Iterable[str | os.PathLike[str]] = (),
     trust: bool = False,
     **settings: Any,
 ) -> Result:
@@ -31,7 +34,8 @@ async def run(
     launch = Launch(Path(folder).resolve(), settings, os.environ, trust)
     if not launch.root.is_dir():
         raise SetupError(f"{launch.root} is not a folder. Give the project's as `folder`.")
+    pictures = [await asyncio.to_thread(load_users_image, file) for file in images]
     runtime = await Runtime.open(launch, ConversationChoice(name=session), deny_unattended)
     async with aclosing(Session(runtime)) as opened:
         runtime.extensions.own += tools
-        return await opened.submit(prompt).result()
+        return await opened.submit(runtime.log.images.attach(pictures, prompt)).result()

@@ -5,7 +5,7 @@ import json
 import signal
 import sys
 from contextlib import aclosing, redirect_stdout
-from typing import Literal, TextIO
+from typing import Literal, NamedTuple, TextIO
 
 import msgspec
 
@@ -28,7 +28,8 @@ from jchatmind_tui.core.events import (
     agent_of,
 )
 from jchatmind_tui.core.language import tr
-from jchatmind_tui.core.messages import Json
+from jchatmind_tui.core.mentions import MixedMessage
+from jchatmind_tui.core.messages import Image, Json
 from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.core.streams import discard_output
 from jchatmind_tui.core.text import visible
@@ -60,14 +61,22 @@ EXIT_STATUS: dict[TurnOutcome, int] = {
 }
 
 
-def run(launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat) -> int:
+class Request(NamedTuple):
+    """What the user gave to `-p`."""
+
+    prompt: str
+    piped: str
+    images: list[Image]
+
+
+def run(launch: Launch, choice: ConversationChoice, request: Request, output_format: OutputFormat) -> int:
     """Run one turn, print its result, and return the exit status."""
     if warnings := launch.warnings():
         _print_stderr(tr(warnings))
     out = sys.stdout
     # What a user's tool prints must not get into the answer.
     with redirect_stdout(sys.stderr):
-        return asyncio.run(_run(launch, choice, prompt, output_format=output_format, out=out))
+        return asyncio.run(_run(launch, choice, request, output_format=output_format, out=out))
 
 
 def report_missing_input(output_format: OutputFormat) -> int:
@@ -83,9 +92,9 @@ def report_missing_input(output_format: OutputFormat) -> int:
 
 
 async def _run(
-    launch: Launch, choice: ConversationChoice, prompt: str, output_format: OutputFormat, out: TextIO
+    launch: Launch, choice: ConversationChoice, request: Request, output_format: OutputFormat, out: TextIO
 ) -> int:
-    runtime = await Runtime.open(launch, choice, deny_unattended)
+    runtime = await Runtime.open(launch, choice, deny_unattended, attaches_files=True)
     runtime.warm_up_sandbox()
     session = Session(runtime)
     session.subscribe(_ProgressPrinter().observe)
@@ -94,7 +103,8 @@ async def _run(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
     async with aclosing(session):
-        result = await session.submit(prompt).result()
+        prompt = runtime.log.images.attach(request.images, request.prompt)
+        result = await session.submit(MixedMessage(prompt, request.piped)).result()
 
     if output_format != "text":
         _print_json(out, msgspec.to_builtins(result))

@@ -11,7 +11,7 @@ from acp import PROTOCOL_VERSION, Client, RequestError, schema
 from msgspec.structs import replace
 
 from jchatmind_tui import __version__
-from jchatmind_tui.acp.content import message_from, servers_from
+from jchatmind_tui.acp.content import servers_from
 from jchatmind_tui.acp.conversation import MODES, EditorConversation
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
@@ -20,7 +20,7 @@ from jchatmind_tui.store.catalogue import ConversationInfo, listings, open_datab
 _INVALID_PARAMS = -32602
 _CAPABILITIES = schema.AgentCapabilities(
     load_session=True,
-    prompt_capabilities=schema.PromptCapabilities(embedded_context=True),
+    prompt_capabilities=schema.PromptCapabilities(embedded_context=True, image=True),
     mcp_capabilities=schema.McpCapabilities(http=True),
     session_capabilities=schema.SessionCapabilities(
         list=schema.SessionListCapabilities(),
@@ -78,11 +78,11 @@ class EditorAgent:
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
         conversation = self._conversation(session_id)
         with _setup_errors_as_invalid_params():
-            return await conversation.prompt(message_from(prompt, conversation.root))
+            return await conversation.prompt(prompt)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if conversation := self._conversations.get(session_id):
-            conversation.session.interrupt()
+            conversation.cancel()
 
     async def aclose(self) -> None:
         while self._conversations:

@@ -1,5 +1,7 @@
 """What an editor sends, in our terms."""
 
+import asyncio
+import base64
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -7,11 +9,13 @@ from urllib.parse import unquote, urlsplit
 from acp import schema
 
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.mentions import written
+from jchatmind_tui.core.images import prepare_image
+from jchatmind_tui.core.mentions import MixedMessage, written
 from jchatmind_tui.core.messages import Json
+from jchatmind_tui.store.images import Images
 
 
-def message_from(blocks: Iterable[object], root: Path) -> str:
+async def message_from(blocks: Iterable[object], root: Path, images: Images) -> str:
     """The text of an editor's prompt. A file link becomes an `@` mention, so it is read under the usual rules."""
     words = []
     attached = []
@@ -24,9 +28,15 @@ def message_from(blocks: Iterable[object], root: Path) -> str:
             case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents(uri=uri, text=text)):
                 words.append(f" {_name_of(uri, root)} ")
                 attached.append(f"From {_name_of(uri, root)}:\n{text}")
+            case schema.ImageContentBlock(data=data, uri=uri):
+                words.append(f" {await asyncio.to_thread(_attach, data, uri, images)} ")
+            case schema.EmbeddedResourceContentBlock(
+                resource=schema.BlobResourceContents(blob=data, uri=uri, mime_type=str(kind))
+            ) if kind.startswith("image/"):
+                words.append(f" {await asyncio.to_thread(_attach, data, uri, images)} ")
             case _:
-                raise SetupError("Only text and text files can be sent. Remove the image or other attachment.")
-    message = "\n\n".join(["".join(words).strip(), *attached])
+                raise SetupError("Only text, text files and pictures can be sent. Remove the other attachment.")
+    message = MixedMessage("".join(words).strip(), "\n\n".join(attached))
     if not message:
         raise SetupError("The message is empty. Say what to do.")
     return message
@@ -42,6 +52,16 @@ def servers_from(servers: Iterable[object]) -> dict[str, Json]:
             case schema.HttpMcpServer(name=name, url=url, headers=headers):
                 entries[name] = {"url": url, "headers": {pair.name: pair.value for pair in headers}}
     return entries
+
+
+def _attach(encoded: str, uri: str | None, images: Images) -> str:
+    """Store a picture from the editor, and return its label."""
+    name = Path(unquote(uri or "")).name or "picture"
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        raise SetupError(f"The data of {name} is not base64. Attach it again.") from None
+    return images.attach([prepare_image(data, name)])
 
 
 def _name_of(uri: str, root: Path) -> str:

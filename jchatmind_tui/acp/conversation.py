@@ -1,7 +1,10 @@
 """One conversation that an editor has open."""
 
+from collections.abc import Sequence
+
 from acp import Client, RequestError, schema
 
+from jchatmind_tui.acp.content import message_from
 from jchatmind_tui.acp.editor import Editor
 from jchatmind_tui.acp.updates import UpdateTranslator, notice
 from jchatmind_tui.config.launch import Launch
@@ -38,6 +41,7 @@ class EditorConversation:
         self._editor = editor
         self._live = UpdateTranslator(launch.root, runtime.log.contents)
         self._warnings = launch.warnings()
+        self._cancellations = 0
         self.session.set_mode(runtime.settings.mode)
         self.session.subscribe(self._observe)
 
@@ -64,8 +68,12 @@ class EditorConversation:
                 self._editor.show(update)
         await self._editor.caught_up()
 
-    async def prompt(self, message: str) -> schema.PromptResponse:
+    async def prompt(self, blocks: Sequence[object]) -> schema.PromptResponse:
         """Run a turn, and return once the editor has been sent all of its updates."""
+        cancellations = self._cancellations
+        message = await message_from(blocks, self.root, self.runtime.log.images)
+        if self._cancellations != cancellations:
+            return schema.PromptResponse(stop_reason="cancelled")
         if self._warnings:
             self._editor.show(notice(self._warnings))
             self._warnings = ""
@@ -75,6 +83,11 @@ class EditorConversation:
         if result.outcome == "failed":
             raise RequestError(_INTERNAL_ERROR, turn.report.failure_text)
         return schema.PromptResponse(stop_reason=_STOP_REASONS.get(result.outcome, "end_turn"))
+
+    def cancel(self) -> None:
+        """Stop the running turn, and any prompt whose pictures are still being scaled."""
+        self._cancellations += 1
+        self.session.interrupt()
 
     def _observe(self, item: Entry | Signal) -> None:
         self._editor.observe(item)

@@ -22,6 +22,7 @@ from jchatmind_tui.core.text import visible
 
 if TYPE_CHECKING:
     from jchatmind_tui.config.launch import Launch
+    from jchatmind_tui.core.messages import Image
     from jchatmind_tui.headless import OutputFormat
     from jchatmind_tui.store.catalogue import ConversationChoice
 
@@ -89,6 +90,14 @@ class _Chat(TranslatedCommand):
 )
 @click.option("-p", "--print", "headless", metavar="PROMPT", help="One turn, no screen. Piped input is appended.")
 @click.option("--output-format", type=click.Choice(["text", "json", "stream-json"]), help="What -p prints.")
+@click.option(
+    "--image",
+    "image_files",
+    type=click.Path(readable=False),
+    multiple=True,
+    metavar="FILE",
+    help="Attach this picture to the prompt; repeatable.",
+)
 @click.option("-c", "--continue", "latest", is_flag=True, help="Continue this folder's last conversation.")
 @click.option("-r", "--resume", is_flag=False, flag_value="", metavar="[ID]", help="Continue that one, or pick.")
 @click.option("--session", metavar="NAME", help="Continue or create the conversation of this name.")
@@ -99,6 +108,7 @@ def chat(
     prompt: tuple[str, ...],
     headless: str | None,
     output_format: "OutputFormat | None",
+    image_files: tuple[str, ...],
     latest: bool,
     resume: str | None,
     session: str | None,
@@ -109,18 +119,19 @@ def chat(
     if [latest, resume is not None, session is not None].count(True) > 1:
         raise click.UsageError("Give only one of -c, -r and --session.")
     choice = ConversationChoice(latest, resume, session)
+    images = _load_images(image_files)
     if headless is not None:
         if headless.startswith("-") and any(headless.partition("=")[0] in param.opts for param in chat.params):
             raise click.UsageError(f"Put the prompt directly after -p, and {headless} after that.")
         if resume == "":
             raise click.UsageError("With -p, -r needs an id. `jchatmind-tui sessions` lists them.")
-        sys.exit(_run_headless(launch, choice, " ".join([headless, *prompt]), output_format or "text"))
+        sys.exit(_run_headless(launch, choice, " ".join([headless, *prompt]), images, output_format or "text"))
     if output_format:
         raise click.UsageError("--output-format goes with -p.")
     _prepare_terminal(launch)
     from jchatmind_tui.tui.app import run_app
 
-    sys.exit(run_app(launch, choice, " ".join(prompt)))
+    sys.exit(run_app(launch, choice, " ".join(prompt), images))
 
 
 @commands.command()
@@ -256,7 +267,17 @@ def _prepare_terminal(launch: "Launch") -> None:
     gc.disable()
 
 
-def _run_headless(launch: "Launch", choice: "ConversationChoice", prompt: str, output_format: "OutputFormat") -> int:
+def _load_images(files: tuple[str, ...]) -> "list[Image]":
+    if not files:
+        return []
+    from jchatmind_tui.tools.images import load_users_image
+
+    return [load_users_image(file) for file in files]
+
+
+def _run_headless(
+    launch: "Launch", choice: "ConversationChoice", prompt: str, images: "list[Image]", output_format: "OutputFormat"
+) -> int:
     """Run `-p` and return the exit status. The wait for piped input counts against the turn's time limit."""
     from msgspec.structs import replace
 
@@ -266,15 +287,15 @@ def _run_headless(launch: "Launch", choice: "ConversationChoice", prompt: str, o
     speak(settings.language, launch.environment)
     started = time.monotonic()
     try:
-        text = f"{prompt}\n\n{read_piped_input(settings.timeout, settings.encoding)}".strip()
+        piped = read_piped_input(settings.timeout, settings.encoding)
     except TimeoutError:
         return headless.report_missing_input(output_format)
-    if not text:
+    if not (prompt.strip() or piped.strip() or images):
         raise click.UsageError("The prompt is empty. Say what to do after -p.")
     if settings.timeout:
         seconds_left = max(settings.timeout - (time.monotonic() - started), 0.001)
         launch = replace(launch, flags=launch.flags | {"timeout": seconds_left})
-    return headless.run(launch, choice, text, output_format)
+    return headless.run(launch, choice, headless.Request(prompt, piped, images), output_format)
 
 
 def main() -> None:

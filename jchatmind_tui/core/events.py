@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import field
 
 from jchatmind_tui.core.findings import Findings
-from jchatmind_tui.core.messages import AssistantMessage, ToolCall, Usage, Value
+from jchatmind_tui.core.messages import AssistantMessage, Image, ToolCall, Usage, Value
 from jchatmind_tui.core.proposals import CallOutcome, FileView, LineCounts, Mode, PlanItem, Verdict
 
 MAIN_AGENT = "main"
@@ -37,6 +37,7 @@ FailureKind = Literal[
     "bad_request",
     "bad_call",
     "stale_reasoning",
+    "bad_schema",
     "connect",
     "certificate",
     "dropped",
@@ -66,6 +67,8 @@ class UserSpoke(StoredEvent, frozen=True):
     text: str
     mode_note: str = field(default="", name="news")
     """Tells the model that plan mode has been turned on or off. It is here so that the system prompt stays the same."""
+    images: tuple[Image, ...] = ()
+    """The pictures whose labels are in the text."""
 
 
 class ModelNudged(StoredEvent, frozen=True):
@@ -279,6 +282,8 @@ class CallFinished(StoredEvent, frozen=True):
     """Whether the call waited for other work. Making it again is then no loop."""
     printed: LineCounts | None = None
     """Set if the output begins with what a command printed."""
+    images: tuple[Image, ...] = ()
+    """The pictures in the output, where a line of text stands for each."""
 
 
 class Noticed(StoredEvent, frozen=True):
@@ -316,6 +321,8 @@ class ContextCompacted(StoredEvent, frozen=True):
     by_hand: bool = False
     sizes: tuple[int, int, int, int] | None = None
     """The parts of the smaller prompt, as in `RequestSent`."""
+    images: tuple[Image, ...] = ()
+    """The pictures of the user's current request, which follow the preamble."""
 
 
 class ContextEdited(StoredEvent, frozen=True):
@@ -411,6 +418,9 @@ class JobsChanged(Value, frozen=True):
 
 
 Signal = Delta | Progress | CommandOutput | JobsChanged
+
+
+EventWithImages = UserSpoke | CallFinished | ContextCompacted
 
 
 def agent_of(item: Entry | Signal) -> str:

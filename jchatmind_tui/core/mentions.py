@@ -1,14 +1,19 @@
-"""Files that a message names: in passing, or as `@a.py`, `@"my notes.md"` and `@a.py:10-20`."""
+"""Files that a message names: in passing, or as `@a.py`, `@"my notes.md"` and `@a.py:10-20`. Pictures have labels."""
 
 import re
 from collections.abc import Callable
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.messages import Image
+from jchatmind_tui.core.text import one_line, visible
 
 _MENTION = re.compile(
     r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"\n]+)"|(?P<bare>[^\s"@＠:#]+))(?:(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?)?'
 )
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]+(?![A-Za-z0-9_/]|\.[A-Za-z0-9])")
+_IMAGE_LABEL = re.compile(r"\[\w+ [0-9a-f]{6}: [^\[\]\n]{1,40}\]")
 _MAX_NAME_LENGTH = 300
 _MAX_MENTIONS = 20
 
@@ -19,6 +24,34 @@ class Mention(NamedTuple):
     path: str
     first: int | None = None
     last: int | None = None
+
+
+class MixedMessage(str):
+    """A message in which text that nobody has checked, such as piped input, follows the user's own words."""
+
+    own: str
+
+    def __new__(cls, own: str, unchecked: str) -> Self:
+        message = super().__new__(cls, f"{own}\n\n{unchecked}".strip())
+        message.own = own
+        return message
+
+
+def own_words(message: str) -> str:
+    """The part of a message that may attach things. A quoted line, as in a comment on a diff, is not the user's."""
+    text = message.own if isinstance(message, MixedMessage) else message
+    return "\n".join(line for line in text.split("\n") if not line.startswith("> "))
+
+
+def image_label(image: Image) -> str:
+    """The words that stand for a picture in a message, such as `[Image 3f9a1c: shot.png]`."""
+    name = one_line(re.sub(r"[\[\]]", "_", visible(image.name)), 40)
+    return f"[{tr('Image')} {image.short_id}: {name or '?'}]"
+
+
+def image_labels(text: str) -> list[str]:
+    """The parts of a text that have the form of a picture's label, each once."""
+    return list(dict.fromkeys(_IMAGE_LABEL.findall(text)))
 
 
 def written(path: str) -> str:

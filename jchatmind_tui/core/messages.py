@@ -30,14 +30,24 @@ class Image(Value, frozen=True):
     """A content part that holds a picture."""
 
     media_type: str
-    data: bytes
+    data: bytes = b""
+    """Empty in the log and in the history, where `digest` names the bytes in the store."""
     width: int = 0
     height: int = 0
+    digest: str = ""
+    name: str = ""
+    """Where it came from: a file, a tool or the clipboard."""
+
+    @property
+    def short_id(self) -> str:
+        """Tells the picture from others of the same name or size."""
+        return self.digest[:6]
 
     @property
     def text(self) -> str:
         """The words that stand for the picture where only text can go."""
-        return f"[Image, {self.width}×{self.height} pixels]"
+        title = f"Image {self.short_id}".strip()
+        return f"[{title}, {self.width}×{self.height} pixels]"
 
 
 class Attachment(Value, frozen=True):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from jchatmind_tui.config.folders import store_path
 from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.store import images
 from jchatmind_tui.store.database import DamagedError, Database
 
 _LOG = logging.getLogger(__name__)
@@ -149,10 +150,11 @@ def fork(database: Database, conversation_id: str, head: int | None) -> str:
 
 
 def delete(database: Database, listing: ConversationInfo) -> None:
-    """Delete a conversation and its events, except the events that a fork in any folder shares."""
+    """Delete a conversation with its events and pictures, except those that a fork in any folder shares."""
     with database.transaction() as sql:
         own = "SELECT id FROM line GROUP BY id HAVING count(*) = 1 AND conversation = ?"
         event_ids = sql.execute(f"{_LINES} {own}", (None, listing.id)).fetchall()
+        images.release(sql, [event_id for (event_id,) in event_ids])
         sql.executemany("DELETE FROM requests WHERE event_id = ?", event_ids)
         sql.executemany("DELETE FROM events WHERE id = ?", event_ids)
         sql.execute("DELETE FROM holds WHERE holder = ?", (listing.id,))

@@ -15,6 +15,7 @@ from jchatmind_tui.core.events import (
     Delta,
     Entry,
     Event,
+    EventWithImages,
     Noticed,
     RequestSent,
     Signal,
@@ -28,6 +29,7 @@ from jchatmind_tui.core.wording import describe_arguments
 from jchatmind_tui.store.catalogue import ConversationInfo, move
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.store.database import Database, StoreError
+from jchatmind_tui.store.images import Images, keep_for_event
 from jchatmind_tui.store.requests import Requests
 
 Listener = Callable[[Entry | Signal], None]
@@ -53,6 +55,7 @@ class Conversation:
         self._lock_path = self._held.enter_context(lock(database, listing.id))
         self.entries = load_entries(database, listing.id)
         self.contents = Contents(database)
+        self.images = Images(database)
         self.requests = self.agent_log(MAIN_AGENT).requests
 
     def agent_log(self, agent: str) -> "AgentLog":
@@ -68,8 +71,9 @@ class Conversation:
         self._listeners.append(listener)
 
     def record(self, event: Event, agent: str = MAIN_AGENT) -> Entry:
-        """Commit an event, then announce it."""
-        body, event = as_stored(event, self.redactor)
+        """Commit an event, then announce it. The bytes of its pictures are stored apart from it."""
+        images = event.images if isinstance(event, EventWithImages) else ()
+        body, event = as_stored(without_image_data(event), self.redactor)
         last = self.entries[-1] if self.entries else None
         parent_id = last.id if last else None
         now = time.time()
@@ -82,6 +86,7 @@ class Conversation:
                 "INSERT INTO events (parent_id, turn, agent, time, body) VALUES (?, ?, ?, ?, ?) RETURNING id",
                 (parent_id, turn, agent, now, body),
             )
+            keep_for_event(sql, entry_id, images)
             sql.execute(
                 """
                 INSERT INTO conversations (id, folder, title, head, updated) VALUES (?, ?, ?, ?, ?)
@@ -131,6 +136,7 @@ class AgentLog:
         self.is_subagent = agent != MAIN_AGENT
         self.redactor = conversation.redactor
         self.contents = conversation.contents
+        self.images = conversation.images
         self.entries = [entry for entry in conversation.entries if entry.agent == agent]
         sent = (entry.id for entry in reversed(self.entries) if isinstance(entry.event, RequestSent))
         self.requests = Requests(database, next(sent, None))
@@ -167,6 +173,14 @@ def as_stored(event: Event, redactor: Redactor) -> tuple[str, Event]:
     """An event's redacted JSON, and the event as it will be read back."""
     body = msgspec.json.encode(redactor.clean(msgspec.to_builtins(event))).decode()
     return body, _DECODER.decode(body)
+
+
+def without_image_data(event: Event) -> Event:
+    """The event with pictures that have only a digest in the place of their bytes."""
+    if not isinstance(event, EventWithImages):
+        return event
+    images = tuple(msgspec.structs.replace(image, data=b"") for image in event.images)
+    return msgspec.structs.replace(event, images=images)
 
 
 def _title_in(event: Event) -> str:

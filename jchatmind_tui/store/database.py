@@ -68,6 +68,24 @@ MIGRATIONS = (
         digests TEXT NOT NULL
     )
     """,
+    """
+    CREATE TABLE images (
+        digest TEXT PRIMARY KEY,
+        data BLOB NOT NULL
+    );
+    CREATE TABLE image_uses (
+        event_id INTEGER NOT NULL REFERENCES events,
+        digest TEXT NOT NULL REFERENCES images,
+        PRIMARY KEY (event_id, digest)
+    );
+    CREATE INDEX image_uses_by_digest ON image_uses (digest);
+    CREATE TABLE image_labels (
+        label TEXT PRIMARY KEY,
+        digest TEXT NOT NULL REFERENCES images,
+        time REAL NOT NULL,
+        description BLOB NOT NULL
+    )
+    """,
 )
 _BUSY_SECONDS = 10
 _WHEN_LOCKED = "Another program holds it. Close that, and try again."

@@ -1,7 +1,8 @@
-"""A conversation apart from the store, for reading, exporting and replaying. It holds no file's contents."""
+"""A conversation apart from the store, for reading, exporting and replaying. It holds no copy of a changed file."""
 
 import json
 import os
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,12 +11,13 @@ import msgspec
 
 from jchatmind_tui.core.decoding import decode
 from jchatmind_tui.core.errors import SetupError
-from jchatmind_tui.core.events import Entry, RequestSent
+from jchatmind_tui.core.events import Entry, EventWithImages, RequestSent
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.store.catalogue import find
 from jchatmind_tui.store.contents import Contents
-from jchatmind_tui.store.conversation import load_entries
+from jchatmind_tui.store.conversation import load_entries, without_image_data
 from jchatmind_tui.store.database import Database
+from jchatmind_tui.store.images import Images
 from jchatmind_tui.store.requests import Requests, common_prefix
 
 FORMAT = 1
@@ -32,6 +34,8 @@ class Transcript:
     entries: list[Entry]
     body: Callable[[int], bytes]
     """The request that the entry with this id announced, exactly as it was sent."""
+    image_data: Callable[[str], bytes]
+    """The bytes of the picture with this digest. Empty if they are not known."""
     contents: Contents | None = None
 
 
@@ -44,6 +48,7 @@ def stored_transcript(database: Database, folder: Path, wanted: str) -> Transcri
         title=listing.title,
         entries=entries,
         body=Requests(database, None).body,
+        image_data=Images(database).data,
         contents=Contents(database),
     )
 
@@ -55,11 +60,19 @@ def flattened(entry: Entry) -> Json:
 
 
 def as_jsonl(transcript: Transcript) -> Iterator[str]:
-    """A transcript as JSON Lines: a heading, then one event a line. A request holds only the new part of its body."""
+    """A transcript as JSON Lines: a heading, then one event a line.
+
+    A request holds only the new part of its body, and only the first event that has a picture holds its bytes.
+    """
     yield json.dumps({"type": "conversation", "format": FORMAT, "id": transcript.id, "title": transcript.title})
     last: dict[str, bytes] = {}
+    written_images: set[str] = set()
     for entry in transcript.entries:
         line = flattened(entry)
+        for image in line.get("images", ()):
+            if image["digest"] not in written_images:
+                written_images.add(image["digest"])
+                image["data"] = b64encode(transcript.image_data(image["digest"])).decode()
         if isinstance(entry.event, RequestSent):
             body = transcript.body(entry.id)
             shared = len(body[: common_prefix(last.get(entry.agent, b""), body)].decode(errors="ignore").encode())
@@ -84,6 +97,7 @@ def from_jsonl(path: Path) -> Transcript:
     heading = _Heading(FORMAT, title=path.name)
     entries = []
     bodies = {}
+    images: dict[str, bytes] = {}
     number = 0
     try:
         if os.path.getsize(path) > MAX_BYTES:
@@ -95,11 +109,12 @@ def from_jsonl(path: Path) -> Transcript:
                 if heading.format > FORMAT:
                     raise SetupError(f"{path} was written by a newer jchatmind-tui. Upgrade to replay it.")
             elif fields and "session_id" not in fields:
-                entries.append(
-                    msgspec.convert({name: fields.get(name) for name in _ENVELOPE} | {"event": fields}, Entry)
-                )
-                if isinstance(entries[-1].event, RequestSent):
-                    bodies[entries[-1].id] = entries[-1].agent, msgspec.convert(fields.get("body", {}), _Body)
+                entry = msgspec.convert({name: fields.get(name) for name in _ENVELOPE} | {"event": fields}, Entry)
+                entries.append(msgspec.structs.replace(entry, event=without_image_data(entry.event)))
+                if isinstance(entry.event, EventWithImages):
+                    images |= {image.digest: image.data for image in entry.event.images if image.data}
+                if isinstance(entry.event, RequestSent):
+                    bodies[entry.id] = entry.agent, msgspec.convert(fields.get("body", {}), _Body)
     except (OSError, UnicodeError, RecursionError, msgspec.MsgspecError) as error:
         raise SetupError(
             f"{path}, line {number}: {error}. Replay takes the output of `export --format jsonl`."
@@ -114,4 +129,4 @@ def from_jsonl(path: Path) -> Transcript:
                 return bytes(built[agent])
         return b""
 
-    return Transcript(heading.id, heading.title, entries, body)
+    return Transcript(heading.id, heading.title, entries, body, lambda digest: images.get(digest, b""))

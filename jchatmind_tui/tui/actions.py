@@ -48,6 +48,7 @@ ACTIONS = (
     Action("conversations", "delete", "alt+x", "Delete a conversation"),
     Action("composer", "history", "ctrl+r", "Search the messages that you have sent"),
     Action("composer", "editor", "ctrl+g", "Write the message in your editor"),
+    Action("composer", "image", "ctrl+v", "Attach the clipboard's picture; or give a FILE"),
     Action("composer", "expand", "alt+e", "Unfold the large pastes in the message"),
     Action("composer", "withdraw", "alt+q", "Take back the messages that are queued"),
     Action("composer", "copy", "alt+c", "Copy a reply or a code block"),
@@ -69,7 +70,7 @@ ACTIONS = (
 ANSWERS = ("approve", "always", "fix", "reject", "review")
 """The actions that need a pending question."""
 BY_NAME = {action.name: action for action in ACTIONS}
-GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist", "effort")
+GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist", "effort", "image")
 """A user's keys and skills may be older than these actions. Where they have the same key or name, the user's stand."""
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.

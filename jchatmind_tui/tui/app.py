@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import signal
 import time
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, ClassVar
 
@@ -15,6 +16,8 @@ from jchatmind_tui.config.crashes import log_crash
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.mentions import image_labels
+from jchatmind_tui.core.messages import Image
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.slash_commands import parse_command, parse_shell_command
@@ -22,6 +25,7 @@ from jchatmind_tui.core.text import visible
 from jchatmind_tui.runtime.session import Session
 from jchatmind_tui.store.catalogue import ConversationChoice, open_database
 from jchatmind_tui.store.drafts import Drafts
+from jchatmind_tui.store.images import Images
 from jchatmind_tui.tui import aliases
 from jchatmind_tui.tui.actions import ACTIONS, BY_NAME, GIVE_WAY
 from jchatmind_tui.tui.base import BaseApp
@@ -45,15 +49,20 @@ class ChatApp(BaseApp):
     IS_LIVE = True
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "copy_or_leave", priority=True)]
 
-    def __init__(self, launch: Launch, choice: ConversationChoice, prompt: str = "") -> None:
+    def __init__(
+        self, launch: Launch, choice: ConversationChoice, prompt: str = "", images: Sequence[Image] = ()
+    ) -> None:
         super().__init__(replace(launch, defaults={"mode": "preview"}))
         self._choice = choice
         self._first_prompt = prompt
+        self._first_images = images
         self._warnings: list[str] = []
         self.database = open_database(self._warnings.append)
         self._redactor = Redactor([self.settings.api_key])
         self.unsaved_draft = ""
         self._drafts = Drafts(self.database, launch.root)
+        self._images = self.main.composer.images = Images(self.database)
+        self.main.conversation.image_data = self._images.data
         self.session = Session(on_change=self._show_activity, on_error=self._show_error)
         self._last_answer_key = self._last_ctrl_c = float("-inf")
 
@@ -88,7 +97,7 @@ class ChatApp(BaseApp):
         from jchatmind_tui.store.transcript import Transcript
 
         log = self.runtime.log
-        return Transcript(log.id, "", log.entries, log.requests.body, log.contents)
+        return Transcript(log.id, "", log.entries, log.requests.body, log.images.data, log.contents)
 
     def on_ready(self) -> None:
         self.main.show_mode(self.settings.mode)
@@ -172,6 +181,7 @@ class ChatApp(BaseApp):
             self._run_alias(*command, typed=event.text)
             return
         self._remember(event.text)
+        labels = self._attached_labels(event.text)
         if shell_command := parse_shell_command(event.text):
             self._run_for_user(shell_command, typed=event.text)
         elif self.main.approval.is_pending:
@@ -179,8 +189,14 @@ class ChatApp(BaseApp):
             # A job may ask while no turn is running. Then no result would carry the reason to the model.
             if not self.session.is_busy:
                 self.session.send(event.text)
+            elif labels:
+                # A reason is only text, so its pictures follow as a message.
+                self.session.send(" ".join(labels))
         else:
             self.session.send(event.text)
+
+    def on_composer_refused(self, event: Composer.Refused) -> None:
+        self.main.conversation.remark(event.reason)
 
     def on_approval_pane_opened(self) -> None:
         self.main.composer.is_question_pending = self.main.approval.is_pending
@@ -203,8 +219,11 @@ class ChatApp(BaseApp):
                 self.main.conversation.remark(warning)
             self.main.composer.sent = self._drafts.sent()
             self.main.composer.put_back(self._drafts.take_drafts())
+            message = self._images.attach(self._first_images, self._first_prompt)
             if self._first_prompt:
-                self.session.send(self._first_prompt)
+                self.session.send(message)
+            elif message:
+                self.main.composer.put_back([f"{message} "])
             if question := launch.trust_question():
                 from jchatmind_tui.tui.startup import ask_trust
 
@@ -223,6 +242,16 @@ class ChatApp(BaseApp):
             await self.open_conversation(self._choice)
         except SetupError as error:
             self.exit(error, return_code=2)
+
+    def _attached_labels(self, text: str) -> list[str]:
+        """The labels in a message that attach a picture. The user is told of any that does not."""
+        with self.showing_errors():
+            attached = self._images.labelled_in(text)
+            for label in image_labels(text):
+                if label not in attached:
+                    self.main.conversation.remark(f"The picture {label} is not stored any more. Attach it again.")
+            return list(attached)
+        return []
 
     def _cancel_quit(self) -> None:
         """Make the next Ctrl+C a first press again, and take away the hint that it would quit."""
@@ -281,9 +310,9 @@ class ChatApp(BaseApp):
         self.main.conversation.remark(str(error) if isinstance(error, SetupError) else log_crash(error))
 
 
-def run_app(launch: Launch, choice: ConversationChoice, prompt: str) -> int:
+def run_app(launch: Launch, choice: ConversationChoice, prompt: str, images: Sequence[Image]) -> int:
     """Run the live app and return its exit code. A draft that could not be saved is printed."""
-    app = ChatApp(launch, choice, prompt)
+    app = ChatApp(launch, choice, prompt, images)
     try:
         app.run_to_the_end()
     finally:

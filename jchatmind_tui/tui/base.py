@@ -82,6 +82,10 @@ class BaseApp(App[Exception]):
         self.push_screen(dialog, lambda result: None if answered.done() else answered.set_result(result))
         return await answered
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """In a dialog, Ctrl+V is left to the text field that has the focus."""
+        return self.screen is self.main or (action, parameters) != ("run", ("image",))
+
     def action_run(self, name: str, argument: str = "") -> None:
         """Run the named command. An async command continues in the background."""
         if self.screen is not self.main and name not in _WORK_IN_DIALOGS:

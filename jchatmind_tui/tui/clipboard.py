@@ -1,4 +1,4 @@
-"""Copying text to the user's clipboard."""
+"""Copying text to and from the user's clipboard."""
 
 import asyncio
 from typing import Any
@@ -19,3 +19,13 @@ async def copy_to_clipboard(app: App[Any], text: str) -> bool:
     except (pyperclip.PyperclipException, OSError):
         return False
     return True
+
+
+def text_on_clipboard() -> str:
+    """The text on the system's clipboard. Empty if there is none, or no clipboard. Call it in a thread."""
+    import pyperclip
+
+    try:
+        return str(pyperclip.paste())
+    except (pyperclip.PyperclipException, OSError, UnicodeError):
+        return ""

@@ -10,6 +10,7 @@ from textual.containers import Vertical
 from textual.widgets import Label, OptionList
 
 from jchatmind_tui.agent.context.manager import ContextManager
+from jchatmind_tui.agent.context.pictures import pictures_of
 from jchatmind_tui.core.events import ContextEdited
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import AssistantMessage, Message, schema_text
@@ -89,12 +90,15 @@ class ContextScreen(Dialog[bool]):
         ]
         for position, items in groupby(context.history.items, key=lambda item: item.position):
             messages = [item.message for item in items]
-            parts.append(_Part(position, _label(messages[0]), sum(map(message_tokens, messages))))
+            parts.append(_Part(position, _label(messages), sum(map(message_tokens, messages))))
         scale = context.window.measure(prompt) / prompt_tokens(prompt)
         return [part._replace(tokens=round(part.tokens * scale)) for part in parts]
 
 
-def _label(message: Message) -> str:
+def _label(messages: list[Message]) -> str:
+    """The start of a message or a step, after a mark for each picture that it holds."""
+    message = messages[0]
+    marks = "▣ " * len(pictures_of(messages))
     if not isinstance(message, AssistantMessage):
-        return f"› {one_line(message.text, 120)}"
-    return f"  {one_line(', '.join(map(describe_call, message.calls)) or message.text, 120)}"
+        return f"› {marks}{one_line(message.text, 120)}"
+    return f"  {marks}{one_line(', '.join(map(describe_call, message.calls)) or message.text, 120)}"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import msgspec
 from textual.app import ComposeResult
@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.text import dollars, duration
 from jchatmind_tui.core.wording import describe_failure, describe_notice
+from jchatmind_tui.store.requests import common_prefix
 from jchatmind_tui.store.transcript import Transcript
 from jchatmind_tui.tui.clipboard import copy_to_clipboard
 from jchatmind_tui.tui.dialogs import Dialog, Page, TextViewer
@@ -23,10 +24,19 @@ from jchatmind_tui.tui.panes.trace_rows import CallRow, RequestRow, Row
 _LABEL_WIDTH = 10
 
 
+class _Bodies(NamedTuple):
+    """A request's body, as it was sent and as it is shown, and what it is compared with."""
+
+    exact: bytes
+    text: str
+    earlier_text: str
+    shared_bytes: int
+
+
 async def inspector(row: Row, transcript: Transcript) -> Dialog[bool]:
     """The dialog that shows a trace row in full."""
     if isinstance(row, RequestRow):
-        return RequestInspector(row, transcript)
+        return RequestInspector(row, await asyncio.to_thread(_bodies, row, transcript))
     if isinstance(row, CallRow):
         return TextViewer(row.call.name, await asyncio.to_thread(_call_details, row, transcript))
     return TextViewer(tr("In full"), plain(row.text.strip()))
@@ -42,19 +52,20 @@ class RequestInspector(Dialog[bool]):
         Binding("c", "copy"),
     ]
 
-    def __init__(self, row: RequestRow, transcript: Transcript) -> None:
+    def __init__(self, row: RequestRow, bodies: _Bodies) -> None:
         super().__init__(tr(f"Request {row.number}"), tr("←→ view · ↑↓ scroll · c copy as curl · Esc close"))
         self._row = row
-        self._body = transcript.body(row.entry.id)
-        text = self._body.decode(errors="replace")
+        self._body = bodies.exact
+        text = bodies.text
         self._views: dict[str, Callable[[], list[Block]]] = {
             tr("Overview"): lambda: _overview(row, len(self._body)),
             tr("Messages"): lambda: request.as_messages(text),
             tr("JSON"): lambda: [*request.as_json(text), *section(tr("Response"), _response_json(row))],
         }
-        if previous := row.previous:
-            earlier = transcript.body(previous.entry.id).decode(errors="replace")
-            self._views[tr("Since the last")] = lambda: request.since(earlier, text)
+        if row.previous:
+            self._views[tr("Since the last")] = lambda: request.since(
+                bodies.earlier_text, text, bodies.shared_bytes, len(bodies.exact)
+            )
         self._current = 0
         self._page = Page()
 
@@ -74,6 +85,12 @@ class RequestInspector(Dialog[bool]):
     async def action_copy(self) -> None:
         is_copied = await copy_to_clipboard(self.app, request.as_curl(self._row.sent, self._body))
         self.retitle(tr("Copied as a curl command" if is_copied else "Sent to the terminal, as there is no clipboard"))
+
+
+def _bodies(row: RequestRow, transcript: Transcript) -> _Bodies:
+    body = transcript.body(row.entry.id)
+    earlier = transcript.body(row.previous.entry.id) if row.previous else b""
+    return _Bodies(body, request.readable(body), request.readable(earlier), common_prefix(earlier, body))
 
 
 def _overview(row: RequestRow, size: int) -> list[Block]:

@@ -46,6 +46,7 @@ class ReplayApp(BaseApp):
 
     def on_ready(self) -> None:
         self.main.conversation.contents = self._transcript.contents
+        self.main.conversation.image_data = self._transcript.image_data
         self.action_step(0)
 
     def action_step(self, steps: int) -> None:

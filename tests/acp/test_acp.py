@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import threading
+from base64 import b64encode
 
 import pytest
 from acp import PROTOCOL_VERSION, RequestError, schema, spawn_agent_process
@@ -12,6 +13,7 @@ from jchatmind_tui.core.events import TurnEnded
 from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.knowledge.test_instructions import save
 from tests.support.assistant import until
+from tests.support.pictures import picture, sent_in
 from tests.support.script import calls, fails, says
 from tests.tools.mcp.test_servers import stand_in
 
@@ -157,10 +159,20 @@ async def test_links_are_read_under_the_rules_and_embedded_text_is_passed_on(edi
     async with editor() as user:
         await user.says("See", *links, schema.EmbeddedResourceContentBlock(resource=unsaved))
         with pytest.raises(RequestError, match="Only text"):
-            await user.says("See", schema.ImageContentBlock(data="", mime_type="image/png"))
+            await user.says("See", schema.AudioContentBlock(data="", mime_type="audio/wav"))
 
     sent = server.requests[0].raw.decode()
     assert "Inside." in sent and "From a.py:\\nUnsaved." in sent and "Outside." not in sent
+
+
+async def test_an_editors_picture_reaches_the_model_and_a_broken_one_is_refused(editor, server):
+    server.will(says("Red."))
+    async with editor() as user:
+        with pytest.raises(RequestError, match="damaged"):
+            await user.says("See", schema.ImageContentBlock(data="", mime_type="image/png"))
+        await user.says("See", schema.ImageContentBlock(data=b64encode(picture()).decode(), mime_type="image/png"))
+
+    assert [sent_in(request) for request in server.requests] == [[picture()]]
 
 
 async def test_the_editors_servers_are_used_and_a_noisy_tool_cannot_spoil_the_protocol(editor, server, home):

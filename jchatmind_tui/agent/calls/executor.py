@@ -17,7 +17,7 @@ from jchatmind_tui.agent.calls.writes import WriteBatch
 from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.core.events import CallAdded, CallFinished, CallStarted
-from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.messages import ToolCall, images_in
 from jchatmind_tui.core.proposals import Changes, Command, MemoryChange, Proposal, SecretRead, ToolOutput
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.threads import deliver_cancellation
@@ -154,6 +154,7 @@ class ToolExecutor:
             skill=output.skill,
             is_waiting=output.is_waiting,
             printed=output.printed,
+            images=tuple(images_in(output.content)),
         )
         self.log.record(result)
         return result

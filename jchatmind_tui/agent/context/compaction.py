@@ -6,13 +6,13 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent.context.history import History
+from jchatmind_tui.agent.context.history import History, length_of
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.context.summary import preamble, summary_prompt, trimmed
 from jchatmind_tui.core.events import ContextCompacted, ReplyReceived
-from jchatmind_tui.core.messages import AssistantMessage, ToolResult
+from jchatmind_tui.core.messages import AssistantMessage, Image, ToolResult
 from jchatmind_tui.core.model import Model
-from jchatmind_tui.llm.tokens import message_tokens
+from jchatmind_tui.llm.tokens import image_tokens, message_tokens
 from jchatmind_tui.store.conversation import AgentLog
 
 # Shares of the budget. Compaction aims well below it, since each one costs the provider's cache.
@@ -20,6 +20,7 @@ _AFTER_MASKING = 0.7
 _RECENT_STEPS = 0.25
 _EARLIER_WORDS = 0.15
 _SUMMARY = 0.15
+_PICTURES = 0.25
 _MAX_SUMMARY_TOKENS = 2000
 _MIN_RESULT_CHARACTERS = 200
 
@@ -88,6 +89,7 @@ class Compactor:
             keep_from=keep_from,
             preamble=text,
             summary=summary,
+            images=_latest_that_fit(history.pictures_of_request(keep_from), budget * _PICTURES),
         )
         return replace(how, keeps_last_step=any(isinstance(i.message, ToolResult) for i in history.items[len(old) :]))
 
@@ -107,8 +109,15 @@ class Compactor:
     def _longest_result(self, start: int) -> int:
         """The length in characters of the longest tool result from position `start` on, or 0."""
         results = (i.message for i in self.history.items if i.position >= start and isinstance(i.message, ToolResult))
-        return max((len(result.text) for result in results), default=0)
+        return max(map(length_of, results), default=0)
 
     def _has_unpinned_replies_before(self, position: int) -> bool:
         replies = (item.position for item in self.history.items if isinstance(item.message, AssistantMessage))
         return any(reply < position and reply not in self.history.pinned for reply in replies)
+
+
+def _latest_that_fit(images: list[Image], room: float) -> tuple[Image, ...]:
+    """The last of these pictures that fit in `room` tokens together."""
+    while sum(map(image_tokens, images)) > room:
+        images = images[1:]
+    return tuple(images)

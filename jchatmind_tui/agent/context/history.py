@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from jchatmind_tui.agent.context.pictures import pictures_of, with_labelled_pictures, with_pictures, without_pictures
 from jchatmind_tui.core.events import (
     ApprovalAnswered,
     Briefed,
@@ -25,14 +26,17 @@ from jchatmind_tui.core.events import (
     TurnEnded,
     UserSpoke,
 )
-from jchatmind_tui.core.messages import AssistantMessage, Attachment, Message, ToolCall, ToolResult, UserMessage
+from jchatmind_tui.core.images import MAX_IN_CONTEXT
+from jchatmind_tui.core.messages import AssistantMessage, Attachment, Image, Message, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.core.plan import PlanState
 from jchatmind_tui.core.proposals import FileView, PlanItem
 from jchatmind_tui.core.slash_commands import parse_command
 from jchatmind_tui.core.text import listed
+from jchatmind_tui.llm.tokens import image_tokens
 from jchatmind_tui.tools.labels import label_of
 
 MASK = "[Left out to save room. Make the call again if you need this.]"
+_CHARACTERS_PER_TOKEN = 4
 _WORK_UNDONE = "[That work is no longer done, and any plan for it is withdrawn. Do not redo it unless asked.]"
 _PLAN_APPROVED = "[The user approved the plan, and plan mode is off. Carry it out, and keep the checklist current.]"
 
@@ -63,15 +67,20 @@ class LoadedSkill(NamedTuple):
     text: str
 
 
+def length_of(result: ToolResult) -> int:
+    """A result's length in characters. A picture counts as the text that would cost as many tokens."""
+    return len(result.text) + _CHARACTERS_PER_TOKEN * sum(map(image_tokens, pictures_of([result])))
+
+
 def _shortened(item: Item, how: ContextCompacted, skills: set[str]) -> Item:
     """A result as a compaction leaves it. The texts in `skills` are instructions, and are not masked."""
     position, message = item
-    if not isinstance(message, ToolResult) or len(message.text) <= 2 * len(MASK):
+    if not isinstance(message, ToolResult) or length_of(message) <= 2 * len(MASK):
         return item
     if position < how.mask_before and message.text not in skills:
         return Item(position, replace(message, content=MASK))
-    if how.clip is not None and len(message.text) > how.clip:
-        text = f"{message.text[: how.clip]}\n[The rest did not fit. Ask for less at once.]"
+    if how.clip is not None and length_of(message) > how.clip:
+        text = f"{without_pictures(message).text[: how.clip]}\n[The rest did not fit. Ask for less at once.]"
         return Item(position, replace(message, content=text))
     return item
 
@@ -82,11 +91,11 @@ def _without_origin(item: Item) -> Item:
     return Item(position, replace(message, origin="")) if isinstance(message, AssistantMessage) else item
 
 
-def _message_for(call: ToolCall, output: str) -> UserMessage:
+def _message_for(call: ToolCall, result: CallFinished) -> UserMessage:
     """How the model is told of a file that the user attached, or of a command that the user ran."""
     if name := label_of(call).file:
-        return UserMessage((Attachment(name, output),))
-    return UserMessage(f"[The user ran: {call.text_argument('command')}]\n{output}")
+        return UserMessage((Attachment(name, result.output), *result.images))
+    return UserMessage(f"[The user ran: {call.text_argument('command')}]\n{result.output}")
 
 
 class History:
@@ -115,6 +124,8 @@ class History:
         self._mode_notes: dict[int, bool] = {}
         """Where the model was told of plan mode, and whether it was told that the mode is on."""
 
+        self._attached_in_turn: dict[str, int] = {}
+        """The latest turn in which the user attached each picture, by its digest."""
         self._briefings: dict[int, str] = {}
         self._views: dict[str, FileView | None] = {}
         self._reply_position = 0
@@ -170,10 +181,16 @@ class History:
 
     def compacted(self, how: ContextCompacted) -> list[Item]:
         """The items as they would be after the compaction `how`. The history is not changed."""
-        preamble = [Item(0, UserMessage(how.preamble))] if how.preamble else []
+        preamble = [Item(0, UserMessage(with_pictures(how.preamble, how.images)))] if how.preamble else []
         kept = (item for item in self.items if item.position >= how.keep_from or item.position in self.pinned)
         skills = {skill.text for skill in self.skills.values()}
         return preamble + [item if item.position in self.pinned else _shortened(item, how, skills) for item in kept]
+
+    def pictures_of_request(self, before: int) -> list[Image]:
+        """The pictures of the user's current request that a summary up to the position `before` would remove."""
+        leaving = (item.message for item in self.items if item.position < before and item.position not in self.pinned)
+        pictures = pictures_of(message for message in leaving if isinstance(message, UserMessage))
+        return [image for image in pictures if self._attached_in_turn.get(image.digest, 0) > self.answered_turn]
 
     def still_shows(self, view: FileView, text: str) -> bool:
         """Whether a tool result in the context still shows these lines of a file with this text."""
@@ -223,8 +240,29 @@ class History:
             self._mode_notes[entry.id] = not self.told_of_plan_mode
             self.plan_awaits_approval = False
             text += f"\n\n[{message.mode_note}]"
-        self.items.append(Item(entry.id, UserMessage(text)))
+        self.items.append(Item(entry.id, UserMessage(with_labelled_pictures(text, message.images))))
         self.said.append(UserInput(entry.id, entry.turn, message.text))
+        self._note_attached(entry, message.images)
+
+    def _note_attached(self, entry: Entry, images: tuple[Image, ...]) -> None:
+        self._attached_in_turn |= {image.digest: entry.turn for image in images}
+        if images:
+            self._limit_pictures()
+
+    def _limit_pictures(self) -> None:
+        """Past the limit, leave out the oldest pictures that the model has seen, the tools' before the user's.
+
+        Half of them go at once, since each change to old messages costs the provider's cache.
+        """
+        count = len(pictures_of(self.messages))
+        if count <= MAX_IN_CONTEXT:
+            return
+        for kind in (ToolResult, UserMessage):
+            for index, (position, message) in enumerate(self.items):
+                may_go = isinstance(message, kind) and position < self._reply_position and position not in self.pinned
+                if may_go and count > MAX_IN_CONTEXT // 2:
+                    count -= len(pictures_of([message]))
+                    self.items[index] = Item(position, without_pictures(message))
 
     def _observe_guidance(self, entry: Entry) -> None:
         """Apply an entry that gives instructions or facts, updates the plan or answers it."""
@@ -257,7 +295,8 @@ class History:
                 self._added_call = added
             case CallFinished() as result if self._added_call:
                 if self._added_call.by == "user":
-                    self.items.append(Item(entry.id, _message_for(self._added_call.call, result.output)))
+                    self.items.append(Item(entry.id, _message_for(self._added_call.call, result)))
+                    self._note_attached(entry, result.images)
                 self._added_call = None
             case FilesChanged(by="undo" | "redo") as reversal if reversal.files:
                 self._observe_reversal(entry.id, reversal)
@@ -312,5 +351,8 @@ class History:
         self._results[result.call_id] = result
         self._views[result.call_id] = result.viewed
         if not self.unanswered:
-            results = (ToolResult(call, end.output, end.outcome != "ok") for call, end in self.last_results)
-            self.items += [Item(self._reply_position, result) for result in results]
+            for call, end in self.last_results:
+                message = ToolResult(call, with_pictures(end.output, end.images), end.outcome != "ok")
+                self.items.append(Item(self._reply_position, message))
+            if any(end.images for end in self._results.values()):
+                self._limit_pictures()

@@ -7,11 +7,13 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from jchatmind_tui.agent.context.pictures import pictures_of, with_bytes
 from jchatmind_tui.core.events import Delta, Progress, Purpose, ReplyReceived, RequestFailed, RequestSent
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, Reasoning
 from jchatmind_tui.core.model import Sending, Stream
 from jchatmind_tui.llm.tokens import part_sizes
 from jchatmind_tui.store.conversation import AgentLog
+from jchatmind_tui.store.requests import with_references
 
 
 class _Unfinished:
@@ -32,12 +34,15 @@ async def ask(
     stream: Stream, prompt: Prompt, log: AgentLog, purpose: Purpose = "step"
 ) -> ReplyReceived | RequestFailed:
     """Send one prompt, stream the reply to the log, and return the recorded reply or failure."""
+    if pictures_of(prompt.messages):
+        prompt = await asyncio.to_thread(with_bytes, prompt, log.images)
     unfinished: _Unfinished | None = None
     try:
         async with aclosing(stream(prompt)) as events:
             async for event in events:
                 match event:
                     case Sending():
+                        body = await _body_to_store(event, prompt)
                         unfinished = _Unfinished(purpose)
                         log.signal(Progress(""))
                         sent = RequestSent(
@@ -47,7 +52,7 @@ async def ask(
                             headers=event.headers,
                             sizes=part_sizes(prompt),
                         )
-                        log.requests.keep(log.record(sent).id, event.body)
+                        log.requests.keep(log.record(sent).id, body)
                     case Delta() | Progress():
                         if unfinished and isinstance(event, Delta):
                             unfinished.deltas.append(event)
@@ -69,3 +74,10 @@ async def ask(
         raise
     assert isinstance(ending, ReplyReceived | RequestFailed)
     return ending
+
+
+async def _body_to_store(sending: Sending, prompt: Prompt) -> bytes:
+    """A request's body without the bytes of its pictures, which the store has already."""
+    if images := pictures_of(prompt.messages):
+        return await asyncio.to_thread(with_references, sending.body, images)
+    return sending.body

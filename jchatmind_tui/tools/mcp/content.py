@@ -8,15 +8,6 @@ from jchatmind_tui.core.messages import Image, Json, Part
 from jchatmind_tui.core.proposals import ToolOutput
 
 
-def parameters_of(schema: Json) -> Json:
-    """A tool's input schema as an object with properties. Providers refuse a whole request over any other shape."""
-    properties = schema.get("properties")
-    required = schema.get("required")
-    rest = {key: value for key, value in schema.items() if key not in ("$schema", "required")}
-    rest |= {"type": "object", "properties": properties if isinstance(properties, dict) else {}}
-    return rest | ({"required": required} if required and isinstance(required, list) else {})
-
-
 def output_of(result: Json) -> ToolOutput:
     """A server's result as a tool's output. Raises `ToolError` if the server says that it is an error."""
     blocks = result.get("content", [])
@@ -36,16 +27,26 @@ def _part_of(block: Json) -> Part:
             return text
         case {"resource": {"uri": uri, "text": text}}:
             return f"[{uri}]\n{text}"
+        case {"type": "image", "mimeType": kind, "data": data}:
+            return _image(kind, data)
+        case {"resource": {"mimeType": str(kind), "blob": data}} if kind.startswith("image/"):
+            return _image(kind, data)
         case {"resource": {"uri": uri, "blob": data} as resource}:
             return _not_shown_note(f"{uri}, {resource.get('mimeType', 'binary')}", data)
-        case {"type": "image", "mimeType": kind, "data": data}:
-            return Image(kind, base64.b64decode(data))
         case {"mimeType": kind, "data": data}:
             return _not_shown_note(kind, data)
         case {"type": "resource_link", "name": name, "uri": uri}:
             return f"[link to {name}: {uri}]"
         case _:
             return f"[{block['type']} content, not shown]"
+
+
+def _image(kind: str, encoded: str) -> Part:
+    """A picture as the server sent it. It is checked and scaled later, like that of any external tool."""
+    try:
+        return Image(kind, base64.b64decode(encoded))
+    except ValueError:
+        return _not_shown_note(kind, encoded)
 
 
 def _not_shown_note(what: str, encoded: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from jchatmind_tui.core.events import RequestSent
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.proposals import FileChange, FileState
-from jchatmind_tui.store.requests import common_prefix
+from jchatmind_tui.store.requests import ENCODED_IMAGE
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, section
 from jchatmind_tui.tui.drawing.code import highlighted
 from jchatmind_tui.tui.drawing.diff import body as diff_body
@@ -28,6 +28,15 @@ _TEXT_FIELDS = (
     "tool_calls",
     "function",
 )
+
+
+def readable(body: bytes) -> str:
+    """A request's body as text, with a short note in the place of each picture's base64."""
+
+    def note(match: re.Match[bytes]) -> bytes:
+        return tr(f"[a picture, {len(match[0]):,} characters of base64]").encode()
+
+    return re.sub(ENCODED_IMAGE, note, body).decode(errors="replace")
 
 
 def indented(text: str) -> str:
@@ -61,13 +70,12 @@ def as_messages(body: str) -> list[Block]:
     return blocks
 
 
-def since(previous: str, body: str) -> list[Block]:
-    """Blocks that show how a request body differs from the previous one."""
-    if previous == body:
+def since(previous: str, body: str, shared: int, size: int) -> list[Block]:
+    """Blocks that show how a request body of `size` bytes differs from the previous one, after `shared` bytes."""
+    if previous == body and shared == size:
         return plain(tr("It is the same, byte for byte."), "muted")
     old, new = (FileState(f"{indented(text)}\n".encode(), 0) for text in (previous, body))
-    shared = common_prefix(previous.encode(), body.encode())
-    note = Words([Span(tr(f"The first {shared:,} of {len(body.encode()):,} bytes are unchanged."), "muted")])
+    note = Words([Span(tr(f"The first {shared:,} of {size:,} bytes are unchanged."), "muted")])
     return [note, Block(), *diff_body(FileReview(FileChange(Path(), "request.json", old, new)))]
 
 
@@ -91,6 +99,8 @@ def _words(part: Any) -> Iterator[str]:
         yield from filter(None, [part])
     elif isinstance(part, list):
         yield from (word for inner in part for word in _words(inner))
+    elif isinstance(part, dict) and part.get("type") in ("image", "image_url", "input_image"):
+        yield f"[{tr('Image')}]"
     elif isinstance(part, dict) and "name" in part:
         yield f"→ {part['name']} {part.get('arguments') or json.dumps(part.get('input'), ensure_ascii=False)}"
     elif isinstance(part, dict):

@@ -1,6 +1,7 @@
 """Where the user types."""
 
 import asyncio
+import contextlib
 import re
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,14 @@ from textual.message import Message
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
+from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.mentions import image_labels
+from jchatmind_tui.core.messages import Image
+from jchatmind_tui.core.slash_commands import parse_shell_command
 from jchatmind_tui.core.text import visible
+from jchatmind_tui.store.images import Images
+from jchatmind_tui.tui.attachments import may_name_pictures, pictures_named_by
 from jchatmind_tui.tui.panes.completion import FileCompleter, Suggestion, commands_for, is_mentioning
 from jchatmind_tui.tui.panes.tray import Tray
 from jchatmind_tui.tui.textual_patches import paint_now
@@ -29,7 +36,7 @@ ANSI_SEQUENCES_KEYS["\x1b\r"] = (Keys.ControlJ,)  # type: ignore[index]
 
 
 class Composer(TextArea):
-    """The message input, with history, completion and folded pastes."""
+    """The message input, with history, completion, folded pastes and pictures."""
 
     class Submitted(Message):
         """Posted when the user sends the text."""
@@ -37,6 +44,13 @@ class Composer(TextArea):
         def __init__(self, text: str) -> None:
             super().__init__()
             self.text = text
+
+    class Refused(Message):
+        """Posted when a picture cannot be attached."""
+
+        def __init__(self, reason: str) -> None:
+            super().__init__()
+            self.reason = reason
 
     def __init__(self, tray: Tray) -> None:
         super().__init__(
@@ -46,6 +60,7 @@ class Composer(TextArea):
         self.completer = FileCompleter()
         self._tray = tray
         self.skills: Skills | None = None
+        self.images: Images | None = None
         self.is_question_pending = False
         self.sent: list[str] = []
         """The messages sent earlier, latest first."""
@@ -81,7 +96,7 @@ class Composer(TextArea):
         elif key == "enter":
             self._submit()
         elif key in NEW_LINE_KEYS:
-            self.replace("\n", *self.selection, maintain_selection_offset=False)
+            self.type_over("\n")
         elif key == "ctrl+u":
             self.action_delete_to_start_of_line()
         elif key == "ctrl+underscore":
@@ -105,9 +120,37 @@ class Composer(TextArea):
             paint_now(self)
         return result
 
-    def on_paste(self, event: events.Paste) -> None:
-        event.text = self._folded(visible(event.text.replace("\r\n", "\n").replace("\r", "\n")))
+    async def on_paste(self, event: events.Paste) -> None:
         event.stop()
+        # Later keys wait for this handler, so Enter cannot overtake a picture.
+        event.text = await self.as_inserted(event.text)
+
+    async def as_inserted(self, pasted: str) -> str:
+        """What a paste puts in the box: labels for the paths of pictures, a label for a long text, or the text."""
+        text = pasted.replace("\r\n", "\n").replace("\r", "\n")
+        wants_a_path = parse_shell_command(f"{self.text}x") or self.text.startswith("/image ")
+        if may_name_pictures(text) and not wants_a_path and not is_mentioning(self._before_cursor):
+            try:
+                if pictures := await asyncio.to_thread(pictures_named_by, text):
+                    return await self._labels_for(pictures)
+            except SetupError as error:
+                self.post_message(self.Refused(str(error)))
+        return self._folded(visible(text))
+
+    async def attach(self, pictures: list[Image]) -> None:
+        """Store pictures, and put their labels at the cursor."""
+        self.type_over(await self._labels_for(pictures))
+
+    def type_over(self, text: str) -> None:
+        """Put text in the place of the selection, or at the cursor."""
+        self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def on_text_area_changed(self) -> None:
+        if not self.images:
+            return
+        # If the store is failing, the turn will say so.
+        with contextlib.suppress(SetupError):
+            self._tray.show_pictures(list(self.images.labelled_in(self.whole_text).values()))
 
     def on_text_area_selection_changed(self) -> None:
         line = self._before_cursor
@@ -153,9 +196,10 @@ class Composer(TextArea):
             self.post_message(self.Submitted(text))
 
     def _delete_left(self) -> None:
-        """Delete one character, or the whole label of a folded paste."""
+        """Delete one character, or the whole label of a folded paste or a picture."""
         row, column = self.cursor_location
-        label = next(filter(self._before_cursor.endswith, self._pastes), "")
+        pictures = [label + gap for label in image_labels(self._before_cursor) for gap in ("", " ")]
+        label = next(filter(self._before_cursor.endswith, [*self._pastes, *pictures]), "")
         if self.selection.is_empty and label:
             self.delete((row, column - len(label)), (row, column))
         else:
@@ -169,6 +213,12 @@ class Composer(TextArea):
                 self._set_aside = self.text
             self._recalled = index
             self.set_text(self._folded(self.sent[index]) if index >= 0 else self._set_aside)
+
+    async def _labels_for(self, pictures: list[Image]) -> str:
+        assert self.images
+        gap = " " if self._before_cursor[-1:].strip() else ""
+        labels = await asyncio.to_thread(self.images.attach, pictures)
+        return f"{gap}{labels} "
 
     def _folded(self, text: str) -> str:
         """The text itself if it is short. Otherwise store it as a paste and return the label that stands for it."""

@@ -1,11 +1,14 @@
 """The conversation: what the user said, what the model answered, and what came of it."""
 
+from collections.abc import Callable
+
 from textual import events
 from textual.message import Message
 
 from jchatmind_tui.core.events import (
     MAIN_AGENT,
     CallAdded,
+    CallFinished,
     CommandOutput,
     ContextCompacted,
     Delta,
@@ -26,12 +29,14 @@ from jchatmind_tui.core.events import (
     ends_with_facts,
 )
 from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.messages import Image
 from jchatmind_tui.core.wording import describe_compaction, describe_notice
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.tui.drawing import asides
 from jchatmind_tui.tui.drawing.blocks import Block, Openable
 from jchatmind_tui.tui.drawing.facts import FactsBlock
 from jchatmind_tui.tui.drawing.markdown import MarkdownStream, markdown, whole_reply
+from jchatmind_tui.tui.drawing.picture import PictureBlock, PictureSurface
 from jchatmind_tui.tui.lineview import LineView, Place
 from jchatmind_tui.tui.panes.work_log import WorkLog
 
@@ -80,6 +85,8 @@ class ConversationPane(LineView):
     def __init__(self, welcome: list[Block]) -> None:
         super().__init__(id="conversation")
         self.contents: Contents | None = None
+        self.image_data: Callable[[str], bytes] = lambda _: b""
+        """Gives the bytes of the picture with a digest."""
         self._welcome = welcome
         self._begin()
 
@@ -150,11 +157,14 @@ class ConversationPane(LineView):
                 self._reply = None
                 if state != "discarded":
                     self._first_unanswered = None
-            case UserSpoke(text=text) if isinstance(item, Entry):
+            case UserSpoke(text=text, images=images) if isinstance(item, Entry):
                 self._leave_welcome()
                 self._starts[item.id] = len(self.blocks)
                 self._first_unanswered = self._first_unanswered or item.id
                 self._add(asides.said(text))
+                self._add(self._previews(images))
+            case CallFinished(images=images):
+                self._add(self._previews(images))
             case CallAdded(by="user"):
                 self._leave_welcome()
             case TurnStarted():
@@ -206,6 +216,14 @@ class ConversationPane(LineView):
             case ContextCompacted(method="summary" | "window"):
                 return asides.remark(describe_compaction(event)) + (markdown(event.summary) if event.by_hand else [])
         return []
+
+    def _previews(self, images: tuple[Image, ...]) -> list[Block]:
+        """Blocks for pictures, with a blank line between them."""
+        blocks: list[Block] = []
+        for image in images:
+            surface = PictureSurface(self.image_data, lambda: self.app.size.height, self.changed, self.app.no_color)
+            blocks += [Block(), PictureBlock(image, surface)]
+        return blocks[1:]
 
     def _leave_welcome(self) -> None:
         if self._welcoming:

@@ -1,15 +1,16 @@
-"""Just above the composer: suggestions for what is being typed, or else the messages that wait their turn."""
+"""Just above the composer: suggestions for what is being typed, or else queued messages and attached pictures."""
 
 from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.messages import Image
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped
-from jchatmind_tui.tui.drawing.lines import Span, padded, width_of
+from jchatmind_tui.tui.drawing.lines import Line, Span, padded, width_of
 from jchatmind_tui.tui.lineview import LineView
 from jchatmind_tui.tui.panes.completion import MAX_SHOWN, Suggestion
 
 
 class Tray(LineView):
-    """The rows above the composer that show suggestions or queued messages."""
+    """The rows above the composer that show suggestions, queued messages or the draft's pictures."""
 
     ALLOW_SELECT = False
 
@@ -20,6 +21,7 @@ class Tray(LineView):
         self._withdraw_key = withdraw_key
         self._suggestions: list[Suggestion] = []
         self._queue: list[str] = []
+        self._pictures: list[Image] = []
         self._index = 0
 
     @property
@@ -44,6 +46,18 @@ class Tray(LineView):
             self._queue = list(queue)
             self._redraw()
 
+    def show_pictures(self, pictures: list[Image]) -> None:
+        """Show which pictures the draft attaches."""
+        if pictures != self._pictures:
+            self._pictures = pictures
+            self._redraw()
+
+    def _picture_rows(self) -> list[Block]:
+        line: Line = []
+        for picture in self._pictures:
+            line += [Span(" ▣ ", "accent"), Span(picture.name), Span(f" {picture.width}×{picture.height} ", "muted")]
+        return [Clipped(line, [Span(tr("attached · delete its label to remove it"), "muted")])] if line else []
+
     def _redraw(self) -> None:
         first = max(0, self._index - MAX_SHOWN + 1)
         shown = self._suggestions[first : first + MAX_SHOWN]
@@ -56,9 +70,8 @@ class Tray(LineView):
             for s in shown
         ]
         aside = [Span(tr(f"queued · {self._withdraw_key} withdraws"), "muted")]
-        blocks = blocks or [
-            Clipped([Span(" ↳ ", "warning"), Span(one_line(text, 200))], aside) for text in self._queue[-3:]
-        ]
+        queued = [Clipped([Span(" ↳ ", "warning"), Span(one_line(text, 200))], aside) for text in self._queue[-3:]]
+        blocks = blocks or [*queued, *self._picture_rows()]
         self.display = bool(blocks)
         self.styles.height = len(blocks)
         self.show(blocks)

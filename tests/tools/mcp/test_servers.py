@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+from base64 import b64encode
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.tools.mcp import Servers
 from jchatmind_tui.tools.mcp.names import prefixes
 from jchatmind_tui.tools.registry import ToolRegistry
+from tests.support.pictures import picture, sent_in
 
 TOKEN = "tok-0123456789abcdef"
 
@@ -157,11 +159,26 @@ def test_credentials_are_known_before_the_start(project, config, secrets):
     assert Servers({"s": config}, project, print).secrets == secrets
 
 
+async def test_a_servers_pictures_reach_the_model(start, server):
+    encoded = b64encode(picture()).decode()
+    content = [
+        {"type": "image", "mimeType": "image/png", "data": encoded},
+        {"type": "resource", "resource": {"uri": "file:///a.png", "mimeType": "image/png", "blob": encoded}},
+    ]
+    assistant = start(mcp_servers={"s": stand_in()})
+    assistant.runtime.extensions.servers.start()
+    await assistant.runtime.extensions.settled(60)
+
+    await assistant.use("s__reply", content=content)
+
+    assert sent_in(server.requests[-1]) == [picture()] * 2
+
+
 async def test_content_that_is_not_text_is_described(connect):
     servers = await connect(s=stand_in())
     content = [
         {"type": "text", "text": "[bold]as it is[/]"},
-        {"type": "image", "mimeType": "image/png", "data": "QUJD" * 1000},
+        {"type": "audio", "mimeType": "audio/wav", "data": "QUJD" * 1000},
         {"type": "resource", "resource": {"uri": "file:///a.txt", "text": "words"}},
         {"type": "resource", "resource": {"uri": "file:///a.bin", "blob": "QUI="}},
         {"type": "resource_link", "name": "log", "uri": "file:///log"},
@@ -169,7 +186,7 @@ async def test_content_that_is_not_text_is_described(connect):
 
     assert (await use(servers.tools, "s__reply", content=content)).splitlines() == [
         "[bold]as it is[/]",
-        "[image/png, 3,000 bytes, not shown]",
+        "[audio/wav, 3,000 bytes, not shown]",
         "[file:///a.txt]",
         "words",
         "[file:///a.bin, binary, 2 bytes, not shown]",
