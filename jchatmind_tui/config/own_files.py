@@ -6,6 +6,7 @@ those locks. So reading the store as an ordinary file, even once, lets another p
 
 import errno
 import os
+from collections.abc import Callable
 from io import BufferedReader
 from pathlib import Path
 
@@ -21,8 +22,13 @@ def own_folders() -> tuple[Path, ...]:
 
 def is_in_own_folder(path: Path) -> bool:
     """Whether a resolved path is one of our folders, or is inside one. Case is ignored, as macOS ignores it."""
+    return own_folder_test()(str(path))
+
+
+def own_folder_test() -> Callable[[str], bool]:
+    """`is_in_own_folder` for many paths. It looks up our folders only once."""
     prefixes = tuple(f"{folder}/".casefold() for folder in own_folders())
-    return f"{path}/".casefold().startswith(prefixes)
+    return lambda path: f"{path}/".casefold().startswith(prefixes)
 
 
 def is_own_hard_link(status: os.stat_result) -> bool:

@@ -4,8 +4,10 @@ import codecs
 import re
 from typing import NamedTuple
 
+DETECTED_ENCODINGS = ("utf-8", "gb18030", "big5", "cp932", "cp949", "cp1252", "cp1251")
+"""The encodings that a file with no byte-order mark can be detected as."""
 # Without "ascii" among the candidates, plain source files come back as Windows-1252.
-_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 gb18030 big5 cp932 cp949 cp1252 cp1251".split()  # noqa: SIM905
+_ENCODINGS = ["ascii", "utf-8-sig", "utf-16", *DETECTED_ENCODINGS]
 _MARKED = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -30,7 +32,7 @@ def encoding_of(data: bytes, setting: str = "") -> str:
     if setting:
         return codecs.lookup(setting).name
     # The detector judges by the start of its input, and ASCII tells it nothing.
-    evidence = None if data.isascii() else _FROM_FIRST_NON_ASCII_LINE.search(data)
+    evidence = None if _is_utf_8(data) else _FROM_FIRST_NON_ASCII_LINE.search(data)
     if evidence is None:
         return "utf-8"
     import chardet
@@ -53,6 +55,15 @@ def decode(data: bytes, setting: str = "", errors: str = "strict") -> Decoded:
 def encoding_label(encoding: str) -> str:
     """An encoding's name as it is shown. Empty for UTF-8, the default."""
     return "" if encoding == "utf-8" else encoding.upper()
+
+
+def _is_utf_8(data: bytes) -> bool:
+    """Whether the bytes are valid UTF-8. The detector then says so too, but takes far longer."""
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _byte_order_mark_of(data: bytes) -> bytes:

@@ -13,7 +13,7 @@ from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.workspace.files import Workspace
 from jchatmind_tui.workspace.globs import Glob
-from jchatmind_tui.workspace.listing import CACHES, entries_of, is_folder, walk
+from jchatmind_tui.workspace.listing import CACHES, Listing, entries_of, is_folder, walk, walk_folders
 
 MAX_ENTRIES = 500
 _MAX_SKIPPED_NAMED = 5
@@ -69,10 +69,17 @@ class Selection:
     def entries(self) -> Iterator[os.DirEntry[str]]:
         """Each file, folder and link that is chosen. What the glob names is included even if it is ignored."""
         seen: set[str] = set()
-        for entry in chain(self._walk(self.place), self._in_named_places()):
-            if entry.path not in seen and self._matches(entry.path):
-                seen.add(entry.path)
-                yield entry
+        for listing in chain(self.walked(), self.named()):
+            yield from (entry for entry in listing.entries if entry.path not in seen)
+            seen.update(entry.path for entry in listing.entries)
+
+    def walked(self) -> Iterator[Listing]:
+        """The chosen entries that are neither ignored nor behind a link, a folder at a time."""
+        return map(self._matching, self._walk(self.place))
+
+    def named(self) -> Iterator[Listing]:
+        """The chosen entries in places that `walked` has skipped, but that the glob names outright."""
+        return map(self._matching, self._in_named_places())
 
     def name_of(self, entry: os.DirEntry[str]) -> str:
         """An entry's display name, with a trailing slash for a folder."""
@@ -96,29 +103,33 @@ class Selection:
     def _matches(self, path: str) -> bool:
         return self.glob is None or self.glob.matches(path)
 
-    def _walk(self, folder: Path) -> Iterator[os.DirEntry[str]]:
-        """Walk the folder, and note the ignored entries and the linked or unreadable folders that are not entered."""
-        for entry in walk(self._boundary, folder, on_ignored=self._ignored.append):
-            if entry.is_symlink():
-                is_not_entered = os.path.isdir(entry)
-            else:
-                is_not_entered = is_folder(entry) and not os.access(entry, os.R_OK)
-            if is_not_entered:
-                self._not_entered.append(entry)
-            yield entry
+    def _matching(self, listing: Listing) -> Listing:
+        if self.glob is None:
+            return listing
+        return listing.without([entry for entry in listing.entries if not self.glob.matches(entry.path)])
 
-    def _in_named_places(self) -> Iterator[os.DirEntry[str]]:
+    def _walk(self, folder: Path) -> Iterator[Listing]:
+        """Walk the folder, and note the ignored entries and the linked or unreadable folders that are not entered."""
+        for listing in walk_folders(self._boundary, folder, on_ignored=self._ignored.append):
+            others = [entry for entry in listing.entries if not entry.is_file(follow_symlinks=False)]
+            self._not_entered += filter(_cannot_be_entered, others)
+            yield listing
+
+    def _in_named_places(self) -> Iterator[Listing]:
         """The entries in places that the walk skipped but the glob names outright, if they are inside the boundary."""
         skipped_paths = [Path(entry.path) for entry in self._ignored + self._not_entered]
         for place in self.glob.named_places() if self.glob else ():
             is_new = any(place.is_relative_to(path) for path in skipped_paths)
-            if not (is_new and self._boundary.contains(Path(os.path.realpath(place)))):
+            real = Path(os.path.realpath(place))
+            is_denied = any(map(self._boundary.denied.against_reading, (place, real)))
+            if not is_new or is_denied or not self._boundary.contains(real):
                 continue
             if place.is_dir():
                 self._ignored = [entry for entry in self._ignored if not place.is_relative_to(entry.path)]
                 yield from self._walk(place)
             else:
-                yield from (entry for entry in entries_of(str(place.parent)) if entry.name == place.name)
+                entries = [entry for entry in entries_of(str(place.parent)) if entry.name == place.name]
+                yield Listing(str(place.parent), entries, has_every_file=False)
 
     def _may_hold_a_match(self, entry: os.DirEntry[str], deadline: float) -> bool:
         """Whether the entry or anything below it matches. True also if time runs out before that is known."""
@@ -130,6 +141,13 @@ class Selection:
             if is_folder(entry):
                 pending += entries_of(entry.path)
         return False
+
+
+def _cannot_be_entered(entry: os.DirEntry[str]) -> bool:
+    """Whether the entry is a link to a folder, or a folder that may not be read."""
+    if entry.is_symlink():
+        return os.path.isdir(entry)
+    return is_folder(entry) and not os.access(entry, os.R_OK)
 
 
 def first_that_fit(lines: Iterable[str], max_lines: int, max_characters: int) -> tuple[list[str], bool]:

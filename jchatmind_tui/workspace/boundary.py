@@ -11,11 +11,12 @@ from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.workspace.denied_paths import DeniedPaths
 
-SECRET_NAME = re.compile(
+_SECRET_WHOLE_NAMES = (
     r"\.env(\.[^/]*)?|\.envrc|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd|\.\w+_history"
     r"|\.vault-token|id_(rsa|dsa|ecdsa|ed25519)[^/.]*|\.?(credentials|secrets?)\.(json|ya?ml|toml)"
-    r"|[^/]+\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
 )
+_SECRET_ENDING = r"\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
+SECRET_NAME = re.compile(f"{_SECRET_WHOLE_NAMES}|[^/]+{_SECRET_ENDING}")
 """The names, in lower case, that make a file a secret in any folder. All other secrets are below a dot folder."""
 
 _SECRET = re.compile(
@@ -26,7 +27,8 @@ _SECRET = re.compile(
     r")$"
 )
 _TEMPLATE = re.compile(r"(^|[./_-])(example|sample|template|dist)(\.env)?$")
-_KEY_HEADER = "-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----"
+PRIVATE_KEY_WORDS = "PRIVATE KEY"
+_KEY_HEADER = f"-----BEGIN [A-Z ]*{PRIVATE_KEY_WORDS}( BLOCK)?-----"
 # As a file of its own, or else indented or with escaped line breaks, as in YAML and JSON.
 _PRIVATE_KEY = re.compile(rf"(?m)^{_KEY_HEADER}\s+[A-Za-z0-9]|{_KEY_HEADER}(\s|\\[rn])*[A-Za-z0-9+/]{{20}}")
 MAX_PATH_CHARACTERS = 4096
@@ -39,7 +41,7 @@ def has_secret_name(path: str) -> bool:
 
 def holds_private_key(content: str | bytes) -> bool:
     text = content.decode("latin-1") if isinstance(content, bytes) else content
-    return "PRIVATE KEY" in text and bool(_PRIVATE_KEY.search(text))
+    return PRIVATE_KEY_WORDS in text and bool(_PRIVATE_KEY.search(text))
 
 
 def is_inside(path: Path, folders: Iterable[Path]) -> bool:
@@ -138,6 +140,26 @@ class Boundary:
         if rule := self.denied.against_reading(path) or self.denied.against_reading(self._absolute(written)):
             raise DeniedPathError(written, rule)
         return path
+
+
+class SecretFinder:
+    """Applies `Boundary.is_secret` to the files of a folder. Most folders are ruled out by one look at all names."""
+
+    def __init__(self, boundary: Boundary) -> None:
+        self._env_target = os.path.realpath(boundary.root / ".env")
+        self._whole_name = re.compile(f"/(?:{_SECRET_WHOLE_NAMES})/")
+        self._ending = re.compile(f"{_SECRET_ENDING}/")
+
+    def secrets_among(self, folder: str, files: list[os.DirEntry[str]]) -> set[str]:
+        """The paths of the secrets among these files of the folder."""
+        names = f"/{'/'.join([file.name for file in files])}/".casefold()
+        is_near_env = f"{folder}/".startswith(f"{self._env_target}/") or self._env_target.startswith(folder)
+        if is_near_env or "/." in folder or self._whole_name.search(names) or self._ending.search(names):
+            return {file.path for file in files if self._is_secret(file.path)}
+        return set()
+
+    def _is_secret(self, path: str) -> bool:
+        return has_secret_name(path) or f"{path}/".startswith(f"{self._env_target}/")
 
 
 class OutsideError(ToolError):

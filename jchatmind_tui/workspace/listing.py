@@ -1,15 +1,15 @@
 """Walking the project as git sees it."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
-from jchatmind_tui.config.own_files import is_in_own_folder, read_bytes
+from jchatmind_tui.config.own_files import is_in_own_folder, own_folder_test, read_bytes
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.ignore_file import IgnoreFile
 
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 # Files that mark a folder of installed or built things.
@@ -18,9 +18,24 @@ ALWAYS_SKIPPED = {".git", "node_modules", ".venv", *CACHES}
 KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _MAX_RULE_BYTES = 1 << 20
 
-Matcher = Callable[[str], bool | None]
-Rules = tuple[tuple[int, Matcher], ...]
+Rules = tuple[tuple[int, IgnoreFile], ...]
 """Each ignore file, with the length of its folder's path. The deepest comes last."""
+
+
+class Listing(NamedTuple):
+    """The entries that were chosen from one folder, in name order."""
+
+    folder: str
+    entries: list[os.DirEntry[str]]
+    has_every_file: bool
+    """Whether nothing but folders was left out."""
+
+    def without(self, left_out: list[os.DirEntry[str]]) -> "Listing":
+        if not left_out:
+            return self
+        names = {entry.name for entry in left_out}
+        kept = [entry for entry in self.entries if entry.name not in names]
+        return Listing(self.folder, kept, self.has_every_file and all(map(is_folder, left_out)))
 
 
 def walk(
@@ -31,21 +46,41 @@ def walk(
     on_ignored: Callable[[os.DirEntry[str]], None] = lambda _: None,
 ) -> Iterator[os.DirEntry[str]]:
     """What is under `folder` and neither ignored nor denied, in name order. Links are listed and never followed."""
+    for listing in walk_folders(boundary, folder, on_ignored=on_ignored):
+        yield from listing.entries
+        if not recursive:
+            return
+
+
+def walk_folders(
+    boundary: Boundary, folder: Path, *, on_ignored: Callable[[os.DirEntry[str]], None]
+) -> Iterator[Listing]:
+    """What `walk` gives, a folder at a time."""
+    is_own = own_folder_test()
     pending = [(str(folder), rules_above(boundary, folder))]
     while pending:
-        current, inherited = pending.pop()
-        rules = inherited + rules_in(current)
-        folders = []
-        for entry in sorted(entries_of(current), key=lambda entry: entry.name):
-            if boundary.denied.against_reading(entry.path):
-                continue
-            if is_ignored(entry, rules):
+        current, rules = pending.pop()
+        if current in KERNEL_FOLDERS or is_own(current):
+            continue
+        listing = Listing(current, sorted(_scan(current), key=attrgetter("name")), has_every_file=True)
+        names = [entry.name for entry in listing.entries]
+        if ".gitignore" in names or ".git" in names:
+            rules += rules_in(current)
+        if boundary.denied:
+            listing = listing.without([each for each in listing.entries if boundary.denied.against_reading(each.path)])
+        if _may_ignore_any(current, names, rules):
+            ignored = [entry for entry in listing.entries if is_ignored(entry, rules)]
+            for entry in ignored:
                 on_ignored(entry)
-                continue
-            yield entry
-            if recursive and is_folder(entry):
-                folders.append((entry.path, rules))
-        pending += reversed(folders)
+            listing = listing.without(ignored)
+        yield listing
+        pending += [(entry.path, rules) for entry in reversed(listing.entries) if entry.is_dir(follow_symlinks=False)]
+
+
+def _may_ignore_any(folder: str, names: list[str], rules: Rules) -> bool:
+    """False if none of these names in the folder is ignored. It is much faster than `is_ignored` for each."""
+    joined = "/".join([folder, *names])
+    return not ALWAYS_SKIPPED.isdisjoint(names) or any(file.may_apply_to(joined[skip:]) for skip, file in rules)
 
 
 def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
@@ -58,6 +93,10 @@ def entries_of(folder: str) -> list[os.DirEntry[str]]:
     """All that is in a folder. The product's own folders and the kernel's look empty, so no walk enters them."""
     if folder in KERNEL_FOLDERS or is_in_own_folder(Path(folder)):
         return []
+    return _scan(folder)
+
+
+def _scan(folder: str) -> list[os.DirEntry[str]]:
     try:
         return list(os.scandir(folder))
     except OSError:
@@ -89,7 +128,7 @@ def rules_in(folder: str) -> Rules:
     return tuple((len(folder.rstrip("/")) + 1, _parse(path)) for path in paths if os.path.isfile(path))
 
 
-def _parse(path: str) -> Matcher:
+def _parse(path: str) -> IgnoreFile:
     try:
         return _compile_rules(read_bytes(path, _MAX_RULE_BYTES).decode("utf-8-sig", "surrogateescape"))
     except OSError:
@@ -97,19 +136,8 @@ def _parse(path: str) -> Matcher:
 
 
 @lru_cache(1024)
-def _compile_rules(text: str) -> Matcher:
-    """A matcher for an ignore file. It caches its results, since the project is walked around every command."""
-    spec = GitIgnoreSpec.from_lines(filter(_is_pattern, re.split(r"\r\n?|\n", text)))
-    return cache(lambda path: spec.check_file(path).include)
-
-
-def _is_pattern(line: str) -> bool:
-    """Whether a line is a valid pattern. Git skips an invalid line; pathspec would refuse the whole file."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True
+def _compile_rules(text: str) -> IgnoreFile:
+    return IgnoreFile(text)
 
 
 def is_ignored_path(path: str, rules: Rules, *, is_folder: bool) -> bool:
@@ -125,8 +153,8 @@ def is_ignored(entry: os.DirEntry[str], rules: Rules) -> bool:
 
 
 def _rules_ignore(path: str, rules: Rules) -> bool:
-    for skip, matcher in reversed(rules):
-        ignored = matcher(path[skip:])
+    for skip, file in reversed(rules):
+        ignored = file.ignores(path[skip:])
         if ignored is not None:
             return ignored
     return False
