@@ -44,12 +44,19 @@ def encoding_of(data: bytes, setting: str = "") -> str:
 
 def decode(data: bytes, setting: str = "", errors: str = "strict") -> Decoded:
     """Decode by `encoding_of`. If `errors` is strict, it raises `UnicodeError` for bytes that are not text."""
+    if errors == "strict" and is_surely_binary(data, setting):
+        raise UnicodeError("text holds no NUL")
     encoding = encoding_of(data, setting)
     mark = _byte_order_mark_of(data)
     text = data[len(mark) :].decode(encoding, errors)
     if errors == "strict" and "\0" in text:
         raise UnicodeError("text holds no NUL")
     return Decoded(text, encoding, mark)
+
+
+def is_surely_binary(start: bytes, setting: str) -> bool:
+    """Whether a file that starts with these bytes has a NUL in every encoding that could be detected."""
+    return not setting and not _byte_order_mark_of(start) and b"\0" in start
 
 
 def encoding_label(encoding: str) -> str:

@@ -19,13 +19,12 @@ _SECRET_ENDING = r"\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate)"
 SECRET_NAME = re.compile(f"{_SECRET_WHOLE_NAMES}|[^/]+{_SECRET_ENDING}")
 """The names, in lower case, that make a file a secret in any folder. All other secrets are below a dot folder."""
 
-_SECRET = re.compile(
-    rf"(^|/)({SECRET_NAME.pattern}"
-    r"|\.config/gh/hosts\.yml|\.codex/auth\.json|\.m2/settings(-security)?\.xml"
-    r"|\.git/config|\.docker/config\.json|\.kube/config"
-    r"|(\.ssh|\.gnupg|\.aws|\.password-store|\.local/share/keyrings)/.*"
-    r")$"
+_SECRET_PATHS = (
+    *(r"\.config/gh/hosts\.yml", r"\.codex/auth\.json", r"\.m2/settings(-security)?\.xml"),
+    *(r"\.git/config", r"\.docker/config\.json", r"\.kube/config"),
+    *(r"\.ssh/.*", r"\.gnupg/.*", r"\.aws/.*", r"\.password-store/.*", r"\.local/share/keyrings/.*"),
 )
+_SECRET = re.compile(f"(^|/)({SECRET_NAME.pattern}|{'|'.join(_SECRET_PATHS)})$")
 _TEMPLATE = re.compile(r"(^|[./_-])(example|sample|template|dist)(\.env)?$")
 PRIVATE_KEY_WORDS = "PRIVATE KEY"
 _KEY_HEADER = f"-----BEGIN [A-Z ]*{PRIVATE_KEY_WORDS}( BLOCK)?-----"
@@ -149,12 +148,14 @@ class SecretFinder:
         self._env_target = os.path.realpath(boundary.root / ".env")
         self._whole_name = re.compile(f"/(?:{_SECRET_WHOLE_NAMES})/")
         self._ending = re.compile(f"{_SECRET_ENDING}/")
+        self._folder = re.compile("|".join(map(os.path.dirname, _SECRET_PATHS)))
 
     def secrets_among(self, folder: str, files: list[os.DirEntry[str]]) -> set[str]:
         """The paths of the secrets among these files of the folder."""
         names = f"/{'/'.join([file.name for file in files])}/".casefold()
-        is_near_env = f"{folder}/".startswith(f"{self._env_target}/") or self._env_target.startswith(folder)
-        if is_near_env or "/." in folder or self._whole_name.search(names) or self._ending.search(names):
+        has_such_name = self._whole_name.search(names) or self._ending.search(names)
+        is_near_env = f"{folder}/".startswith(f"{self._env_target}/") or os.path.dirname(self._env_target) == folder
+        if has_such_name or is_near_env or self._folder.search(folder.casefold()):
             return {file.path for file in files if self._is_secret(file.path)}
         return set()
 

@@ -1,11 +1,14 @@
 """Searching files one by one. Only this decides what a search finds."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from jchatmind_tui.config.own_files import is_own_hard_link, read_bytes
+from jchatmind_tui.core.decoding import is_surely_binary
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.text import listed
 from jchatmind_tui.tools.read import streamed_lines
@@ -18,6 +21,7 @@ from jchatmind_tui.workspace.textfile import BinaryFileError
 
 Output = Literal["lines", "files", "count"]
 _MAX_SKIPPED_NAMED = 5
+_SAMPLE_BYTES = 1 << 15
 
 
 @dataclass(kw_only=True)
@@ -55,10 +59,7 @@ class Searcher:
         if self.workspace.boundary.is_secret(path):
             self._secret.append(name)
             return
-        try:
-            text = composed(self.workspace.text_file(path).text)
-        except TooLargeError:
-            text = None
+        text = self._text_of(path, name)
         if text and holds_private_key(text):
             self._secret.append(name)
             return
@@ -81,6 +82,18 @@ class Searcher:
         if self._binary and with_binary:
             notes.append(f"Not searched, as they are binary: {listed(self._binary, _MAX_SKIPPED_NAMED)}.")
         return notes
+
+    def _text_of(self, path: Path, name: str) -> str | None:
+        """The text of a file, or None if it is too large to hold. Of a large binary file, only the start is read."""
+        with suppress(OSError):
+            status = path.stat()
+            is_worth_a_look = status.st_size > _SAMPLE_BYTES and not is_own_hard_link(status)
+            if is_worth_a_look and is_surely_binary(read_bytes(path, _SAMPLE_BYTES), self.workspace.encoding):
+                raise BinaryFileError(name, status.st_size)
+        try:
+            return composed(self.workspace.text_file(path).text)
+        except TooLargeError:
+            return None
 
     def _lines(self, path: Path, text: str | None) -> Iterator[str]:
         """The lines of a file. `text` is None if the file is too large to hold."""

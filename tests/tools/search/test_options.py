@@ -110,7 +110,8 @@ async def test_a_word_is_found_across_the_pieces_in_which_a_file_is_read(start, 
     assert await found(start(), "needle", output="count") == ["a.txt:1"]
 
 
-async def test_a_file_with_a_late_nul_is_named_as_binary(start, put):
-    put("data", b"text\n" * 50_000 + b"\0")
+@pytest.mark.parametrize("lines_before", [0, 50_000])
+async def test_a_large_file_with_a_nul_is_named_as_binary(start, put, lines_before):
+    put("data", b"text\n" * lines_before + b"\0" + b"text\n" * 10_000)
 
     assert "binary: data" in (await found(start(), "absent"))[1]
