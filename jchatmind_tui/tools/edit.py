@@ -9,8 +9,10 @@ from jchatmind_tui.core.messages import Json, ToolExample
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
 from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.editing import check_complete, encoding_note, file_to_edit, propose_edit, sentences
+from jchatmind_tui.tools.notebooks import overwritten, without_outputs
 from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
 from jchatmind_tui.workspace.matching import find
+from jchatmind_tui.workspace.notebooks.notebook import as_cells
 from jchatmind_tui.workspace.spelling import twin_of
 from jchatmind_tui.workspace.textfile import TextFile
 
@@ -31,15 +33,15 @@ def write_file(workspace: Workspace, /, file_path: str, content: str | Json | li
         content = _as_json(content, path)
     before = workspace.state(path)
     if before is None:
-        file = TextFile(workspace.boundary.name(path), b"", workspace.encoding)
-        change = workspace.change(path, None, FileState(file.encode(content), NEW_FILE_MODE))
+        file = TextFile(workspace.boundary.name(path), b"", workspace.encoding_for(path))
+        change = workspace.change(path, None, FileState(overwritten(file, content), NEW_FILE_MODE))
         return Changes(
             (change,), sentences(f"Created {change.name}.", encoding_note(file), _twin_note(workspace, path))
         )
     file = workspace.text_file(path)
     _check_known(workspace, path)
-    warning = check_complete(file.text, content)
-    return propose_edit(workspace, path, file, file.rewritten(content), warning=warning)
+    warning = check_complete(as_cells(file).text, content)
+    return propose_edit(workspace, path, file, overwritten(file, content), warning=warning)
 
 
 @tool(
@@ -66,7 +68,8 @@ def edit_file(
         raise ToolError("`old_string` is empty. To insert text, quote a nearby line and repeat it in `new_string`.")
     if old == new:
         raise ToolError("`old_string` and `new_string` are the same, so nothing would change.")
-    file = file_to_edit(workspace, path, file_path)
+    file = file_to_edit(workspace, path, file_path, old)
+    old, new = without_outputs(file, old, new)
     warning = check_complete(old, new)
     match = find(file.name, file.text, old, new, every=replace_all)
     count = f"Replaced {len(match.replacements)} places." if len(match.replacements) > 1 else ""

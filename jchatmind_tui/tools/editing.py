@@ -6,20 +6,22 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
 from jchatmind_tui.core.secrets import REDACTED
 from jchatmind_tui.tools.elision import find_elision
+from jchatmind_tui.tools.notebooks import effects_on_notebook, form_quoted
 from jchatmind_tui.workspace.boundary import holds_private_key
 from jchatmind_tui.workspace.files import Workspace
+from jchatmind_tui.workspace.notebooks.notebook import as_cells
 from jchatmind_tui.workspace.textfile import TextFile
 
 
-def file_to_edit(workspace: Workspace, path: Path, written: str) -> TextFile:
-    """The file in which an edit is looked for. Raises `ToolError` for a secret that the model has not read."""
-    file = workspace.text_file(path)
+def file_to_edit(workspace: Workspace, path: Path, written: str, quoted: str) -> TextFile:
+    """The file in which to look for the `quoted` text. Raises `ToolError` for a secret that was not read."""
+    file = as_cells(workspace.text_file(path))
     source, on_disk = workspace.origin(path)
     is_secret = any(map(workspace.boundary.is_secret, (source, Path(written)))) or holds_private_key(file.text)
     if is_secret and on_disk and not workspace.seen.knows(workspace.boundary.name(source), digest_of(on_disk.data)):
         # A match, a failed match and the nearest-text hint would each reveal the file's content.
         raise ToolError(f"{file.name} may hold secrets. Read it first, which the user must approve.")
-    return file
+    return form_quoted(file, quoted)
 
 
 def check_complete(old: str, new: str) -> str:
@@ -36,7 +38,9 @@ def propose_edit(
     """Propose replacing an existing file's bytes with `data`. Nothing is written yet."""
     before = workspace.existing(path)
     change = workspace.change(path, before, FileState(data, before.mode), encoding=file.fixed_encoding)
-    return Changes((change,), sentences(f"Edited {change.name}.", note, encoding_note(file)), warning=warning)
+    numbering, loss = effects_on_notebook(file, data)
+    result = sentences(f"Edited {change.name}.", note, numbering, loss, encoding_note(file))
+    return Changes((change,), result, warning=sentences(warning, loss))
 
 
 def encoding_note(file: TextFile) -> str:

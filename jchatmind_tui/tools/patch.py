@@ -8,6 +8,7 @@ from jchatmind_tui.core.proposals import Changes
 from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.edit import delete_file, move_file, write_file
 from jchatmind_tui.tools.editing import check_complete, file_to_edit, propose_edit, sentences
+from jchatmind_tui.tools.notebooks import hunk_without_outputs
 from jchatmind_tui.workspace.files import Workspace
 from jchatmind_tui.workspace.patch import FilePatch, files_named_in, parse_patch
 from jchatmind_tui.workspace.patch_matching import find_hunks
@@ -80,7 +81,7 @@ def _steps(draft: Workspace, file: FilePatch) -> Iterator[Changes]:
 
 def _update(draft: Workspace, patch: FilePatch) -> Changes:
     path = draft.locate(patch.path)
-    file = file_to_edit(draft, path, patch.path)
+    file = file_to_edit(draft, path, patch.path, "\n".join(patch.hunks[0].old) if patch.hunks else "")
     warning = check_complete(patch.old_text, patch.new_text)
-    match = find_hunks(file.name, file.text, patch.hunks)
+    match = find_hunks(file.name, file.text, [hunk_without_outputs(file, hunk) for hunk in patch.hunks])
     return propose_edit(draft, path, file, file.spliced(match.replacements), note=match.note, warning=warning)

@@ -16,8 +16,11 @@ from jchatmind_tui.core.text import counted
 from jchatmind_tui.tools.definition import tool
 from jchatmind_tui.tools.images import read_image
 from jchatmind_tui.tools.limits import ToolLimits
+from jchatmind_tui.tools.notebooks import reading_note
 from jchatmind_tui.workspace.boundary import OutsideError, holds_private_key
 from jchatmind_tui.workspace.files import TooLargeError, Workspace
+from jchatmind_tui.workspace.notebooks.notebook import Notebook, as_cells
+from jchatmind_tui.workspace.notebooks.outputs import OUTPUT_MARK
 from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
 
 MAX_LINES = 2000
@@ -48,7 +51,7 @@ def read_file(
     first = max(offset, 1)
     count = min(limit, MAX_LINES) if limit > 0 else MAX_LINES
     try:
-        file = TextFile(name, workspace.existing(path).data, workspace.encoding)
+        file = TextFile(name, workspace.existing(path).data, workspace.encoding_for(path))
     except TooLargeError:
         lines = streamed_lines(path, workspace.encoding, time.monotonic() + limits.search_seconds)
         shown, _ = _page(islice(lines, first - 1, first - 1 + count), first, limits)
@@ -58,8 +61,9 @@ def read_file(
         output = ToolOutput("\n".join([*shown, rest]), counted(len(shown), "line"))
         text = ""
     else:
+        file = as_cells(file)
         output = _output(file, first, count, limits)
-        text = file.text
+        text = file.text + output.text.replace(OUTPUT_MARK, "") if isinstance(file, Notebook) else file.text
     return SecretRead(name, output) if is_named_as_secret or holds_private_key(text) else output
 
 
@@ -94,6 +98,10 @@ def _output(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolO
     lines = lines_of(file.text)
     if first > max(len(lines), 1):
         raise ToolError(f"{file.name} has only {counted(len(lines), 'line')}. Use a smaller offset.")
+    if isinstance(file, Notebook):
+        # Outputs have no line numbers, so each goes with the last line of its cell.
+        for number, outputs in file.outputs_by_line().items():
+            lines[number - 1] += "\n".join(outputs)[: limits.characters // 2]
     shown, clipped = _page(lines[first - 1 : first - 1 + count], first, limits)
     last = first + len(shown) - 1
     view = None if clipped else FileView(file.name, digest_of(file.data), first=first, last=last, total=len(lines))
@@ -101,6 +109,8 @@ def _output(file: TextFile, first: int, count: int, limits: ToolLimits) -> ToolO
         shown.append(f"[Lines {first}-{last} of {len(lines)}. Go on with offset={last + 1}, or use search.]")
     if shown and file.encoding_label:
         shown.append(f"[Read as {file.encoding_label}.]")
+    if file.data and (note := reading_note(file)):
+        shown.append(note)
     whole = first == 1 and last == len(lines)
     summary = counted(len(lines), "line") if whole else f"lines {first}–{last} of {len(lines):,}"
     return ToolOutput("\n".join(shown) or f"{file.name} is empty.", summary, view)

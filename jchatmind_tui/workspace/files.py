@@ -15,6 +15,7 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.workspace.boundary import MAX_PATH_CHARACTERS, Boundary, OutsideError, OwnFileError
 from jchatmind_tui.workspace.listing import files_under, walk
+from jchatmind_tui.workspace.notebooks.notebook import is_notebook_name
 from jchatmind_tui.workspace.seen import ReadTracker
 from jchatmind_tui.workspace.spelling import as_on_disk, spellings
 from jchatmind_tui.workspace.textfile import TextFile
@@ -108,7 +109,11 @@ class Workspace:
         raise self.missing(path)
 
     def text_file(self, path: Path) -> TextFile:
-        return TextFile(self.boundary.name(path), self.existing(path).data, self.encoding)
+        return TextFile(self.boundary.name(path), self.existing(path).data, self.encoding_for(path))
+
+    def encoding_for(self, path: Path) -> str:
+        """The encoding setting for one file. Jupyter writes UTF-8, whatever the project's other files use."""
+        return "" if is_notebook_name(path.name) else self.encoding
 
     def missing(self, path: Path) -> ToolError:
         """The error for a file that does not exist, with a hint about the files that do."""
@@ -131,7 +136,7 @@ class Workspace:
         pending = (other for other, change in self.proposed.items() if change.after)
         if any(other in path.parents or path in other.parents for other in pending):
             raise ToolError(f"{name} clashes with another write of this step: one is the other's folder.")
-        return FileChange(path, name, before, after, source=source, encoding=encoding or self.encoding)
+        return FileChange(path, name, before, after, source=source, encoding=encoding or self.encoding_for(path))
 
     def _respelled(self, written: str) -> str:
         """The first spelling of a path that exists. For a new file, its folders are spelled as they are on disk."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.proposals import Answer, FileChange, FileState
+from jchatmind_tui.workspace.notebooks.notebook import Notebook, change_as_cells
 from jchatmind_tui.workspace.textfile import TextFile, displayed, lines_of
 
 _MAX_QUOTED_CHARACTERS = 3000
@@ -33,7 +34,8 @@ class Hunk:
 class FileReview:
     """One file's change. A bare move, a deletion or a binary change is a single hunk that cannot be edited.
 
-    A file that is also edited moves if any of its hunks is accepted.
+    A file that is also edited moves if any of its hunks is accepted. A notebook is shown as cells, unless
+    more than those changes.
     """
 
     def __init__(self, change: FileChange, moved_from: FileChange | None = None) -> None:
@@ -42,6 +44,10 @@ class FileReview:
         self.before = (moved_from or change).before
         sides = [displayed(state, change.encoding) for state in (self.before, change.after)]
         old, new = (lines_of(side.text) if side else None for side in sides)
+        self._notebook: Notebook | None = None
+        if cells := change_as_cells(replace(change, before=self.before)):
+            self._notebook, text = cells
+            old, new = lines_of(self._notebook.text), lines_of(text)
         labels = (side.encoding_label or "UTF-8" for side in sides if side and side.data)
         self.encodings = list(dict.fromkeys(labels))
         """The encoding of the old version and, if it differs, of the new version."""
@@ -115,6 +121,8 @@ class FileReview:
         return "\n".join(line.rstrip("\n") for line in signed)
 
     def _encoded(self, text: str) -> bytes:
+        if self._notebook:
+            return self._notebook.rewritten(text)
         data = self.before.data if self.before else b""
         return TextFile(self.change.name, data, self.change.encoding).rewritten(text)
 

@@ -29,6 +29,7 @@ from jchatmind_tui.llm.reply import LENGTH
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.edit import write_file
 from jchatmind_tui.workspace.files import Workspace
+from jchatmind_tui.workspace.notebooks.notebook import as_cells
 
 MAX_CHARACTERS = 2000
 _MAX_OTHER_FILES = 2
@@ -100,7 +101,7 @@ class Rewriter:
     def _text_of(self, view: FileView) -> str:
         """The text that the model saw, without its last line break. Empty if the file has changed since."""
         try:
-            file = self._workspace.text_file(self._workspace.locate(view.name))
+            file = as_cells(self._workspace.text_file(self._workspace.locate(view.name)))
         except ToolError:
             return ""
         if digest_of(file.data) != view.digest:

@@ -18,6 +18,7 @@ from jchatmind_tui.tools.elision import find_elision
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tools.patch import apply_patch, patch_in
 from jchatmind_tui.workspace.files import Workspace
+from jchatmind_tui.workspace.notebooks.notebook import as_cells
 from jchatmind_tui.workspace.patch import parse_patch
 
 
@@ -58,7 +59,7 @@ class WriteGuardHook(Hook):
     def _known_text(self, written_path: str) -> str:
         """The text of a file that the model has read in full. Empty for any other, which the tool itself deals with."""
         try:
-            file = self.workspace.text_file(self.workspace.locate(written_path))
+            file = as_cells(self.workspace.text_file(self.workspace.locate(written_path)))
         except ToolError:
             return ""
         return file.text if self.workspace.seen.knows(file.name, digest_of(file.data)) else ""
