@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import replace
 
 from jchatmind_tui.core.errors import ToolError
+from jchatmind_tui.workspace.notebooks import is_notebook_name
 from jchatmind_tui.workspace.notebooks.cell_text import HOW_TO_ADD, MARKER
-from jchatmind_tui.workspace.notebooks.notebook import EMPTY_NOTEBOOK, Notebook, as_cells, is_notebook_name
+from jchatmind_tui.workspace.notebooks.notebook import EMPTY_NOTEBOOK, Notebook, as_cells
 from jchatmind_tui.workspace.notebooks.outputs import OUTPUT_MARK
 from jchatmind_tui.workspace.notebooks.structure import problem_in
 from jchatmind_tui.workspace.patch import PatchHunk

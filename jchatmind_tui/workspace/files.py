@@ -15,7 +15,7 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.proposals import FileChange, FileState
 from jchatmind_tui.workspace.boundary import MAX_PATH_CHARACTERS, Boundary, OutsideError, OwnFileError
 from jchatmind_tui.workspace.listing import files_under, walk
-from jchatmind_tui.workspace.notebooks.notebook import is_notebook_name
+from jchatmind_tui.workspace.notebooks import is_notebook_name
 from jchatmind_tui.workspace.seen import ReadTracker
 from jchatmind_tui.workspace.spelling import as_on_disk, spellings
 from jchatmind_tui.workspace.textfile import TextFile

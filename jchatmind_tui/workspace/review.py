@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.proposals import Answer, FileChange, FileState
-from jchatmind_tui.workspace.notebooks.notebook import Notebook, change_as_cells
+from jchatmind_tui.workspace.notebooks import is_notebook_name
 from jchatmind_tui.workspace.textfile import TextFile, displayed, lines_of
 
 _MAX_QUOTED_CHARACTERS = 3000
@@ -44,8 +44,8 @@ class FileReview:
         self.before = (moved_from or change).before
         sides = [displayed(state, change.encoding) for state in (self.before, change.after)]
         old, new = (lines_of(side.text) if side else None for side in sides)
-        self._notebook: Notebook | None = None
-        if cells := change_as_cells(replace(change, before=self.before)):
+        self._notebook: TextFile | None = None
+        if cells := _as_cells(replace(change, before=self.before)):
             self._notebook, text = cells
             old, new = lines_of(self._notebook.text), lines_of(text)
         labels = (side.encoding_label or "UTF-8" for side in sides if side and side.data)
@@ -164,6 +164,16 @@ class Review:
         if not any(hunk.accepted for hunk in hunks):
             return Answer("rejected", self.reasons)
         return Answer("approved", files=self.outcome(), account="\n".join(file.account() for file in self.files))
+
+
+def _as_cells(change: FileChange) -> tuple[TextFile, str] | None:
+    """For a change that can be shown as a notebook's cells: the old notebook, and the new text."""
+    if not is_notebook_name(change.name):
+        return None
+    # The screen imports this module before it draws its first frame.
+    from jchatmind_tui.workspace.notebooks.notebook import change_as_cells
+
+    return change_as_cells(change)
 
 
 def _hunks(old: list[str], new: list[str]) -> list[Hunk]:

@@ -10,6 +10,7 @@ from jchatmind_tui.core.diff import runs
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import FileChange, digest_of
+from jchatmind_tui.workspace.notebooks import is_notebook_name
 from jchatmind_tui.workspace.notebooks.cell_text import MARKER, TextCell, check_markers, parse_cells
 from jchatmind_tui.workspace.notebooks.json_text import JsonText, Span
 from jchatmind_tui.workspace.notebooks.outputs import output_lines
@@ -20,10 +21,6 @@ EMPTY_NOTEBOOK = b'{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbform
 _MINOR_VERSION_WITH_IDS = 5
 _IMAGE_DATA = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 _HIDDEN_DATA = re.compile(r"\[data \w{8} left out\]")
-
-
-def is_notebook_name(name: str) -> bool:
-    return name.lower().endswith(".ipynb")
 
 
 def as_cells(file: TextFile) -> TextFile:
@@ -38,7 +35,7 @@ def as_cells(file: TextFile) -> TextFile:
 
 def change_as_cells(change: FileChange) -> tuple["Notebook", str] | None:
     """The old notebook and the text of its new cells, if those say all that changes. Otherwise None."""
-    if not (change.after and is_notebook_name(change.name)):
+    if not change.after:
         return None
     versions = change.before.data if change.before else EMPTY_NOTEBOOK, change.after.data
     with contextlib.suppress(ToolError):
