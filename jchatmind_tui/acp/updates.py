@@ -138,7 +138,7 @@ class UpdateTranslator:
             title=title if is_main else f"↳ {title}",
             kind=label.kind,
             status="pending",
-            locations=[schema.ToolCallLocation(path=str(self._root / label.file))] if label.file else None,
+            locations=[schema.ToolCallLocation(path=str(self._root / file)) for file in label.files] or None,
             raw_input=call.parsed_arguments() or {},
         )
 

@@ -114,6 +114,8 @@ class Agent:
                 nudges = 0
                 await self.executor.run(reply.message.calls)
             elif await self._accept_answer(reply):
+                if not reply.message.text:
+                    return "failed"
                 return "needs_approval" if TurnReport(self.log.current_turn()).lacked_approval else "answered"
         return self._stop("step_limit")
 

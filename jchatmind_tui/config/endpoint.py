@@ -9,7 +9,7 @@ from urllib.parse import urlsplit, urlunsplit
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from jchatmind_tui.config.keys import saved_keys
+from jchatmind_tui.config.keys import header_secrets, saved_keys
 from jchatmind_tui.config.presets import Api, Preset, presets
 from jchatmind_tui.config.quirks import Quirks, quirks_for
 from jchatmind_tui.config.settings import Price, Settings
@@ -62,6 +62,11 @@ class Endpoint(Struct, frozen=True, kw_only=True):
         """An id for the model that stays the same across restarts. It has no port, as a local port may change."""
         name = f"{self.model}@{urlsplit(self.base_url).hostname}"
         return name if self.api == "chat" else f"{name}/{self.api}"
+
+    @property
+    def secrets(self) -> list[str]:
+        """The API key, and the credentials in the user's headers."""
+        return [self.api_key, *header_secrets(self.headers)]
 
     def without_secrets(self) -> "Endpoint":
         """A copy that is safe to show: it has a variable's name for the key, no header values and no key in the URL."""
@@ -135,9 +140,9 @@ def endpoint_from(settings: Settings, environment: Mapping[str, str] = os.enviro
     host = urlsplit(base_url).hostname or ""
     provider_host = (settings.provider and urlsplit(preset.base_url).hostname) or ""
     # Azure's older addresses, which name a deployment, have no Responses API.
-    may_use_responses = preset.has_responses and not settings.api and urlsplit(base_url).path.endswith("/v1")
+    may_use_responses = not settings.api and urlsplit(base_url).path.endswith("/v1")
     api = settings.api or _usual_api(settings, preset, base_url)
-    if may_use_responses and quirks_for(host, model).needs_responses:
+    if may_use_responses and preset.has_responses and quirks_for(host, model).needs_responses:
         api = "responses"
     return Endpoint(
         base_url=base_url,

@@ -46,6 +46,8 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The only `reasoning_effort` with which Chat Completions takes tools, if there is just one."""
     needs_responses: bool = False
     """Whether the model can think and call tools together only through the Responses API."""
+    moved_to_responses: bool = False
+    """Whether the server has said that the model needs the Responses API."""
     instructions_in_input: bool = False
     """Whether the Responses API would put `instructions` last, and so never cache them."""
     streams_calls_on_request: bool = False
@@ -62,6 +64,8 @@ class Quirks(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The provider under which the price library lists this model, for when its address is not known there."""
     context_window: int | None = None
     """The context window, for when neither the server nor the price library tells it."""
+    kept_for_output: int = 0
+    """The part of the price library's window that a prompt may not use."""
     reports_cost: bool = False
     takes_temperature: bool = True
     """Whether a preset's or a protocol's temperature may be sent. The user's own always is."""

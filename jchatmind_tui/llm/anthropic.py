@@ -78,7 +78,7 @@ def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
         "thinking": _thinking(messages, endpoint, cap) if temperature is None else None,
         "tool_choice": _CHOICES.get(tool_choice(prompt, endpoint) or ""),
     }
-    return without_none(fields) | effort_fields(endpoint)
+    return without_none(fields) | effort_fields(endpoint, cap)
 
 
 def _tool(spec: ToolSpec, endpoint: Endpoint) -> Json:

@@ -13,7 +13,14 @@ class CatalogueEntry(NamedTuple):
 
 
 def look_up(endpoint: Endpoint) -> CatalogueEntry:
-    """The entry under the endpoint's provider, with the maker's window if it has none. Call it in a thread."""
+    """The model's entry, with the part of its window that a prompt may use. Call it in a thread."""
+    entry = _entry_for(endpoint)
+    kept = endpoint.quirks.kept_for_output
+    return entry._replace(window=entry.window - kept) if entry.window and entry.window > 2 * kept else entry
+
+
+def _entry_for(endpoint: Endpoint) -> CatalogueEntry:
+    """The entry under the endpoint's provider, with the maker's window if it has none."""
     at_provider = _find(endpoint.model, address=endpoint.listed_as) if endpoint.listed_as.startswith("https") else None
     if at_provider and at_provider.window:
         return at_provider

@@ -40,12 +40,14 @@ _PATTERNS: tuple[tuple[FailureKind, str], ...] = (
     ),
     (
         "stale_reasoning",
-        r"invalid\W+signature\W+in\W+thinking|thinking\W.{0,60}cannot be modified|invalid_encrypted_content"
+        r"invalid\W+(signature|data)\W+in\W+(redacted_)?thinking|thinking\W.{0,60}cannot be modified"
+        r"|invalid_encrypted_content"
         r"|encrypted content.{0,80}could not be (verified|decrypted)|(corrupted|invalid) thought.signature",
     ),
     (
         "bad_schema",
-        r"invalid schema for function|\.input_schema|tools\[\d+\]\.(function\.)?parameters|function_declarations\[",
+        r"invalid schema for function|\.input_schema|tools(\[\d+\])?\.(function\.)?parameters"
+        r"|function_declarations\[",
     ),
     # These come with a status that would mean something else.
     ("bad_request", r"jinja exception|image input"),
@@ -53,7 +55,8 @@ _PATTERNS: tuple[tuple[FailureKind, str], ...] = (
     (
         "not_found",
         r"model_not_found|model_decommissioned|(invalid|not a valid|unknown) model"
-        r"|model\W.{0,80}(not exist|not found|decommissioned|retired|no longer available|has been deprecated)",
+        r"|model\W.{0,80}(not exist|not found)"
+        r"|model (\S+ )?(has been|is|was) (decommissioned|retired|deprecated|no longer available)",
     ),
 )
 _BY_STATUS: dict[int, FailureKind] = {

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,10 +30,11 @@ _OTHER_NAMES = {
 # Optional fields inside other fields, each with its parent.
 _NESTED = {"eager_input_streaming": "tools", "display": "thinking", "summary": "reasoning"}
 _CAP_FIELDS = (*_OTHER_CAP, "max_output_tokens")
+_LIMIT_WORDS = re.compile("[<>]|less than|at most|maximum|range|limit|between|exceed|范围", re.IGNORECASE)
 _MIN_USEFUL_CAP = 1000
 # The next prompts are longer, and leave less.
 _SHARE_OF_ROOM = 0.9
-_TO_RESPONSES: Json = {"needs_responses": True, "thinking": "adaptive", "effort_field": "reasoning.effort"}
+_TO_RESPONSES: Json = {"moved_to_responses": True, "thinking": "adaptive", "effort_field": "reasoning.effort"}
 
 
 class LearnedQuirk(NamedTuple):
@@ -49,10 +51,14 @@ def quirk_from(failure: RequestFailed, fields: Json, endpoint: Endpoint, learned
     """The change to try after the server refused the request `fields`. None if there is nothing to try."""
     if failure.kind == "quota":
         return _affordable_cap(failure.message, fields)
+    if failure.kind == "not_found" and learned.get("moved_to_responses"):
+        notice = repair("parameter_swapped", old="Responses", new="reasoning_effort=none")
+        return LearnedQuirk({"moved_to_responses": False, "reasoning_effort": "none"}, notice)
     if failure.kind != "bad_request" or failure.status not in (400, 422, None):
         return None
     for fix in _specific_fixes(failure.message, fields, endpoint):
-        if not fix.quirks.keys() & learned.keys():
+        # Each change is tried once, except that the efforts can be narrowed again.
+        if not fix.quirks.keys() & learned.keys() - {"efforts"}:
             return fix
     return _without_optional_fields(failure.message, fields, endpoint)
 
@@ -97,9 +103,11 @@ def _affordable_cap(message: str, fields: Json) -> LearnedQuirk | None:
 def _cap_limit(message: str, fields: Json) -> int | None:
     """The highest output cap that a refusal allows: its largest number below the one that was asked for."""
     asked = _cap_in(fields)
-    if not asked or not re.search(r"max.{0,12}tokens", message, re.IGNORECASE):
+    if not asked or not re.search(r"max.{0,12}tokens", message, re.IGNORECASE) or not _LIMIT_WORDS.search(message):
         return None
-    numbers = map(int, re.findall(r"(?<![\w.-])\d{3,9}\b(?!-)", message))
+    # MiniMax ends a message with its error code, in brackets.
+    without_code = re.sub(r"(?<!tokens) \(\d+\)$", "", message)
+    numbers = map(int, re.findall(r"(?<![\w.:-])\d{4,9}\b(?!-)", without_code))
     return max((number for number in numbers if _MIN_USEFUL_CAP <= number < asked), default=None)
 
 
@@ -114,47 +122,62 @@ def _specific_fixes(message: str, fields: Json, endpoint: Endpoint) -> list[Lear
     def says(pattern: str) -> bool:
         return bool(re.search(pattern, message, re.IGNORECASE))
 
-    def swap(old: str, new: str, **changes: object) -> LearnedQuirk:
-        return LearnedQuirk(changes, repair("parameter_swapped", old=old, new=new))
-
     quirks = endpoint.quirks
     cap = endpoint.quirks.output_cap_field
     fixes = []
     if limit := _cap_limit(message, fields):
-        fixes.append(swap("max_tokens", f"max_tokens={limit}", max_tokens_limit=limit))
+        fixes.append(_swap("max_tokens", f"max_tokens={limit}", max_tokens_limit=limit))
     elif endpoint.api == "chat" and cap in fields and says(cap):
-        fixes.append(swap(cap, _OTHER_CAP[cap], output_cap_field=_OTHER_CAP[cap]))
-    effort = endpoint.nearest_effort(endpoint.effort)
-    if says("tools with reasoning_effort") and endpoint.may_use_responses:
-        fixes.append(swap("Chat Completions", "Responses", **_TO_RESPONSES))
-    elif says("tools with reasoning_effort"):
-        fixes.append(swap("reasoning", "reasoning_effort=none", reasoning_effort="none"))
-    elif effort in ("off", "max") and says("effort|thinking"):
-        # These two are the ones that a model most often lacks.
-        others = [other for other in quirks.efforts if other != effort]
-        fixes.append(swap(f"effort={effort}", "the nearest effort", efforts=others))
+        fixes.append(_swap(cap, _OTHER_CAP[cap], output_cap_field=_OTHER_CAP[cap]))
+    fixes += _thinking_fixes(message, fields, endpoint)
     if quirks.cache_marks and says("cache_control|content.{0,30}string"):
         fixes.append(LearnedQuirk({"cache_marks": False}, repair("parameter_dropped", names="cache_control")))
     if says(r"reasoning_content.*(missing|must be passed back)"):
-        fixes.append(swap("missing reasoning", "a filler", reasoning_filler="."))
+        fixes.append(_swap("missing reasoning", "a filler", reasoning_filler="."))
     elif says(r"reasoning_(content|details|text)|messages\W.*\breasoning\b"):
         fixes.append(
             LearnedQuirk({"replay_reasoning": "never"}, repair("parameter_dropped", names="earlier reasoning"))
         )
-    if endpoint.api == "anthropic" and "thinking" in fields and says(r"adaptive|thinking\.type"):
-        other = "budget" if quirks.thinking == "adaptive" else "adaptive"
-        fixes.append(swap(f"{quirks.thinking} thinking", f"{other} thinking", thinking=other))
     if says(r"role 'user' after role 'tool'"):
-        fixes.append(swap("a user message after a result", "one after a reply", bridge_after_tool=True))
+        fixes.append(_swap("a user message after a result", "one after a reply", bridge_after_tool=True))
     if says("system.*(not supported|unsupported|does not support)|does not support 'system'"):
-        fixes.append(swap("the system message", "a user message", system_as_user=True))
+        fixes.append(_swap("the system message", "a user message", system_as_user=True))
     return fixes
+
+
+def _thinking_fixes(message: str, fields: Json, endpoint: Endpoint) -> Iterator[LearnedQuirk]:
+    """The fixes for a refusal of the way in which thinking was asked for."""
+    quirks = endpoint.quirks
+    words = message.lower()
+    if "tools with reasoning_effort" in words:
+        if "/responses" in words and endpoint.may_use_responses:
+            yield _swap("Chat Completions", "Responses", **_TO_RESPONSES)
+        yield _swap("reasoning", "reasoning_effort=none", reasoning_effort="none")
+        return
+    form = dig(fields, "thinking", "type") if endpoint.api == "anthropic" else None
+    if form in ("enabled", "adaptive") and re.search(r"adaptive|thinking\.type", words):
+        if form == "enabled":
+            yield _swap(
+                "budget thinking", "adaptive thinking", thinking="adaptive", effort_field="output_config.effort"
+            )
+        else:
+            yield _swap("adaptive thinking", "budget thinking", thinking="budget", effort_field="")
+    effort = endpoint.nearest_effort(endpoint.effort)
+    # `off` and `max` are the ones that a model most often lacks, and they go by several names.
+    is_about_this_effort = effort in ("off", "max") or re.search(rf"\b{effort}\b", words)
+    if effort and is_about_this_effort and re.search("effort|thinking", words):
+        others = [other for other in quirks.efforts if other != effort]
+        yield _swap(f"effort={effort}", "the nearest effort", efforts=others)
+
+
+def _swap(old: str, new: str, **changes: object) -> LearnedQuirk:
+    return LearnedQuirk(changes, repair("parameter_swapped", old=old, new=new))
 
 
 def taught(endpoint: Endpoint, learned: Json) -> Endpoint:
     """A copy of the endpoint with the learned quirks applied."""
     quirks = msgspec.convert(msgspec.structs.asdict(endpoint.quirks) | learned, Quirks)
-    api = "responses" if quirks.needs_responses and endpoint.may_use_responses else endpoint.api
+    api = "responses" if quirks.moved_to_responses and endpoint.may_use_responses else endpoint.api
     return msgspec.structs.replace(endpoint, quirks=quirks, api=api)
 
 

@@ -97,8 +97,9 @@ def failure_from(error: ProviderError | httpx.HTTPError, endpoint: Endpoint) -> 
     host = endpoint.host
     if isinstance(error, ProviderError):
         # Servers quote a key that they refuse. A short one is a placeholder, and may be an ordinary word.
-        key = endpoint.api_key
-        message = error.message.replace(key, "[API key]") if len(key) >= _MIN_KEY_LENGTH else error.message
+        message = error.message
+        for key in endpoint.secrets:
+            message = message.replace(key, "[API key]") if len(key) >= _MIN_KEY_LENGTH else message
         return RequestFailed(
             error.kind,
             message,

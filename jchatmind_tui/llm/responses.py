@@ -53,7 +53,7 @@ def _body(prompt: Prompt, endpoint: Endpoint) -> Json:
         "stream": endpoint.stream,
         "store": False,
         "include": ["reasoning.encrypted_content"],
-        **deep_merge({"reasoning": {"summary": "auto"}} if wants_summary else {}, effort_fields(endpoint)),
+        **deep_merge({"reasoning": {"summary": "auto"}} if wants_summary else {}, effort_fields(endpoint, cap)),
         "temperature": endpoint.temperature_for(prompt),
         "prompt_cache_key": prompt.cache_key or None,
         "tools": tools or None,

@@ -54,16 +54,21 @@ class WireFormat(NamedTuple):
 
 
 def deep_merge(base: Json, over: Json) -> Json:
-    """The fields of both. Where both have an object, those are merged too. Otherwise `over` wins."""
+    """The fields of both. Two objects are merged too, unless they differ in `type`. Otherwise `over` wins."""
     merged = dict(base)
     for name, value in over.items():
-        are_objects = isinstance(value, dict) and isinstance(base.get(name), dict)
-        merged[name] = deep_merge(base[name], value) if are_objects else value
+        old = base.get(name)
+        if isinstance(old, dict) and isinstance(value, dict) and value.get("type") in (None, old.get("type")):
+            merged[name] = deep_merge(old, value)
+        else:
+            merged[name] = value
     return merged
 
 
-def effort_fields(endpoint: Endpoint) -> Json:
-    """The request fields that say how hard to think, and that ask for the thoughts."""
+def effort_fields(endpoint: Endpoint, cap: int | None) -> Json:
+    """The request fields that say how hard to think, and that ask for the thoughts. `cap` is the output cap."""
+    if "reasoning_effort" in endpoint.extra_body:
+        return {}
     quirks = endpoint.quirks
     effort = endpoint.nearest_effort(endpoint.effort)
     if effort == "off" and quirks.thinking_off is not None:
@@ -72,6 +77,9 @@ def effort_fields(endpoint: Endpoint) -> Json:
     if effort is None or not quirks.effort_field:
         return switch
     level: Any = quirks.effort_values.get(effort, effort)
+    if isinstance(level, int) and cap:
+        # A budget of tokens must leave room for the answer.
+        level = min(level, cap * 3 // 4)
     for name in reversed(quirks.effort_field.split(".")):
         level = {name: level}
     return deep_merge(switch, level)

@@ -35,6 +35,8 @@ class Models:
         self.connections = {
             job: connect(settings, self._rate_limiter, notify) for job, settings in self.settings.items()
         }
+        self.is_effort_chosen = False
+        """Whether the user has set the effort during this run. It then stays when the model changes."""
         self.embedding: Endpoint | None = endpoint_from(others["embedding"]) if "embedding" in others else None
 
     @property

@@ -210,12 +210,15 @@ class Runtime:
 
     async def switch(self, settings: Settings) -> None:
         """Go on with another model. History is in no provider's format, so nothing needs converting."""
-        await self._use(replace(await with_a_model(settings), effort=settings.effort or self.settings.effort))
+        if self._models.is_effort_chosen:
+            settings = replace(settings, effort=self.settings.effort)
+        await self._use(await with_a_model(settings))
         self.log.record(model_switch(self._launch_settings, self.settings, self.model_name))
 
     async def set_effort(self, effort: Effort | None) -> None:
         """Have the model think this hard for the rest of the run. None leaves that to the provider."""
         await self._use(replace(self.settings, effort=effort))
+        self._models.is_effort_chosen = True
         self.log.record(Noticed("effort_set", {"model": self.model_label}))
 
     def keep_model_choice(self) -> None:

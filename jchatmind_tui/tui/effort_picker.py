@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, get_args
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.model import Effort
-from jchatmind_tui.tui.commands import typed_or_next
 from jchatmind_tui.tui.dialogs import Chooser, Option
 
 if TYPE_CHECKING:
@@ -37,4 +36,6 @@ async def pick_effort(app: "ChatApp", typed: str) -> None:
         if picked is None:
             return
         typed = names[picked]
-    await app.idle_session.set_effort(_BY_NAME[typed_or_next([*_BY_NAME], _DEFAULT, typed)])
+    if typed not in _BY_NAME:
+        raise SetupError(tr(f"{typed!r} is not one of: {', '.join(_BY_NAME)}."))
+    await app.idle_session.set_effort(_BY_NAME[typed])

@@ -81,7 +81,7 @@ async def test_lm_studio_tells_the_window_of_the_loaded_instance_only(server, in
 async def test_a_server_that_tells_nothing_leaves_it_to_the_table(server, page, model, window):
     server.pages = dict.fromkeys([*PAGES.values(), "/api/v1/models"], page)
 
-    assert await facts(server, model) == ModelFacts(window)
+    assert (await facts(server, model)).window == window
 
 
 @pytest.mark.parametrize(

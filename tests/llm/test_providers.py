@@ -85,6 +85,9 @@ def at(start):
         ("qwen", "", None, "enable_thinking", True),
         ("qwen", "", "off", "enable_thinking", False),
         ("qwen", "", "low", "thinking_budget", 2048),
+        ("qwen", "", "max", "thinking_budget", 49_152),
+        ("anthropic", "us.anthropic.claude-opus-5-5", "max", "output_config.effort", "max"),
+        ("anthropic", "claude-opus-4.7", None, "thinking.type", "adaptive"),
         ("groq", "", "max", "reasoning_effort", "high"),
         ("mistral", "", "low", "reasoning_effort", "high"),
         ("ollama", "qwen3:32b", "off", "reasoning_effort", "none"),
@@ -115,6 +118,80 @@ async def test_the_user_is_told_of_a_model_that_has_no_efforts(at, server):
     await assistant.turn()
 
     assert codes(assistant) == ["no_effort"]
+
+
+async def test_a_refused_effort_takes_none_of_the_others_with_it(at, server):
+    server.will(fails(400, "Unsupported value: 'low'", param="reasoning.effort"), says("Done."), says("Done."))
+
+    for effort in ("low", "high"):
+        await at("openai", model="gpt-5.5-pro", effort=effort).turn()
+
+    assert [request.body["reasoning"]["effort"] for request in server.requests] == ["low", "medium", "high"]
+
+
+def test_the_users_own_thinking_fields_are_not_mixed_with_ours():
+    off = {"thinking": {"type": "disabled"}}
+
+    assert sent("anthropic", "thinking", model="claude-haiku-4-5", extra_body=off) == off["thinking"]
+    assert sent("gemini", "extra_body", extra_body={"reasoning_effort": "low"}) is None
+
+
+@pytest.mark.parametrize(
+    ("model", "path"),
+    [
+        ("glm-5.3", "tool_stream"),
+        ("gemini-3.8-flash", f"{GEMINI_THINKING}.include_thoughts"),
+        ("qwen3.7-plus", "messages.0.content.0.cache_control"),
+        ("~anthropic/claude-sonnet-latest", "messages.0.content.0.cache_control"),
+        ("gpt-5.2", "prompt_cache_key"),
+        ("gpt-5.2", "reasoning_effort"),
+        *((model, "max_tokens") for model in ("openai/gpt-oss-120b", "deepseek-flash", "kimi-k3", "glm-5.3")),
+    ],
+)
+def test_a_models_rules_hold_behind_a_gateway(model, path):
+    assert sent("", path, base_url="http://gateway.invalid/v1", model=model)
+
+
+@pytest.mark.parametrize("has_responses", [True, False])
+async def test_a_gateway_that_points_to_responses_is_tried_there_first(start, server, has_responses):
+    refusal = fails(400, "Function tools with reasoning_effort are not supported. Use /v1/responses.")
+    server.will(refusal, *([] if has_responses else [fails(404, "Not found")]), says("Done."))
+
+    assert await start(model="gpt-6-sol").turn() == "answered"
+    assert server.requests[-1].path == ("/v1/responses" if has_responses else "/v1/chat/completions")
+
+
+async def test_a_summary_asks_for_no_more_than_the_window_has_left(at, server):
+    server.will(says("Hi."), says("A summary."))
+    assistant = at("deepseek", context_window=131_072)
+    await assistant.turn()
+
+    await assistant.runtime.context.compact_by_hand("")
+
+    assert 20_000 < server.requests[-1].body["max_tokens"] < 40_000
+
+
+async def test_an_error_code_is_not_taken_for_a_cap(at, server):
+    server.will(fails(400, "invalid params, max_tokens is out of range (2013)"), says("Done."))
+
+    await at("minimax").turn()
+
+    assert server.requests[-1].body["max_tokens"] > 2013
+
+
+async def test_a_deprecated_parameter_is_no_retired_model(start, server):
+    server.will(fails(400, "For this model, `temperature` has been deprecated."), says("Done."))
+
+    assert await start(temperature=0.5).turn() == "answered"
+
+
+async def test_a_token_in_a_header_is_hidden_when_the_server_quotes_it(start, server):
+    server.will(fails(401, "Unknown token tok-0123456789"))
+    assistant = start(headers={"Authorization": "Bearer tok-0123456789"})
+
+    await assistant.turn()
+
+    assert "Unknown token" in str(assistant.log.entries) and "tok-0123456789" not in str(assistant.log.entries)
 
 
 def test_extra_body_is_merged_into_our_own_objects():
@@ -212,7 +289,7 @@ async def test_the_user_is_told_of_a_retired_model_and_its_refusal_lists_the_nea
         ("minimax", "", 1_000_000),
         ("anthropic", "claude-haiku-4-5", 200_000),
         ("gemini", "gemini-3.1-pro-preview", 1_000_000),
-        ("", "gpt-6.2-sol", 1_050_000),
+        ("", "gpt-6.2-sol", 922_000),
     ],
 )
 async def test_a_window_that_the_server_does_not_tell_is_the_makers(at, provider, model, window):
@@ -350,8 +427,7 @@ async def test_an_empty_refusal_is_shown_and_not_sent_again(start, server, api, 
     server.will(says("", finish=reason), says("Fine."))
     assistant = start(api=api)
 
-    await assistant.turn()
-
+    assert await assistant.turn() == "failed"
     assert len(server.requests) == 1 and codes(assistant) == ["reply_filtered"]
     assert await assistant.turn("Something else") == "answered"
 

@@ -3,7 +3,7 @@ from tests.support.script import says
 
 async def test_a_typed_effort_is_sent_shown_and_kept_when_the_model_changes(app, server):
     server.will(says("One."), says("Two."))
-    async with app() as user:
+    async with app(effort="low") as user:
         await user.say("/effort max")
         await user.sees("Now using scripted · high")
         await user.talk(("Hello", "One."))

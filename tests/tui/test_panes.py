@@ -1,4 +1,5 @@
 import random
+import re
 import threading
 
 import pytest
@@ -173,3 +174,12 @@ async def test_an_unknown_command_stays_in_the_composer_but_a_path_is_a_message(
         await user.say(typed)
         await user.sees("Heard." if sent else "There is no command /nonsense")
         assert user.main.composer.text == ("" if sent else typed)
+
+
+async def test_the_question_about_a_fetch_shows_all_of_the_address(app, server):
+    address = f"{server.url}/page?{'a' * 120}=the-end"
+    server.will(calls("fetch_url", url=address), says("Fine."))
+    async with app(size=(80, 24)) as user:
+        await user.say("Fetch it")
+        await user.sees("this one call")
+        assert "the-end" in re.sub(r"[\s│]", "", user.text)

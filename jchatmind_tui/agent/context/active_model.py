@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from jchatmind_tui.agent.context.refusals import image_count, without_images
+from jchatmind_tui.agent.context.pictures import pictures_of, unseen
 from jchatmind_tui.agent.context.window import ContextWindow
 from jchatmind_tui.config.model_profile import SMALL_WINDOW, ModelProfile, ModelTraits, profile_for
 from jchatmind_tui.config.settings import Settings
@@ -52,7 +52,7 @@ class ActiveModel:
         """The prompt without what this model cannot take."""
         if self.refused_tools:
             prompt = replace(prompt, tools=tuple(tool for tool in prompt.tools if tool.name not in self.refused_tools))
-        return without_images(prompt) if image_count(prompt) and not self.sees_images else prompt
+        return unseen(prompt) if pictures_of(prompt.messages) and not self.sees_images else prompt
 
     def notice_of_unseen(self, images: int) -> Noticed | None:
         """What to tell the user of a context with this many pictures, if the model cannot see a new one."""

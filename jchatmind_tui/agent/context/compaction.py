@@ -32,6 +32,8 @@ class Compactor:
     log: AgentLog
     history: History
     model: Model
+    output_cap: int
+    """The output cap of `model`. 0 if it has none."""
     summariser: Model | None
     measure: Callable[[ContextCompacted], Awaitable[int]]
     """Estimates the prompt's tokens after a given compaction."""
@@ -72,12 +74,17 @@ class Compactor:
         history = self.history
         model = self.summariser or self.model
         length = min(_MAX_SUMMARY_TOKENS, round(budget * _SUMMARY))
-        summariser_window = (await model.discover()).window if self.summariser else None
-        room = round(min(budget, summariser_window or budget) * 0.7)
+        summariser_facts = await model.discover() if self.summariser else None
+        usable = min(budget, (summariser_facts and summariser_facts.window) or budget)
+        room = round(usable * 0.7)
+        cap = summariser_facts.output_cap if summariser_facts else self.output_cap
         old = [item for item in history.items if item.position < keep_from]
         summary = ""
         if any(item.position for item in old):
             prompt = summary_prompt(old, earlier=history.summary, focus=focus, room=room, length=length)
+            # Some servers count the output cap against the window.
+            if cap and cap > usable - room:
+                prompt = replace(prompt, max_tokens=usable - room)
             reply = await ask(model.stream, prompt, self.log, "summary")
             summary = trimmed(reply.message.text, length) if isinstance(reply, ReplyReceived) else ""
         text = preamble(summary or history.summary, history, keep_from, round(budget * _EARLIER_WORDS))

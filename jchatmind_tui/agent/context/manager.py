@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.compaction import Compactor
 from jchatmind_tui.agent.context.history import History, Item
-from jchatmind_tui.agent.context.refusals import image_count, refused_tools
+from jchatmind_tui.agent.context.pictures import pictures_of
+from jchatmind_tui.agent.context.refusals import refused_tools
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.context.window import ContextWindow
 from jchatmind_tui.config.model_profile import SMALL_WINDOW
@@ -121,7 +122,7 @@ class ContextManager:
             names, notice = refused
             self.model.refused_tools.update(names)
             self.log.record(notice)
-        elif failure.kind == "bad_request" and image_count(prompt):
+        elif failure.kind == "bad_request" and pictures_of(prompt.messages):
             self.model.refuses_images = True
             self.log.record(repair("images_dropped"))
         else:
@@ -137,7 +138,7 @@ class ContextManager:
                 self.log.record(warning)
 
     def _report_unseen_images(self) -> None:
-        if notice := self.model.notice_of_unseen(image_count(Prompt("", self.history.messages))):
+        if notice := self.model.notice_of_unseen(len(pictures_of(self.history.messages))):
             self.log.record(notice)
 
     async def warm_up(self) -> None:
@@ -164,6 +165,7 @@ class ContextManager:
             log=self.log,
             history=self.history,
             model=self.model.client,
+            output_cap=self.window.output_cap,
             summariser=self.summariser,
             measure=self._measure,
         )

@@ -43,6 +43,11 @@ def without_pictures(message: Message) -> Message:
     return _replace_pictures(message, _left_out)
 
 
+def unseen(prompt: Prompt) -> Prompt:
+    """The prompt for a model that cannot see, with a line that says so in the place of each picture."""
+    return replace(prompt, messages=tuple(_replace_pictures(message, _not_seen) for message in prompt.messages))
+
+
 def with_bytes(prompt: Prompt, store: Images) -> Prompt:
     """The prompt with the bytes of its pictures. This reads the store, so call it in a thread."""
 
@@ -51,6 +56,10 @@ def with_bytes(prompt: Prompt, store: Images) -> Prompt:
         return replace(image, data=data) if data else _left_out(image)
 
     return replace(prompt, messages=tuple(_replace_pictures(message, load) for message in prompt.messages))
+
+
+def _not_seen(image: Image) -> str:
+    return f"[The picture {image.name} is left out, since you cannot see images. Say so, and do not guess at it.]"
 
 
 def _left_out(image: Image) -> str:

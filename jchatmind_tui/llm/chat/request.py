@@ -37,6 +37,8 @@ def body(prompt: Prompt, endpoint: Endpoint) -> Json:
     """The JSON body of a Chat Completions request."""
     quirks = endpoint.quirks
     messages = list(_messages(prompt, endpoint))
+    cap = endpoint.output_cap(prompt)
+    effort = {"reasoning_effort": quirks.reasoning_effort} if quirks.reasoning_effort else effort_fields(endpoint, cap)
     streams_calls = quirks.streams_calls_on_request and endpoint.stream and prompt.tools
     fields = {
         "model": endpoint.model,
@@ -44,14 +46,14 @@ def body(prompt: Prompt, endpoint: Endpoint) -> Json:
         "stream_options": {"include_usage": True} if endpoint.stream else None,
         "temperature": endpoint.temperature_for(prompt),
         "stop": prompt.stop or None,
-        **({"reasoning_effort": quirks.reasoning_effort} if quirks.reasoning_effort else effort_fields(endpoint)),
+        **effort,
         "prompt_cache_key": prompt.cache_key if quirks.takes_cache_key and prompt.cache_key else None,
         "logit_bias": quirks.tool_call_bias if prompt.tools else None,
         "tool_stream": True if streams_calls else None,
         "tools": [_tool(spec) for spec in prompt.tools] or None,
         # What changes comes last, so that a request begins with the bytes of the one before it.
         "messages": _with_cache_marks(messages) if quirks.cache_marks else messages,
-        quirks.output_cap_field: endpoint.output_cap(prompt),
+        quirks.output_cap_field: cap,
         "tool_choice": tool_choice(prompt, endpoint),
     }
     return without_none(fields)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any
 
 from jchatmind_tui.core.messages import Json, ToolSpec
+from jchatmind_tui.llm.textcalls.argument_types import typed
 from jchatmind_tui.llm.textcalls.lenient_json import Bare, UnreadableError, parse
 
 # Other names that models give to an argument, of whichever tool.
@@ -70,7 +70,7 @@ def fit_arguments(given: Any, spec: ToolSpec | None) -> Json:
     for argument in _FILE_TEXT:
         if isinstance(fitted.get(argument), Bare):
             raise UnreadableError(f"{argument} must be a JSON string, in quotes")
-    return {name: _typed(value, properties.get(name, {})) for name, value in fitted.items()}
+    return {name: typed(value, properties.get(name, {})) for name, value in fitted.items()}
 
 
 def fits(given: Any, spec: ToolSpec) -> bool:
@@ -100,38 +100,3 @@ def _by_name(given: Any, properties: Json) -> Json:
         if only not in properties and (only in _WRAPPERS or (only == "0" and isinstance(value, dict))):
             return _by_name(value, properties)
     return named
-
-
-def _typed(value: Any, schema: Json) -> Any:
-    """Convert a value to its schema's type, since some formats carry only text or bare words."""
-    kinds = _types_of(schema)
-    if isinstance(value, str) and kinds and "string" not in kinds:
-        value = _read_as(value, kinds, schema)
-    if isinstance(value, dict) and "properties" in schema:
-        return {name: _typed(inner, schema["properties"].get(name, {})) for name, inner in value.items()}
-    if isinstance(value, list) and isinstance(schema.get("items"), dict):
-        return [_typed(item, schema["items"]) for item in value]
-    is_text = isinstance(value, Bare) or (type(value) is int and kinds == {"string"})
-    return str(value) if is_text else value
-
-
-def _read_as(text: str, kinds: set[str], schema: Json) -> Any:
-    """The value that a text spells. Where a list of strings is wanted, other text is its only item."""
-    wants_strings = kinds == {"array"} and _types_of(schema.get("items")) == {"string"}
-    if wants_strings and text.strip() and not text.lstrip().startswith("["):
-        return [text]
-    with suppress(UnreadableError):
-        parsed = parse(text.lower() if kinds == {"boolean"} else text)
-        if parsed.exact and parsed.end == len(text.rstrip()):
-            return parsed.value
-    return text
-
-
-def _types_of(schema: Any) -> set[str]:
-    """The JSON types that a schema allows. Empty if it allows any."""
-    if not isinstance(schema, dict):
-        return set()
-    if "type" in schema:
-        return set(map(str, schema["type"])) if isinstance(schema["type"], list) else {str(schema["type"])}
-    options = [_types_of(option) for option in schema.get("anyOf") or schema.get("oneOf") or ()]
-    return set().union(*options) if all(options) else set()

@@ -1,5 +1,6 @@
 """A server's tool definitions, in a form that every provider takes. One odd schema would fail every request."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from jchatmind_tui.core.messages import Json, dig
@@ -7,6 +8,9 @@ from jchatmind_tui.core.messages import Json, dig
 _ALTERNATIVES = ("anyOf", "oneOf")
 _LEFT_OUT = ("$schema", "$id", "$defs", "definitions")
 _NOT_AT_THE_ROOT = (*_ALTERNATIVES, "allOf", "enum", "const", "not", "if", "then", "else", "required")
+_HOLD_ONE = ("items", "additionalProperties", "propertyNames", "contains", "not", "if", "then", "else")
+_HOLD_A_LIST = (*_ALTERNATIVES, "prefixItems")
+_HOLD_BY_NAME = ("properties", "patternProperties", "dependentSchemas")
 _MAX_DEPTH = 20
 # References can name each other so often that writing all of them out would never end.
 _MAX_REFERENCES = 200
@@ -28,7 +32,7 @@ def usable_listing(entries: Any) -> list[Json]:
 def parameters_of(schema: Any) -> Json:
     """A tool's input schema as one object with properties, with its references written out."""
     root = _Simplifier(schema).simplified(schema, ())
-    options = [option for keyword in _ALTERNATIVES for option in root.get(keyword, ())]
+    options = list(_options_of(root))
     properties: Json = {}
     for part in (root, *options):
         for name, own in part.get("properties", {}).items():
@@ -41,6 +45,14 @@ def parameters_of(schema: Any) -> Json:
     return rest | {"type": "object", "properties": properties} | ({"required": required} if required else {})
 
 
+def _options_of(schema: Json) -> Iterator[Json]:
+    """The alternatives of a schema. One that has alternatives itself stands for those."""
+    for keyword in _ALTERNATIVES:
+        for option in schema.get(keyword, ()):
+            inner = [_joined([option, nested]) for nested in _options_of(option)]
+            yield from inner or [option]
+
+
 def _either(first: Json, second: Json) -> Json:
     """The schema of a parameter that two alternatives define, as the name of an action often is."""
     options = first["anyOf"] if first.keys() == {"anyOf"} else [first]
@@ -48,7 +60,7 @@ def _either(first: Json, second: Json) -> Json:
 
 
 class _Simplifier:
-    """Rewrites the parts of one schema without references, `allOf` or a choice of null."""
+    """Rewrites the parts of one schema without references or `allOf`."""
 
     def __init__(self, document: Any) -> None:
         self._document = document
@@ -63,13 +75,6 @@ class _Simplifier:
         parts = [self.simplified(part, inner) for part in _as_list(own.pop("allOf", None))]
         if "$ref" in own:
             parts.append(self._followed(str(own.pop("$ref")), path))
-        for keyword in _ALTERNATIVES:
-            written = _as_list(own.pop(keyword, None))
-            options = [self.simplified(option, inner) for option in written if dig(option, "type") != "null"]
-            if len(options) > 1:
-                own[keyword] = options
-            else:
-                parts += options
         return _joined([*parts, self._with_children(own, inner)])
 
     def _followed(self, reference: str, path: tuple[str, ...]) -> Json:
@@ -80,17 +85,18 @@ class _Simplifier:
         return self.simplified(dig(self._document, *reference.split("/")[1:]), (*path, reference))
 
     def _with_children(self, own: Json, path: tuple[str, ...]) -> Json:
-        """The schema with its type, properties and items simplified."""
-        types = [name for name in _as_list(own.get("type")) if name != "null"]
-        if len(types) == 1:
-            own["type"] = types[0]
-        if isinstance(properties := own.pop("properties", None), dict):
-            own["properties"] = {name: self.simplified(child, path) for name, child in properties.items()}
-        if required := [name for name in _as_list(own.pop("required", None)) if isinstance(name, str)]:
-            own["required"] = required
-        for keyword in ("items", "additionalProperties"):
+        """The schema with the schemas inside it simplified."""
+        for keyword in _HOLD_ONE:
             if not isinstance(own.get(keyword, False), bool):
                 own[keyword] = self.simplified(own[keyword], path)
+        for keyword in _HOLD_A_LIST:
+            if children := _as_list(own.pop(keyword, None)):
+                own[keyword] = [self.simplified(child, path) for child in children]
+        for keyword in _HOLD_BY_NAME:
+            if isinstance(named := own.pop(keyword, None), dict):
+                own[keyword] = {name: self.simplified(child, path) for name, child in named.items()}
+        if required := [name for name in _as_list(own.pop("required", None)) if isinstance(name, str)]:
+            own["required"] = required
         return own
 
 

@@ -70,10 +70,15 @@ def presented(question: Question, review: Review, notes: Notes, context: int = C
             title = Span(tr(command_title(command)), "bold error" if command.unconfined else "bold")
             typed = plain(command.input, mark=Span("› ", "accent")) if command.input else []
             return [title], warnings(question) + highlighted(command.text, "bash") + typed
-        case Connection(host=host, port=port, command=text), _:
+        case Connection(host=host, port=port, command=text, is_fetch=is_fetch), _:
             title_line = [Span(f"{tr('Connect to')} ", "bold"), Span(f"{host or 'localhost'}:{port}", "bold accent")]
-            reach = "The command waits. Approving lets it reach this host until it ends."
-            return title_line, [_command_line(text), *plain(tr(reach), "muted", Span("  ")), *_always_note(question)]
+            if is_fetch:
+                subject = plain(text)
+                reach = "Approving lets this one call reach the host."
+            else:
+                subject = [_command_line(text)]
+                reach = "The command waits. Approving lets it reach this host until it ends."
+            return title_line, [*subject, *plain(tr(reach), "muted", Span("  ")), *_always_note(question)]
         case Changes(command=text), files if text:
             title_line = [Span(tr("Apply what the command changed"), "bold"), *_total_tally(files)]
             return title_line, [

@@ -23,7 +23,10 @@ def told(assistant):
 
 
 def add_tools(assistant, count):
-    specs = (ToolSpec(f"own_{number}", "Do it.", {"type": "object"}) for number in range(count))
+    def parameters(number):
+        return {"type": "object", "properties": {f"value_{number}": {}}}
+
+    specs = (ToolSpec(f"own_{number}", "Do it.", parameters(number)) for number in range(count))
     assistant.runtime.extensions.own = [Tool(function=print, spec=spec, effect="act", source="a.py") for spec in specs]
 
 
@@ -97,6 +100,7 @@ async def test_a_refusal_with_another_cause_does_not_take_a_models_sight(start, 
     "message",
     [
         "Invalid schema for function 'own_1': 'tuple' is not valid",
+        "tools.function.parameters is not a valid moonshot flavored json schema: <At path 'properties.value_1'>",
         "tools.{index}.custom.input_schema: JSON schema is invalid",
         "* GenerateContentRequest.tools[0].function_declarations[{index}].parameters.properties: should be non-empty",
     ],

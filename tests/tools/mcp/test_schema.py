@@ -34,6 +34,24 @@ def test_alternatives_at_the_root_become_one_object_that_requires_what_all_requi
     }
 
 
+def test_nested_alternatives_and_references_in_any_keyword_are_kept():
+    pair = {"type": "array", "prefixItems": [{"$ref": "#/$defs/text"}]}
+    nested = {"oneOf": [{"properties": {"pair": pair}}, {"properties": {"b": {"anyOf": [TEXT, {"type": "null"}]}}}]}
+
+    properties = parameters_of({"anyOf": [nested], "$defs": {"text": TEXT}})["properties"]
+
+    assert properties["pair"]["prefixItems"] == [TEXT] and {"type": "null"} in properties["b"]["anyOf"]
+
+
+@pytest.mark.parametrize(
+    ("items", "text", "mended"), [({}, "a", ["a"]), ({"enum": ["a"]}, "a", ["a"]), ({"type": "integer"}, "5", [5])]
+)
+def test_a_single_value_becomes_a_list_of_its_items_type(items, text, mended):
+    spec = ToolSpec("t", "", parameters_of({"properties": {"a": {"type": "array", "items": items}}}))
+
+    assert fit_arguments({"a": text}, spec) == {"a": mended}
+
+
 def test_a_reference_to_itself_ends():
     node = {"type": "object", "properties": {"next": {"$ref": "#/$defs/node"}, "text": TEXT}}
 
