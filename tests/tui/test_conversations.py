@@ -78,7 +78,7 @@ async def test_an_exported_file_replays_step_by_step_and_nothing_is_sent_or_writ
     assert "return a - b" not in exported.read_text()
 
     replay = ReplayApp(Launch(project, {}, os.environ), from_jsonl(exported))
-    async with replay.run_test(size=(120, 36)) as pilot:
+    async with replay.run_test(size=(120, 56)) as pilot:
         user = User(replay, pilot)
         await user.sees("replay 1 / 4")
         await user.press("end")

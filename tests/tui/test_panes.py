@@ -30,7 +30,7 @@ async def test_counts_that_the_provider_did_not_give_are_marked(app, server):
     async with app() as user:
         await user.say("Question")
         await user.sees("output   ~3")
-        assert "input    ~" in user.text
+        await user.sees("input    ~")
 
 
 async def test_a_row_of_the_trace_opens_in_full(app, server, calc):

@@ -26,7 +26,9 @@ def steady(text):
 async def test_the_screen_is_as_it_was(app, server, calc, name, size, language, keys):
     server.will(step(FIX, text=REPLY, reasoning="The sign is wrong", usage=(1200, 66, 600)))
     snapshot = Path(__file__).with_name("snapshots") / f"{name}.txt"
-    async with app(size=size, language=language, context_window=16_000) as user:
+    # The token pane would otherwise count the length of this test's folder name.
+    profile = {"states_environment": False}
+    async with app(size=size, language=language, context_window=16_000, model_profile=profile) as user:
         await user.say("add() 算错了")
         await user.sees("^O")
         await user.press(*keys)
