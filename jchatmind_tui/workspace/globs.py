@@ -112,6 +112,10 @@ def _compile(included: list[str], excluded: list[str]) -> Callable[[str], bool]:
     flags = glob.GLOBSTAR | glob.BRACE | glob.EXTGLOB | glob.DOTGLOB | glob.IGNORECASE
     try:
         patterns = list(dict.fromkeys(included))
-        return glob.compile(patterns, flags=flags, limit=_MAX_EXPANSIONS, exclude=excluded or None).match
+        wanted, unwanted = glob.translate(patterns, flags=flags, limit=_MAX_EXPANSIONS, exclude=excluded or None)
     except PatternLimitException:
         raise ToolError("That glob has too many alternatives. Use a simpler one.") from None
+    # One expression is several times faster than wcmatch's own matcher, and a search tries every file.
+    exclusions = "".join(f"(?!{expression})" for expression in unwanted)
+    expression = re.compile(f"{exclusions}(?:{'|'.join(wanted)})")
+    return lambda path: expression.fullmatch(path) is not None

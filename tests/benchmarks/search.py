@@ -20,7 +20,7 @@ from jchatmind_tui.workspace import listing
 from jchatmind_tui.workspace.boundary import Boundary
 from jchatmind_tui.workspace.files import Workspace
 
-ROUNDS = 7
+ROUNDS = 5
 FILES_IN_A_FOLDER = 20
 WORDS = "user order price cache token index value result config stream buffer record client parse total item".split()  # noqa: SIM905
 COMMENTS = {
@@ -102,7 +102,7 @@ def measure(root, arguments, options):
 
 
 def cell(seconds, theirs, aim):
-    text = f"{seconds * 1000:,.0f} ms, {seconds / theirs:.1f}×"
+    text = f"{seconds * 1000:,.0f} ms, {seconds / theirs:.2f}×"
     return text if seconds <= aim * theirs else f"**{text}**"
 
 

@@ -9,9 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from jchatmind_tui.tools.search.files import FileGroup
 
 _FIRST_BATCH_FILES = 500
-_MAX_BATCH_FILES = 4000
+_MAX_BATCH_FILES = 6000
 # The paths of a batch are a program's arguments, of which macOS allows a megabyte.
-_MAX_BATCH_CHARACTERS = 300_000
+_MAX_BATCH_CHARACTERS = 400_000
 _MAX_THREADS = 8
 
 
