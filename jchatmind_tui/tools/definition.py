@@ -46,6 +46,10 @@ class Tool:
     """Gives the paths of a call that works on several files. They are then its subject."""
     argument_aliases: Mapping[str, str] = field(default_factory=dict)
     """Other names under which arguments are accepted, each with the argument's real name."""
+    unused_arguments: tuple[str, ...] = ()
+    """Arguments that other assistants' forms of this tool take, and that can be ignored safely."""
+    bare_argument: str = ""
+    """The argument that a model may send as plain text, in place of the JSON object."""
     is_read_only: Callable[[Json], bool] | None = None
     """Tells by a call's arguments that it is a read, whatever `effect` says."""
     is_for_subagents: bool = True
@@ -80,6 +84,8 @@ class Tool:
 
     def parse(self, text: str) -> Json:
         """A call's arguments, checked and converted. Raises `ToolError`, which says how to call the tool."""
+        if self.bare_argument and is_bare(text):
+            return {self.bare_argument: text}
         try:
             given = msgspec.json.decode(text.strip() or "{}", type=Json)
         except (msgspec.DecodeError, RecursionError) as error:
@@ -101,7 +107,8 @@ class Tool:
         """The given arguments that this tool does not take, and that only explain the call."""
         if self.argument_types is None:
             return []
-        return [name for name in given if name in _COMMENTARY and name not in self.argument_types]
+        harmless = {*_COMMENTARY, *self.unused_arguments}
+        return [name for name in given if name in harmless and name not in self.argument_types]
 
     def _convert(self, name: str, value: object, kind: Any) -> object:
         try:
@@ -113,6 +120,11 @@ class Tool:
         return ToolError(f"{problem}. Nothing was run. Call it as {self.signature}.")
 
 
+def is_bare(arguments: str) -> bool:
+    """Whether a call's arguments are plain text, and not even an attempt at JSON."""
+    return arguments.lstrip()[:1] not in ("", "{", "[", '"')
+
+
 def tool(
     *,
     effect: Effect = "read",
@@ -122,6 +134,8 @@ def tool(
     file_argument: str = "",
     list_files: Callable[[ToolCall], list[str]] | None = None,
     argument_aliases: Mapping[str, str] | None = None,
+    unused_arguments: tuple[str, ...] = (),
+    bare_argument: str = "",
     example: ToolExample | None = None,
     is_read_only: Callable[[Json], bool] | None = None,
     is_for_subagents: bool = True,
@@ -153,6 +167,8 @@ def tool(
             file_argument=file_argument,
             list_files=list_files,
             argument_aliases=argument_aliases or {},
+            unused_arguments=unused_arguments,
+            bare_argument=bare_argument,
             is_read_only=is_read_only,
             is_for_subagents=is_for_subagents,
             argument_types={parameter.name: hints[parameter.name] for parameter in arguments},

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes
-from jchatmind_tui.tools.definition import tool
+from jchatmind_tui.tools.definition import is_bare, tool
 from jchatmind_tui.tools.edit import delete_file, move_file, write_file
 from jchatmind_tui.tools.editing import check_complete, file_to_edit, propose_edit, sentences
 from jchatmind_tui.tools.notebooks import hunk_without_outputs
@@ -17,7 +17,9 @@ _NOTHING_CHANGED = "Nothing was changed."
 
 
 def patch_in(call: ToolCall) -> str:
-    """The patch of a call to `apply_patch`, under either of its names."""
+    """The patch of a call to `apply_patch`, under either of its names or as plain text."""
+    if is_bare(call.arguments):
+        return call.arguments
     return call.text_argument("patch") or call.text_argument("input")
 
 
@@ -26,6 +28,7 @@ def patch_in(call: ToolCall) -> str:
     kind="edit",
     aliases="patch",
     argument_aliases={"input": "patch"},
+    bare_argument="patch",
     list_files=lambda call: files_named_in(patch_in(call)),
 )
 def apply_patch(workspace: Workspace, /, patch: str) -> Changes:

@@ -5,12 +5,15 @@ from typing import Protocol, runtime_checkable
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Command, ToolOutput
+from jchatmind_tui.core.shell_syntax import visible_commands
 from jchatmind_tui.tools.definition import tool
+from jchatmind_tui.workspace.patch import holds_patch
 
 USUAL_SECONDS = 120
 MAX_SECONDS = 3600
 _MAX_BYTES = 100_000
 _SECONDS_AFTER_INPUT = 1.0
+_PATCH_PROGRAMS = ("apply_patch", "applypatch")
 
 
 @runtime_checkable
@@ -30,6 +33,8 @@ def execute_command(
     a server or watcher as a job."""
     if not command.strip() or "\0" in command or len(command.encode()) > _MAX_BYTES:
         raise ToolError("`command` must be a shell command of at most 100 KB. Put a long script in a file.")
+    if holds_patch(command) and any(words[0] in _PATCH_PROGRAMS for words in visible_commands(command)):
+        raise ToolError("apply_patch is a tool here, not a program. Nothing was run. Call it as apply_patch(patch).")
     seconds = min(timeout, MAX_SECONDS) if timeout > 0 else USUAL_SECONDS
     return Command(command.strip(), seconds, unconfined=unconfined, background=background)
 

@@ -15,6 +15,7 @@ _MOVE = "*** Move to:"
 _NO_FINAL_NEWLINE = "\\ No newline at end of file"
 _FILE_HEADER = re.compile(r"\*\*\* (Add|Update|Delete) File:(.*)")
 _NAMED_FILE = re.compile(r"^\*\*\* (?:\w+ File|Move to):(.*)", re.MULTILINE)
+_CLOSING_STARS = re.compile(r"^(\*\*\* .*) \*\*\*[ \t]*$", re.MULTILINE)
 _LINE_NUMBERS = re.compile(r"-\d+(,\d+)? \+\d+(,\d+)? @@")
 # A line of a code fence, or one that opens or closes a shell's here-document.
 _WRAPPER = re.compile(r"""(```\w*|(apply_?patch)? *<<-? *['"]?\w+['"]?|\w+)?""")
@@ -66,16 +67,21 @@ class FilePatch:
         return "".join(f"{line}\n" for hunk in self.hunks for line in hunk.new)
 
 
+def holds_patch(text: str) -> bool:
+    """Whether a patch begins somewhere in a text."""
+    return _BEGIN in text
+
+
 def files_named_in(patch: str) -> list[str]:
     """The paths in a patch's headers, also if the patch is not valid."""
-    return list(dict.fromkeys(path.strip() for path in _NAMED_FILE.findall(patch)))
+    return list(dict.fromkeys(path.strip() for path in _NAMED_FILE.findall(_normalized(patch))))
 
 
 def parse_patch(patch: str) -> list[FilePatch]:
     """The parts of a patch, in order. Raises `ToolError`, which names the first line that is wrong."""
     files: list[FilePatch] = []
     is_inside = False
-    lines = patch.replace("\r\n", "\n").split("\n")
+    lines = _normalized(patch).split("\n")
     for number, line in enumerate(lines, 1):
         if not is_inside:
             is_inside = line.strip() == _BEGIN
@@ -96,6 +102,11 @@ def parse_patch(patch: str) -> list[FilePatch]:
     if not files:
         raise ToolError("The patch names no file. Begin each file with `*** Update File: PATH`, or with Add or Delete.")
     return files
+
+
+def _normalized(patch: str) -> str:
+    """A patch with plain line breaks, and without the stars that some models put after a header too."""
+    return _CLOSING_STARS.sub(r"\1", patch.replace("\r\n", "\n"))
 
 
 def _only_separates(lines: list[str], next_index: int) -> bool:

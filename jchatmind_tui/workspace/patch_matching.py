@@ -20,6 +20,7 @@ _LOOKALIKES = {
     '"': regex.compile("[“”„‟]"),
     " ": regex.compile(r"\p{Space_Separator}"),
 }
+_NOT_INSIDE_A_WORD = r"(?!(?<=\w)\w)"
 
 
 def _folded(line: str) -> str:
@@ -70,10 +71,12 @@ class _HunkFinder:
     def place(self, number: int, hunk: PatchHunk) -> None:
         """Add a hunk's edits. Its context may take in its own anchor, or the context of the hunk before it."""
         earliest = self.edits[-1].end if self.edits else 0
-        for anchor in hunk.anchors:
-            if anchor not in self._last_anchors or not hunk.old:
-                earliest = self._find_anchor(number, anchor)
-                self._position = earliest + 1
+        for anchor in hunk.anchors[self._count_passed_anchors(hunk) :]:
+            index = self._find_anchor(anchor)
+            if index is None:
+                raise self._not_found(number, [anchor])
+            earliest = index
+            self._position = index + 1
         self._last_anchors = hunk.anchors
         if not hunk.old:
             self._add_edits(hunk, self._position if hunk.anchors and not hunk.is_at_end else len(self._lines))
@@ -98,16 +101,35 @@ class _HunkFinder:
         found = (self._find(hunk.old, start) for start in starts)
         return next((index for index in found if index is not None), None)
 
-    def _find_anchor(self, number: int, anchor: str) -> int:
-        """The index of the next line that is the anchor, or else of the next that holds it."""
+    def _count_passed_anchors(self, hunk: PatchHunk) -> int:
+        """How many of a hunk's first anchors name a class or a function that the hunk before it is in too."""
+        # A hunk with only new lines has no place but that of its last anchor.
+        anchors = hunk.anchors if hunk.old else hunk.anchors[:-1]
+        earlier = self._last_anchors
+        if anchors and anchors[0] in earlier[1:] and self._find_anchor(anchors[0]) is None:
+            # The model left out the outer anchors this time.
+            earlier = earlier[earlier.index(anchors[0]) :]
+        count = 0
+        for anchor, passed in zip(anchors, earlier, strict=False):
+            if anchor != passed:
+                break
+            count += 1
+        return count
+
+    def _find_anchor(self, anchor: str) -> int | None:
+        """The index of the next line that is the anchor, or else of the next that holds it.
+
+        It may match a part of a word only if no line of the file holds it as whole words.
+        """
         index = self._find_by(_folded, [anchor], self._position)
         if index is not None:
             return index
         wanted = _folded(anchor)
-        for index, line in enumerate(self._read(_folded)[self._position :], self._position):
-            if wanted in line:
-                return index
-        raise self._not_found(number, [anchor])
+        lines = self._read(_folded)
+        holding = [index for index, line in enumerate(lines) if wanted in line]
+        as_words = regex.compile(_NOT_INSIDE_A_WORD + regex.escape(wanted) + _NOT_INSIDE_A_WORD)
+        whole = [index for index in holding if as_words.search(lines[index])]
+        return next((index for index in whole or holding if index >= self._position), None)
 
     def _find(self, wanted: list[str], start: int) -> int | None:
         found = (self._find_by(reading, wanted, start) for reading in _READINGS)

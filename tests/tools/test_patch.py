@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jchatmind_tui.core.diff import runs
+from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import Briefed, FilesChanged
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tools.patch import apply_patch
+from jchatmind_tui.tools.shell import execute_command
 from jchatmind_tui.workspace.patch import parse_patch
 from jchatmind_tui.workspace.patch_matching import find_hunks
 from jchatmind_tui.workspace.textfile import TextFile
@@ -242,3 +244,83 @@ def test_a_patch_is_labelled_by_its_files():
 
     assert label_of(apply_patch.make_call(input=text)) == ("edit", "a.py, b.py, c.py", ("a.py", "b.py", "c.py"))
     assert label_of(ToolCall("apply_patch", "{")) == ("edit", "", ())
+
+
+CLASSES = "class A:\n def run():\n  x\n  y\nclass B:\n def stop():\n  x\n  y\n def run():\n  x\n"
+IN_A_RUN = ["@@ class A:", "@@ def run():", "-  x", "+  1"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "number"),
+    [
+        (["@@ class B:", "@@ def run():", "-  x", "+  2"], 10),
+        (["@@ class A:", "@@ def run():", "-  y", "+  2"], 4),
+        (["@@ class B:", "@@ def stop():", "-  y", "+  2"], 8),
+    ],
+)
+def test_only_the_leading_anchors_are_shared_with_the_hunk_before(lines, number):
+    assert patched(CLASSES.encode(), *IN_A_RUN, *lines).split(b"\n").index(b"  2") + 1 == number
+
+
+@pytest.mark.parametrize(
+    ("before", "lines", "after"),
+    [
+        ("C\nf\nx\ny\n", ["@@ C", "@@ f", "-x", "@@ f", "-y"], "C\nf\n"),
+        ("C\nf\nx\ng\n", ["@@ C", "@@ f", "-x", "@@ C", "@@ g", "+y"], "C\nf\ng\ny\n"),
+        ("def get_id():\nx\ndef get(a):\nx\n", ["@@ def get", "-x"], "def get_id():\nx\ndef get(a):\n"),
+        ("_get(a)\nx\nget(a)\nx\n", ["@@ get(", "-x"], "_get(a)\nx\nget(a)\n"),
+        ("x\ndef get_id():\nx\n", ["@@ def get_i", "-x"], "x\ndef get_id():\n"),
+    ],
+)
+def test_an_anchor_finds_the_function_that_it_names(before, lines, after):
+    assert patched(before.encode(), *lines).decode() == after
+
+
+@pytest.mark.parametrize(
+    ("before", "lines"),
+    [
+        ("A\nf\nx\nB\ng\nx\n", ["@@ A", "@@ f", "-x", "@@ B", "@@ f", "-x"]),
+        ("def get():\ny\ndef get_id():\nx\n", ["-y", "@@ def get", "-x"]),
+    ],
+)
+def test_a_hunk_does_not_land_in_another_function_when_its_own_is_not_below(before, lines):
+    with pytest.raises(ToolError, match="Hunk 2 does not match"):
+        patched(before.encode(), *lines)
+
+
+async def test_headers_may_end_in_stars(start, put):
+    file = put("a.py")
+    text = "*** Begin Patch ***\r\n*** Update File: a.py ***\r\n-x = 1\r\n+*** x ***\r\n*** End Patch ***"
+
+    await start().use("apply_patch", patch=text)
+
+    assert file.read_text() == "*** x ***\n"
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("edit_tool", ["edit_file", "apply_patch"])
+async def test_a_patch_may_be_the_whole_of_the_arguments(start, server, put, api, edit_tool):
+    file = put("a.py")
+    server.will(step(("apply_patch", BUMP)), says("Done."))
+
+    assert await start(api=api, model_profile={"edit_tool": edit_tool}).turn() == "answered"
+
+    assert file.read_text() == "x = 2\n" and label_of(ToolCall("apply_patch", BUMP)).files == ("a.py",)
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["apply_patch <<'EOF'\n{}\nEOF", "cd . && applypatch '{}'", "cat <<'EOF' | apply_patch\n{}\nEOF"],
+)
+async def test_a_patch_sent_to_the_shell_is_pointed_to_the_tool_before_any_question(start, command):
+    assistant = start()
+
+    result = await assistant.use("execute_command", command=command.format(BUMP))
+
+    assert "Call it as apply_patch(patch)" in result.output and not assistant.questions
+
+
+def test_a_command_that_only_saves_a_patch_is_proposed():
+    command = f"cat > apply_patch <<'EOF'\n{BUMP}\nEOF"
+
+    assert execute_command(command).text == command
