@@ -34,14 +34,17 @@ class Hunk:
 class FileReview:
     """One file's change. A bare move, a deletion or a binary change is a single hunk that cannot be edited.
 
-    A file that is also edited moves if any of its hunks is accepted. A notebook is shown as cells, unless
+    A file that is also edited moves if any of its hunks is accepted. A move onto an existing file is shown as the
+    change to that file, and its source goes only if no hunk is rejected. A notebook is shown as cells, unless
     more than those changes.
     """
 
     def __init__(self, change: FileChange, moved_from: FileChange | None = None) -> None:
         self.change = change
         self.moved_from = moved_from
-        self.before = (moved_from or change).before
+        self.origin = moved_from if moved_from and not change.before else change
+        """The change whose old version the new one is compared with."""
+        self.before = self.origin.before
         sides = [displayed(state, change.encoding) for state in (self.before, change.after)]
         old, new = (lines_of(side.text) if side else None for side in sides)
         self._notebook: TextFile | None = None
@@ -60,6 +63,16 @@ class FileReview:
     @property
     def is_editable(self) -> bool:
         return self.is_text and self.change.after is not None
+
+    @property
+    def is_rejected(self) -> bool:
+        return not any(hunk.accepted for hunk in self.hunks)
+
+    @property
+    def removes_source(self) -> bool:
+        """Whether the file that this one is moved from goes, as the hunks are marked now."""
+        is_enough = all if self.change.before else any
+        return self.moved_from is not None and is_enough(hunk.accepted for hunk in self.hunks)
 
     @property
     def text(self) -> str:
@@ -86,20 +99,20 @@ class FileReview:
 
     def outcome(self) -> tuple[FileChange, ...]:
         """The changes to write for this file. Empty if every hunk was rejected."""
-        states = {hunk.state for hunk in self.hunks}
-        if states == {"rejected"}:
+        if self.is_rejected:
             return ()
+        states = {hunk.state for hunk in self.hunks}
         result = self.change
         if states != {"accepted"} and result.after:
             result = replace(result, after=FileState(self._encoded(self.text), result.after.mode))
-        return (self.moved_from, result) if self.moved_from else (result,)
+        return (self.moved_from, result) if self.moved_from and self.removes_source else (result,)
 
     def account(self) -> str:
         """A report for the model on what the user did with each hunk."""
         if not self.is_text and not self.moved_from:
             [hunk] = self.hunks
             return f"{self.change.name}: {hunk.state}.{f' They said: {hunk.reason}' if hunk.reason else ''}"
-        moved = "moved" if any(hunk.accepted for hunk in self.hunks) else "not moved"
+        moved = "moved" if self.removes_source else "not moved"
         lines = [
             f"{self.change.name}, {moved} from {self.moved_from.name}:" if self.moved_from else f"{self.change.name}:"
         ]
@@ -134,10 +147,11 @@ class Review:
         """A file that goes from one place and appears unchanged in another counts as moved too."""
         self._changes = changes
         removed = {change.path: change for change in changes if change.before and not change.after}
-        created = [change for change in changes if change.after and not change.before]
-        moves = {c.name: removed.pop(c.source) for c in created if c.source and c.source in removed}
+        written = [change for change in changes if change.after]
+        moves = {c.name: removed.pop(c.source) for c in written if c.source and c.source in removed}
+        filled = [change for change in written if not change.before or (change.after and change.after.data)]
         gone = {change.before: change for change in removed.values()}
-        moves |= {c.name: gone.pop(c.after) for c in created if c.name not in moves and c.after in gone}
+        moves |= {c.name: gone.pop(c.after) for c in filled if c.name not in moves and c.after in gone}
         sources = {change.name for change in moves.values()}
         self.files = [FileReview(change, moves.get(change.name)) for change in changes if change.name not in sources]
 
@@ -149,7 +163,8 @@ class Review:
         """The changes to write, as the hunks are marked now."""
         if all(hunk.state == "accepted" for _, hunk in self.hunks):
             return self._changes
-        return tuple(change for file in self.files for change in file.outcome())
+        held = self._held_back()
+        return tuple(change for file in self.files if file not in held for change in file.outcome())
 
     @property
     def reasons(self) -> str:
@@ -161,9 +176,29 @@ class Review:
         hunks = [hunk for _, hunk in self.hunks]
         if all(hunk.state == "accepted" for hunk in hunks):
             return Answer("approved")
-        if not any(hunk.accepted for hunk in hunks):
+        files = self.outcome()
+        if not files:
             return Answer("rejected", self.reasons)
-        return Answer("approved", files=self.outcome(), account="\n".join(file.account() for file in self.files))
+        held = self._held_back()
+        accounts = (
+            f"{file.change.name}: left as it was, since its old content was not moved away."
+            if file in held
+            else file.account()
+            for file in self.files
+        )
+        return Answer("approved", files=files, account="\n".join(accounts))
+
+    def _held_back(self) -> set[FileReview]:
+        """The accepted files that stay as they are, since the move that would save their old content is rejected."""
+        accepted = {file.change.path: file for file in self.files if not file.is_rejected}
+        held = set()
+        for file in self.files:
+            source = file.change.source if file.is_rejected else None
+            while source and source in accepted:
+                kept = accepted.pop(source)
+                held.add(kept)
+                source = kept.change.source
+        return held
 
 
 def _as_cells(change: FileChange) -> tuple[TextFile, str] | None:
