@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from jchatmind_tui.core.diff import counterparts
 from jchatmind_tui.core.findings import Diagnostic
+from jchatmind_tui.diagnostics.unwritten_modules import without_false_errors
 from jchatmind_tui.workspace.review import FileReview
 from jchatmind_tui.workspace.textfile import lines_of
 
 # As in "first defined on line 12", which changes when lines are added above.
 _LINE_NUMBER = re.compile(r"(?<=line )\d+|(?<=:)\d+")
-_IMPORT = re.compile(r"\s*(from|import)\s")
 
 AskServer = Callable[[Mapping[Path, str]], Awaitable[dict[Path, list[Diagnostic]]]]
 """Takes the texts of some files, and returns the errors in each."""
@@ -30,17 +30,15 @@ async def errors_caused(files: Sequence[FileReview], ask: AskServer) -> list[Dia
     after = await ask(new_texts | {change.path: "" for change in gone})
     if not any(after[path] for path in new_texts):
         return []
-    old_texts = {(file.moved_from or file.change).path: "".join(file.old) for file in files if file.before}
+    old_texts = {file.origin.path: "".join(file.old) for file in files if file.before}
     before = await ask(old_texts)
 
     def compare() -> list[Diagnostic]:
-        created = _module_names(written)
         errors = []
         for file in written:
-            old_path, path = (file.moved_from or file.change).path, file.change.path
+            old_path, path = file.origin.path, file.change.path
             found = new_errors(old_texts.get(old_path, ""), before.get(old_path, []), new_texts[path], after[path])
-            lines = lines_of(new_texts[path])
-            errors += [replace(one, file=file.change.name) for one in found if not _misses_module(one, lines, created)]
+            errors += [replace(one, file=file.change.name) for one in without_false_errors(found, file, written)]
         return errors
 
     return await asyncio.to_thread(compare)
@@ -70,16 +68,3 @@ def new_errors(old_text: str, old: Sequence[Diagnostic], new_text: str, new: Seq
 
 def _identity(error: Diagnostic) -> tuple[str, str]:
     return error.code, _LINE_NUMBER.sub("", error.message)
-
-
-def _module_names(files: Sequence[FileReview]) -> set[str]:
-    """The names by which Python imports the modules and the packages that these changes create."""
-    created = [file.change.path for file in files if not file.change.before and file.change.path.suffix == ".py"]
-    return {path.parent.name if path.stem == "__init__" else path.stem for path in created}
-
-
-def _misses_module(error: Diagnostic, lines: Sequence[str], names: set[str]) -> bool:
-    """Whether an error is a failed import of one of these modules. Python's servers look for those on the disk only."""
-    line = "".join(lines[error.line - 1 : error.line])
-    is_import = "import" in error.code.lower() or _IMPORT.match(line)
-    return bool(is_import) and not names.isdisjoint(re.findall(r"\w+", error.message))

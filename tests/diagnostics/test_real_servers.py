@@ -3,7 +3,7 @@
 import pytest
 
 from jchatmind_tui.core.proposals import Answer
-from tests.support.actions import editing, exactly, together, writing
+from tests.support.actions import editing, exactly, moving, together, writing
 from tests.support.assistant import until
 from tests.support.language_servers import only_real
 
@@ -99,3 +99,31 @@ async def test_the_new_error_is_found_before_the_answer_and_the_old_one_is_left_
 )
 async def test_using_a_module_that_the_same_step_creates_is_no_error(check, name, files, module, text, old, new):
     assert await check(name, files, writing(module, text), editing([*files][-1], old, new)) == ()
+
+
+PACKAGE = {"pyproject.toml": "", "app/__init__.py": "name = 1\n", "app/state.py": "request = 1\n"}
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("app/new.py", "from .state import request\nfrom . import name, state\nfrom app.state import request\n"),
+        ("app/new.py", "from .state import (\n    request,\n)\nif request: from .state import request\n"),
+        ("app/new.py", "from .state import *\nprint(request)\n"),
+        ("app/sub/__init__.py", "from ..state import request\nfrom .. import name\n"),
+        ("app/sub/new.pyi", "from ..state import request\n"),
+    ],
+)
+async def test_a_new_files_relative_imports_are_no_errors(check, path, text):
+    assert await check("ty", PACKAGE, writing(path, text)) == ()
+
+
+async def test_a_moved_file_has_an_error_only_for_the_import_that_the_move_breaks(check):
+    files = PACKAGE | {"app/a.py": "from .state import request\n", "app/b.py": "from .state import request\n"}
+
+    moves = moving("app/a.py", "app/c.py"), moving("app/b.py", "app/sub/b.py")
+    edits = (editing(path, "request", "request as current") for path in ("app/c.py", "app/sub/b.py"))
+
+    errors = await check("ty", files, *moves, *edits)
+
+    assert [(error.file, error.line) for error in errors] == [("app/sub/b.py", 1)]
