@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jchatmind_tui.core.proposals import FileChange, FileState
+from jchatmind_tui.workspace.notebooks.cell_text import TextCell
 from jchatmind_tui.workspace.notebooks.notebook import Notebook
 from jchatmind_tui.workspace.notebooks.structure import problem_in
 from jchatmind_tui.workspace.review import FileReview, Review
@@ -262,3 +263,66 @@ def test_any_sources_come_back_as_they_were_written(old, new, style):
     assert file.rewritten(file.text) == data
     assert ["".join(cell["source"]) for cell in cells] == new
     assert [cell["outputs"] for cell in cells] == [[PRINTED] if index < len(old) else [] for index in range(len(new))]
+
+
+STEPS = notebook(code("load(path)", PRINTED), code('print("train")', FIGURE), code('print("eval")'))
+
+
+async def rewrite(start, put, *cells):
+    """Write STEPS anew, from a number and a source for each cell. Returns the result and the cells on the disk."""
+    file, assistant = put("a.ipynb", saved(STEPS)), start()
+    await read(assistant)
+    content = "".join(TextCell(number, "code", source).text for number, source in cells)
+    return await assistant.use("write_file", file_path="a.ipynb", content=content), cells_in(file)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [(1, "import os"), (2, "load(path)"), (3, 'print("train")')],
+        [(1, 'print("train")'), (2, 'print("eval")')],
+        [(1, 'print("train", 2)')],
+        [(1, 'print("train")'), (2, "load(path)"), (3, 'print("eval")')],
+        [(1, "import os"), (0, "load(path)"), (2, 'print("train")')],
+    ],
+)
+async def test_cells_that_are_numbered_anew_are_refused(start, put, cells):
+    result, on_disk = await rewrite(start, put, *cells)
+
+    assert "Keep each number with its source" in result.output and on_disk == STEPS["cells"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "outputs"),
+    [
+        ([(2, 'print("train")'), (0, "import os"), (1, "load(path)")], [[FIGURE], [], [PRINTED]]),
+        ([(1, "other()"), (2, 'print("train", 2)'), (3, 'print("eval", 2)')], [[PRINTED], [FIGURE], []]),
+        ([(1, 'load(path)\nprint("train")')], [[PRINTED]]),
+        ([(1, "load(path)"), (0, "load(path)")], [[PRINTED], []]),
+    ],
+)
+async def test_cells_that_keep_their_numbers_keep_their_outputs(start, put, cells, outputs):
+    _, on_disk = await rewrite(start, put, *cells)
+
+    assert [cell["outputs"] for cell in on_disk] == outputs
+
+
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [
+        ({"text/markdown": ["**7**"]}, "**7**"),
+        ({"text/latex": "$x^2$"}, "$x^2$"),
+        ({"application/json": [1]}, "[\n[out]  1\n[out] ]"),
+        (
+            {"text/html": "<style>p {}</style><tr>\n<th>a</th><td>1 &lt; 2</td></tr><tr><td>b</td></tr>"},
+            "a 1 < 2\n[out] b [HTML tags left out]",
+        ),
+        ({"text/html": "<script>draw()</script>"}, "<IPython.core.display.X object> [text/html left out]"),
+        ({"text/html": "<b>1</b>", "text/plain": "x" * 199}, "x" * 199 + "\n[out] [text/html left out]"),
+    ],
+)
+async def test_a_rich_output_shows_its_text_and_names_what_is_left_out(start, put, data, shown):
+    output = FIGURE | {"data": {"text/plain": "<IPython.core.display.X object>"} | data}
+    put("a.ipynb", saved(notebook(code("show()", output))))
+
+    assert f"show()\n[out] {shown}\n[A notebook" in await read(start())
