@@ -27,7 +27,9 @@ class PageSource(Protocol):
         """Download a page, once each of its connections is approved. Raises `ToolError`."""
 
 
-@tool(kind="fetch", aliases="fetch web_fetch fetch_page read_url open_url", subject=("url",))
+@tool(
+    kind="fetch", aliases="fetch web_fetch fetch_page read_url open_url", subject=("url",), unused_arguments=("prompt",)
+)
 async def fetch_url(pages: PageSource, limits: ToolLimits, call: ToolCall, /, url: str, offset: int = 0) -> ToolOutput:
     """Get a web page as Markdown."""
     start = max(offset, 0)

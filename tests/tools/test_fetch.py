@@ -8,6 +8,7 @@ import re
 import socket
 import ssl
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -83,7 +84,7 @@ async def test_a_page_is_markdown_with_absolute_links_and_without_scripts_or_ima
     assert result.output == "# Set_up\n\nSee [this](http://docs.test/b/c).![chart]()\n\n```\nif a < b:\n    go()\n```"
 
 
-@pytest.mark.parametrize("kind", ["application/json", "text/plain", "application/octet-stream"])
+@pytest.mark.parametrize("kind", ["application/json", "text/plain", "application/octet-stream", "application/x-python"])
 async def test_other_text_comes_as_it_is(start, web, kind):
     web.serve('{"a_b":  "<b>中</b>"}', content_type=kind)
 
@@ -100,6 +101,8 @@ async def test_other_text_comes_as_it_is(start, web, kind):
         (CHINESE.encode("gbk"), {"content_type": "text/plain; charset=nonsense"}),
         (CHINESE.encode("utf-16"), {}),
         (gzip.compress(CHINESE.encode(), mtime=0), {"content_encoding": "gzip"}),
+        (b"".join(gzip.compress(letter.encode(), mtime=0) for letter in CHINESE), {"content_encoding": "gzip"}),
+        (zlib.compress(CHINESE.encode()), {"content_encoding": "deflate"}),
     ],
 )
 async def test_a_page_reads_the_same_in_any_encoding(start, web, body, headers):
@@ -108,8 +111,9 @@ async def test_a_page_reads_the_same_in_any_encoding(start, web, body, headers):
     assert (await start().use("fetch_url", url=URL)).output == CHINESE
 
 
-async def test_a_page_whose_tags_are_never_closed_still_gives_its_text(start, web):
-    web.serve("<p>line" * 2000)
+@pytest.mark.parametrize("tag", ["<p>", "<div>"])
+async def test_a_page_whose_tags_are_never_closed_still_gives_its_text(start, web, tag):
+    web.serve(f"{tag}line" * 2000)
 
     assert (await start().use("fetch_url", url=URL)).output.split() == ["line"] * 2000
 
@@ -232,6 +236,12 @@ async def test_https_trusts_the_users_authority_and_checks_the_name(start, web, 
         ({"body": itertools.repeat(b"x" * 65536)}, "larger than 5 MB"),
         ({"body": gzip.compress(b"x" * MAX_BYTES * 4), "content_encoding": "gzip"}, "larger than 5 MB"),
         ({"body": "not gzip", "content_encoding": "gzip"}, "not valid"),
+        ({"body": gzip.compress(b"a" * 5000, mtime=0)[:-14], "content_encoding": "gzip"}, "cut off"),
+        ({"body": zlib.compress(b"a" * 5000)[:-6], "content_encoding": "deflate"}, "cut off"),
+        ({"body": b"\x08\x01\x12\x02hi", "content_type": "application/x-protobuf"}, "binary"),
+        ({"body": "gone", "content_type": "application/problem+cbor", "status": 404}, "status 404.\ngone"),
+        ({"body": b"\0", "content_type": "image/png", "status": 403}, "status 403."),
+        ({"body": "half", "content_length": "8", "status": 500}, "status 500."),
         ({"body": "x", "content_encoding": "br"}, "compressed as 'br'"),
         ({"body": "half", "content_length": "8"}, "cut off"),
         ({"body": "<h1>No such page</h1>", "status": 404}, "status 404.\n# No such page"),
@@ -282,3 +292,71 @@ async def test_a_bad_url_is_refused_before_any_question(start, url):
     result = await assistant.use("fetch_url", url=url)
 
     assert result.outcome == "failed" and "URL" in result.output and not assistant.questions
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<ul><li>one<li>two</ul>", "- one\n- two"),
+        (
+            "<table><tr><th>a|b<th>c<tr><td><code>int | None</code><td>z</table>",
+            "| a\\|b | c |\n| --- | --- |\n| `int \\| None` | z |",
+        ),
+        ("2<sup>10</sup> x<sub>i+1</sub> <code>2<sup>n</sup></code> a | b<sup></sup>", "2^10 x_(i+1) `2^n` a | b"),
+    ],
+)
+async def test_a_page_reads_as_a_browser_shows_it(start, web, html, markdown):
+    web.serve(html)
+
+    assert (await start().use("fetch_url", url=URL)).output == markdown
+
+
+async def test_an_empty_script_tag_does_not_swallow_an_xhtml_page(start, web):
+    web.serve("<html><script src='a.js'/><p>page</p></html>", content_type="application/xhtml+xml")
+
+    assert (await start().use("fetch_url", url=URL)).output == "page"
+
+
+@pytest.mark.parametrize(
+    ("rule", "host", "outcome"),
+    [
+        ("net:localhost", "localhost", "denied"),
+        ("net:LOCALHOST.", "127.0.0.1", "denied"),
+        ("net:127.0.0.1", "localhost", "denied"),
+        ("net:::1", "localhost", "denied"),
+        ("net:localhost", "inside.test", "denied"),
+        ("net:*.localhost", "app.localhost", "denied"),
+        ("net:app.localhost", "localhost", "ok"),
+        ("net:*", "localhost", "ok"),
+    ],
+)
+async def test_a_deny_rule_that_names_loopback_wins_over_an_allowed_port(start, web, rule, host, outcome):
+    web.addresses["inside.test"] = "127.0.0.1"
+    assistant = start(allow=(f"port:{web.server_port}",), deny=(rule,))
+
+    result = await assistant.use("fetch_url", url=f"http://{host}:{web.server_port}/")
+
+    assert result.outcome == outcome
+    assert outcome == "ok" or (f"`{rule}`" in result.output and not web.requests)
+
+
+async def test_loopback_with_no_scheme_is_http_and_https_to_it_says_what_to_do(start, web):
+    address = f"localhost:{web.server_port}/?next=http://a"
+
+    assert (await start().use("fetch_url", url=address)).output == "page"
+    with socket.create_server(("127.0.0.1", 0)) as plain:
+
+        def refuse():
+            with plain.accept()[0] as client:
+                client.recv(65536)
+                client.sendall(b"HTTP/1.1 400 Bad Request\r\n\r\n")
+
+        threading.Thread(target=refuse, daemon=True).start()
+        result = await start().use("fetch_url", url=f"https://127.0.0.1:{plain.getsockname()[1]}/")
+    assert "begin the URL with http://" in result.output
+
+
+async def test_another_assistants_fetch_works_and_its_prompt_is_ignored(start):
+    result = await start().use("WebFetch", url=URL, prompt="Sum it up")
+
+    assert result.output == "page\n[Ignored, since fetch_url does not take them: prompt]"

@@ -1,6 +1,7 @@
 """Fetching pages for `fetch_url`. Each connection is decided on and recorded as a command's would be."""
 
 import asyncio
+import contextlib
 import ssl
 from collections import defaultdict
 from collections.abc import Callable
@@ -44,9 +45,12 @@ class PageFetcher:
         """Download a page, once each of its connections is approved. Raises `ToolError`."""
         first = parse_url(url.strip())
         last, response = await self._follow_redirects(call, first)
-        text = await text_of_page(response, str(last))
         if response.status >= 300:
+            text = ""
+            with contextlib.suppress(ToolError):
+                text = await text_of_page(response, str(last))
             raise ToolError(f"{last} answered with the status {response.status}.\n{text[:_MAX_ERROR_CHARACTERS]}")
+        text = await text_of_page(response, str(last))
         self._pages.pop(str(first), None)
         page = self._pages[str(first)] = Page(text, "" if last == first else str(last))
         if len(self._pages) > _MAX_PAGES_KEPT:
@@ -73,6 +77,8 @@ class PageFetcher:
             reason = f"It did not arrive within {MAX_SECONDS} seconds."
         except ssl.SSLCertVerificationError as error:
             reason = f"Its certificate is not trusted ({error.verify_message}). {ADVICE['certificate']}"
+        except ssl.SSLError:
+            reason = "No secure connection could be made. If the server has no HTTPS, begin the URL with http://."
         except OSError as error:
             reason = f"The connection failed: {error.strerror or error}"
         except (ToolError, SetupError) as error:

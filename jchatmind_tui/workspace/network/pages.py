@@ -25,7 +25,7 @@ _SUPERSETS = {
 async def text_of_page(response: Response, url: str) -> str:
     """A web page as Markdown, and any other text as it is. Raises `ToolError`."""
     text = await asyncio.to_thread(_decoded, response)
-    return await _markdown(text, url) if response.media_type in _HTML_TYPES else text
+    return await _markdown(text, url, response.media_type) if response.media_type in _HTML_TYPES else text
 
 
 def _decoded(response: Response) -> str:
@@ -40,10 +40,10 @@ def _decoded(response: Response) -> str:
         return decode(response.body, errors="replace").text
 
 
-async def _markdown(html: str, url: str) -> str:
+async def _markdown(html: str, url: str, media_type: str) -> str:
     """Convert in another process. The parser takes minutes on some malformed pages, and a thread cannot be stopped."""
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", _CONVERTER, url, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
+        sys.executable, "-P", _CONVERTER, url, media_type, stdin=PIPE, stdout=PIPE, stderr=DEVNULL
     )
     try:
         async with asyncio.timeout(MAX_CONVERSION_SECONDS):

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate, DeniedError
+from jchatmind_tui.agent.calls.policy import DENIED
 from jchatmind_tui.config.proxies import is_loopback
 from jchatmind_tui.core.events import ConnectionTried
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Connection
-from jchatmind_tui.core.rules import NET, PORT, normal_host, rules_for, values_of
+from jchatmind_tui.core.rules import NET, PORT, covers_connection, normal_host, rules_for, values_of
 from jchatmind_tui.workspace.network import proxy
 from jchatmind_tui.workspace.network.proxy import Destination, RefusedConnectionError, Route
 from jchatmind_tui.workspace.network.streams import Listener, NewSocket, Streams, connect_to_loopback, join
@@ -86,9 +87,10 @@ class ConnectionGate:
         host, port, _ = destination
         connection = Connection(host, port, url or self._command, is_fetch=bool(url))
         if is_loopback(f"//{destination.authority}"):
+            self._check_loopback(connection)
             await self._admit(replace(connection, host=""))
             return Route(await connect_to_loopback(socket.socket, port))
-        check = partial(self._check_address, port=port)
+        check = partial(self._check_address, connection=connection)
         if address := dialing.address_of(host):
             check(address)
         # Before the name is resolved, since a query could carry data out.
@@ -113,11 +115,25 @@ class ConnectionGate:
         if self._refusals[rule]:
             raise RefusedConnectionError(self._refusals[rule])
 
-    def _check_address(self, address: "Address", port: int) -> None:
+    def _check_loopback(self, connection: Connection) -> None:
+        """Refuse a fetch from loopback if a `net:` deny rule names it, by any of its names. `net:*` names none."""
+        if not connection.is_fetch:
+            return
+        for pattern in values_of(self._gate.policy.permissions.denied, NET):
+            host = normal_host(pattern)
+            is_subdomain = host.endswith(".localhost")
+            names_loopback = is_loopback(f"//{Destination(host, connection.port).authority}")
+            if names_loopback and (not is_subdomain or covers_connection(NET + pattern, connection)):
+                raise RefusedConnectionError(DENIED.format(NET + pattern))
+
+    def _check_address(self, address: "Address", connection: Connection) -> None:
         """Refuse an address that a deny rule covers, or that is this machine's or link-local and was not granted."""
         from jchatmind_tui.workspace.network.dialing import is_link_local, is_this_machine
 
         policy = self._gate.policy
+        port = connection.port
+        if address.is_loopback or address.is_unspecified:
+            self._check_loopback(connection)
         is_own = is_this_machine(address)
         rule = policy.rule_against(Connection(str(address), port))
         if is_own and not rule:
