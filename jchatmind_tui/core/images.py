@@ -4,6 +4,8 @@ import io
 import warnings
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.messages import Image
 from jchatmind_tui.core.proposals import digest_of
@@ -72,6 +74,7 @@ def prepare_bitmap(bitmap: "Bitmap", name: str) -> Image:
     _load(bitmap, name)
     kind = "JPEG" if bitmap.format in ("JPEG", "MPO") else "PNG"
     ImageOps.exif_transpose(bitmap, in_place=True)
+    width, height = bitmap.size
     bitmap = _in_8_bit_colour(bitmap)
     bitmap.thumbnail((MAX_EDGE, MAX_EDGE), Resampling.LANCZOS)
     bitmap = _opaque(bitmap)
@@ -83,7 +86,8 @@ def prepare_bitmap(bitmap: "Bitmap", name: str) -> Image:
             bitmap.thumbnail((edge, edge), Resampling.LANCZOS)
         kind = "JPEG"
         data = _encoded(bitmap, kind)
-    return _image(data, kind, bitmap, name)
+    image = _image(data, kind, bitmap, name)
+    return image if bitmap.size == (width, height) else replace(image, original_width=width, original_height=height)
 
 
 def open_bitmap(data: bytes) -> "Bitmap":

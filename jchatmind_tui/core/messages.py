@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import DecodeError, Struct, field, json
 
 Json = dict[str, Any]
+_MIN_READABLE_SCALE = 0.4
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -37,6 +38,17 @@ class Image(Value, frozen=True):
     digest: str = ""
     name: str = ""
     """Where it came from: a file, a tool or the clipboard."""
+    original_width: int = 0
+    original_height: int = 0
+    """The size before it was scaled down. Both are 0 if it was not."""
+
+    @property
+    def scaling_warning(self) -> str:
+        """Says that the picture was scaled down so far that ordinary text in it is lost. Empty if it was not."""
+        if max(self.width, self.height) >= _MIN_READABLE_SCALE * max(self.original_width, self.original_height):
+            return ""
+        original = f"{self.original_width}×{self.original_height}"
+        return f"Scaled down from {original}, so its text may be unreadable. Crop it to the part that matters."
 
     @property
     def short_id(self) -> str:

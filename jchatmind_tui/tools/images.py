@@ -32,4 +32,5 @@ def load_users_image(written: str | os.PathLike[str]) -> Image:
 def read_image(path: Path, name: str) -> ToolOutput:
     """What read_file returns for a picture."""
     image = load_image(path, name)
-    return ToolOutput((image,), f"{image.width}×{image.height}")
+    size = f"{image.width}×{image.height}"
+    return ToolOutput((image,), f"{size}. {image.scaling_warning}" if image.scaling_warning else size)

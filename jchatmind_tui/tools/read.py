@@ -30,7 +30,10 @@ _MAX_STREAMED_LINE = 1 << 20
 
 @tool(
     kind="read",
-    aliases="read open open_file cat view view_file get_file read_text_file show_file file_read 读取文件",
+    aliases=(
+        "read open open_file cat view view_file get_file read_text_file show_file file_read 读取文件 "
+        "view_image read_image"
+    ),
     file_argument="file_path",
     example=ToolExample("I must see the file first.", {"file_path": "main.py"}),
 )

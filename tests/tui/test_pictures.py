@@ -153,3 +153,16 @@ async def test_the_inspector_shows_a_note_in_the_place_of_base64(start, server, 
 
     assert "characters of base64]" in text and len(text) < 20_000
     assert any(span.text == "[Image]" for block in as_messages(text) for line in block.draw(80) for span in line)
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 14000), (14000, 100)])
+async def test_the_preview_says_when_a_picture_was_scaled_too_far_to_read(app, server, shot, width, height):
+    shot.write_bytes(picture(size=(width, height)))
+    server.will(says("Too small."))
+    async with app(size=(80, 24)) as user:
+        await user.paste(shlex.quote(str(shot)))
+        await user.sees("▣")
+        await user.talk(("Read it", "Too small."))
+
+        await user.sees("Scaled down from")
+        assert f"{width}×{height}" in user.text and "Crop" in user.text

@@ -49,11 +49,14 @@ def unseen(prompt: Prompt) -> Prompt:
 
 
 def with_bytes(prompt: Prompt, store: Images) -> Prompt:
-    """The prompt with the bytes of its pictures. This reads the store, so call it in a thread."""
+    """The prompt with the bytes of its pictures, and their warnings. This reads the store, so call it in a thread."""
 
-    def load(image: Image) -> Part:
+    def load(image: Image) -> Content:
         data = store.data(image.digest)
-        return replace(image, data=data) if data else _left_out(image)
+        if not data:
+            return _left_out(image)
+        loaded = replace(image, data=data)
+        return (loaded, f"[{image.name}: {image.scaling_warning}]") if image.scaling_warning else (loaded,)
 
     return replace(prompt, messages=tuple(_replace_pictures(message, load) for message in prompt.messages))
 
@@ -66,8 +69,10 @@ def _left_out(image: Image) -> str:
     return f"[The picture {image.name} was left out to save room. Read it or ask for it again if you need it.]"
 
 
-def _replace_pictures(message: Message, change: Callable[[Image], Part]) -> Message:
+def _replace_pictures(message: Message, change: Callable[[Image], Content]) -> Message:
     if isinstance(message, AssistantMessage) or not images_in(message.content):
         return message
-    parts = (change(part) if isinstance(part, Image) else part for part in parts_of(message.content))
+    parts: list[Part] = []
+    for part in parts_of(message.content):
+        parts += parts_of(change(part)) if isinstance(part, Image) else [part]
     return replace(message, content=tuple(parts))

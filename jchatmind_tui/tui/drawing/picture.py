@@ -10,9 +10,10 @@ from rich.style import Style
 from textual.strip import Strip
 
 from jchatmind_tui.core.images import open_bitmap, prepare_image
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import Image
 from jchatmind_tui.tui.drawing.blocks import Block, printable, to_strip
-from jchatmind_tui.tui.drawing.lines import Line, Span, clipped
+from jchatmind_tui.tui.drawing.lines import Line, Span, clipped, hanging, wrapped
 from jchatmind_tui.tui.theme import Palette
 
 T = TypeVar("T")
@@ -72,8 +73,11 @@ class PictureBlock(Block):
         name = Span(f"  {printable(' '.join(self._image.name.split()))}")
         size = Span(f"  {self._image.width}×{self._image.height}", "muted")
         caption: list[Line] = [[name], [size]] if rows > 1 else [[name, size]]
-        caption += [[]] * (rows - len(caption))
         room = max(0, width - _INDENT - columns)
+        if warning := self._image.scaling_warning:
+            caption += hanging([Span("  ")], wrapped([Span(tr(warning), "warning")], room - 2))
+        caption += [[]] * (rows - len(caption))
+        picture = picture + [to_strip([], columns, palette)] * (len(caption) - rows)
         margin = to_strip([], _INDENT, palette)
         return [
             Strip.join([margin, row, to_strip(clipped(words, room), room, palette)]).adjust_cell_length(width)

@@ -2,6 +2,8 @@
 
 import base64
 import contextlib
+import json
+import re
 import sqlite3
 
 import pytest
@@ -206,3 +208,21 @@ async def test_past_twenty_pictures_the_oldest_of_tools_go_in_one_move(start, se
     assert [len(sent_in(request)) for request in server.requests] == [*range(1, 21), 10, 11, 12]
     assert sent_in(server.requests[-1])[0] == picture("blue")
     assert len({result.output for result in assistant.events(CallFinished)}) == 22
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "anthropic"])
+async def test_the_model_is_told_of_each_picture_that_was_scaled_too_far_to_read(start, server, put, api):
+    put("tall.png", picture(size=(128, 14000)))
+    put("retina.png", picture(size=(2880, 180)))
+    server.will(step(call("view_image", path="tall.png"), call("view_image", path="retina.png")), says("Seen."))
+    assistant = start(api=api)
+
+    await assistant.turn(attach(assistant, picture(size=(9000, 100))))
+
+    sent = json.dumps(server.requests[-1].body, ensure_ascii=False)
+    assert re.findall(r"\[(\S+): Scaled down from (\S+),", sent) == [
+        ("shot.png", "9000×100"),
+        ("tall.png", "128×14000"),
+    ]
+    tall, retina = sorted(result.summary for result in assistant.events(CallFinished))
+    assert "from 128×14000" in tall and "Crop it" in tall and retina == "1568×98"
