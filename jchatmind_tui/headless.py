@@ -103,6 +103,9 @@ async def _run(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, session.interrupt)
     async with aclosing(session):
+        for image in request.images:
+            if image.scaling_warning:
+                _print_stderr(f"! {image.name}: {tr(image.scaling_warning)}")
         prompt = runtime.log.images.attach(request.images, request.prompt)
         result = await session.submit(MixedMessage(prompt, request.piped)).result()
 

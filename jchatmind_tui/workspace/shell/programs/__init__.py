@@ -1,4 +1,4 @@
-"""Small programs that the sandbox starts with `python -I -S`. They use only the standard library, to start fast."""
+"""Small programs that the sandbox and `search` start with `python -I -S`, so that they start fast."""
 
 import os
 import sys
