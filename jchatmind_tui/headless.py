@@ -56,6 +56,7 @@ EXIT_STATUS: dict[TurnOutcome, int] = {
     "loop": 3,
     "cost_limit": 3,
     "time_limit": 3,
+    "hook": 3,
     "needs_approval": 4,
     "interrupted": 130,
 }

@@ -111,5 +111,7 @@ class TurnReport:
             calls[e.call_id]: e.summary for e in self.events if isinstance(e, CallFinished) and e.call_id in calls
         }
         found = "\n".join(f"- {call}: {summary}" for call, summary in list(results.items())[-_MAX_LISTED_CALLS:])
+        if outcome == "hook" and not self.replies:
+            return Noticed("stopped_before_start", in_trace_only=True)
         files = ", ".join(self.changed_files + self.beyond_undo) or "none"
         return Noticed(f"stopped_{outcome}", {"steps": len(self.replies), "files": files, "calls": found or "none"})

@@ -11,7 +11,7 @@ from jchatmind_tui.changes.comparison import compare
 from jchatmind_tui.changes.records import MAX_FILES_WITH_LINE_COUNTS, priority_of, summarize_change
 from jchatmind_tui.changes.snapshot import Snapshot, Snapshotter
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.events import CallStarted, FilesChanged, StoredChange
+from jchatmind_tui.core.events import CallStarted, Changer, FilesChanged, StoredChange
 from jchatmind_tui.core.threads import OnProgress, StoppedError, run_in_thread
 from jchatmind_tui.store.contents import ContentGoneError, Contents, Priority
 from jchatmind_tui.store.conversation import AgentLog, Conversation
@@ -50,7 +50,7 @@ class ChangeRecorder:
         self._pulse()
         return before
 
-    async def end(self, before: Snapshot, call_id: str) -> FilesChanged | None:
+    async def end(self, before: Snapshot, call_id: str, by: Changer = "command") -> FilesChanged | None:
         """Record what changed, if anything did. This cannot be stopped, since undo would then miss the changes."""
 
         def find_changes(on_progress: OnProgress) -> FilesChanged | None:
@@ -61,7 +61,7 @@ class ChangeRecorder:
             after = self._snapshotter.after(before, without_stopping)
             event = _event_for(self._boundary, self._contents, call_id, before=before, after=after)
             if event:
-                event = replace(event, files=_with_line_counts(event.files, self._contents, self._encoding))
+                event = replace(event, by=by, files=_with_line_counts(event.files, self._contents, self._encoding))
             self._contents.trim()
             return event
 

@@ -7,11 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from jchatmind_tui.config.claude import claude_settings
 from jchatmind_tui.config.folders import PROJECT_FOLDER, config_folder
-from jchatmind_tui.config.layers import ABOUT_ONE_MODEL, Layer, gather, merge
+from jchatmind_tui.config.layers import ABOUT_ONE_MODEL, Layer, claude_layers, gather, merge
+from jchatmind_tui.config.mcp import MCP_FILE
 from jchatmind_tui.config.presets import presets
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.config.trust import TrustQuestion, question_about
+from jchatmind_tui.config.trust import TrustQuestion, question_about, question_about_claude
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.messages import Json
@@ -38,6 +40,18 @@ class Launch(Struct, frozen=True):
         question = question_about(self.root, own, tool_files)
         return None if question.was_granted() else question
 
+    def claude_question(self) -> TrustQuestion | None:
+        """The question to ask before the project's Claude Code settings allow or run anything. None if not needed.
+
+        It is apart from `trust_question`, so that a teammate's new hook does not cost the project its other settings.
+        """
+        question = None if self.trust else question_about_claude(self.root, claude_settings(self.root))
+        return None if question is None or question.was_granted() else question
+
+    def trust_questions(self) -> list[TrustQuestion]:
+        """All that the user has not yet trusted in this project."""
+        return [question for question in (self.trust_question(), self.claude_question()) if question]
+
     def folder_warning(self) -> str:
         """A warning if the project folder is the home folder or holds it. Otherwise empty."""
         is_broad = Path.home().resolve().is_relative_to(self.root)
@@ -45,9 +59,18 @@ class Launch(Struct, frozen=True):
 
     def warnings(self) -> str:
         """The startup warnings, one on each line, for a front end that cannot ask for trust."""
-        question = self.trust_question()
-        ignored = describe_notice(Noticed("untrusted", {"files": ", ".join(question.files)})) if question else ""
-        return "\n".join(filter(None, [self.folder_warning(), ignored]))
+        return "\n".join(filter(None, [self.folder_warning(), self.trust_warning(), *self.rule_warnings()]))
+
+    def trust_warning(self) -> str:
+        """A warning if some of the project's settings are not used, for lack of trust. Otherwise empty."""
+        files = [file for question in self.trust_questions() for file in question.files]
+        return describe_notice(Noticed("untrusted", {"files": ", ".join(files)})) if files else ""
+
+    def rule_warnings(self) -> list[str]:
+        """A warning for each thing in Claude Code's settings that should forbid something, and cannot be used."""
+        items = (item for file in claude_settings(self.root) for item in file.warnings)
+        notices = (Noticed("not_used", {"name": one.name, "file": one.file, "reason": one.problem}) for one in items)
+        return [describe_notice(notice) for notice in notices]
 
     def tool_files(self) -> list[Path]:
         """The user's custom tool files, followed by the project's if the project is trusted."""
@@ -56,7 +79,7 @@ class Launch(Struct, frozen=True):
 
     def settings(self) -> Settings:
         """The merged settings. The project's own settings are included only if it is trusted."""
-        return merge(self._layers())
+        return self._merged(self.layers())
 
     def settings_with_a_model(self) -> Settings:
         """The merged settings, for a front end that cannot ask for a model. Raises if none is named."""
@@ -73,12 +96,21 @@ class Launch(Struct, frozen=True):
         values: Json = {"local": True} if first == "local" else {"provider": first}
         values |= {"model": model.strip()} if model else {}
         # In a layer with no provider, the model settings are for the previous model, so they are dropped.
-        others = [layer if "provider" in layer.values else layer.without(*ABOUT_ONE_MODEL) for layer in self._layers()]
-        return merge([Layer("the choice of model", values), *others])
+        others = [layer if "provider" in layer.values else layer.without(*ABOUT_ONE_MODEL) for layer in self.layers()]
+        return self._merged([Layer("the choice of model", values), *others])
 
-    def _layers(self) -> list[Layer]:
+    def layers(self) -> list[Layer]:
+        """Each source of settings that is in use, the strongest first."""
         layers = gather(self.root, self.flags, self.environment, with_project=self.trust_question() is None)
+        layers += claude_layers(claude_settings(self.root), with_project=self.claude_question() is None)
         return [*layers, Layer("the defaults", self.defaults)]
+
+    def _merged(self, layers: list[Layer]) -> Settings:
+        settings = merge(layers)
+        turned_off = {name for file in claude_settings(self.root) for name in file.disabled_servers}
+        from_mcp_file = {name for one in layers if one.source == MCP_FILE for name in one.values.get("mcp_servers", ())}
+        servers = {name: settings.mcp_servers[name] | {"disabled": True} for name in turned_off & from_mcp_file}
+        return replace(settings, mcp_servers=settings.mcp_servers | servers)
 
 
 def _tool_files_in(folder: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from jchatmind_tui.config.claude import ClaudeSettings
 from jchatmind_tui.config.files import read_text, read_toml, validated
 from jchatmind_tui.config.folders import PROJECT_FOLDER
 from jchatmind_tui.config.mcp import MCP_FILE, read_servers
@@ -29,7 +30,8 @@ ABOUT_ONE_MODEL = (
     "model_profile",
 )
 _ABOUT_ONE_SERVER = ("provider", "local", "base_url", *ABOUT_ONE_MODEL)
-_CONCATENATED = ("add_dirs", "document_dirs", "allow", "deny", "sandbox_read", "sandbox_write")
+_CONCATENATED = ("add_dirs", "document_dirs", "allow", "ask", "deny", "hooks", "sandbox_read", "sandbox_write")
+_RESTRICTIONS = ("ask", "deny")
 _USER_ONLY = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
 
 
@@ -69,7 +71,7 @@ def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_proj
     layers = [
         Layer("the command line", flags),
         *variables("JCHAT_"),
-        *(_project_layer(root, *file) for file in _PROJECT_FILES.items() if with_project),
+        *((_project_layer(root, *file) for file in _PROJECT_FILES.items()) if with_project else [_restrictions(root)]),
         *(Layer(str(user_config()), values) for values in (*project_overrides, user)),
     ]
     if not any(layer.names_a_model for layer in layers):
@@ -111,6 +113,29 @@ def _project_layer(root: Path, name: str, read: Callable[[Path], Json]) -> Layer
         return Layer(name, read(root / name), in_project=True)
     except SetupError as error:
         return Layer(name, {}, in_project=True, error=str(error))
+
+
+def _restrictions(root: Path) -> Layer:
+    """The `deny` and `ask` rules of a project that is not trusted. They can only take away, so they need no trust."""
+    values = _project_layer(root, PROJECT_CONFIG, _read_project_config).values
+    return Layer(PROJECT_CONFIG, {name: values[name] for name in _RESTRICTIONS if name in values})
+
+
+def claude_layers(files: list[ClaudeSettings], *, with_project: bool) -> list[Layer]:
+    """The layers from Claude Code's settings files. Unless `with_project`, a project's files can only restrict."""
+    trusted = [file for file in files if with_project or not file.in_project]
+    has_hooks = not any(file.disables_hooks for file in trusted)
+    layers = []
+    for file in files:
+        values: Json = {name: file.rules[name] for name in _RESTRICTIONS}
+        if file in trusted:
+            values |= {
+                "allow": file.rules["allow"],
+                "add_dirs": file.add_dirs,
+                "hooks": file.hooks if has_hooks else [],
+            }
+        layers.append(Layer(file.name, {name: value for name, value in values.items() if value}))
+    return layers
 
 
 def _read_project_config(path: Path) -> Json:

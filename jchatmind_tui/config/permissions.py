@@ -10,11 +10,15 @@ from jchatmind_tui.config.folders import data_folder
 class Permissions:
     """The permission rules for one project, both saved and given at startup."""
 
-    def __init__(self, root: Path, given: Iterable[str] = (), denied: Iterable[str] = ()) -> None:
+    def __init__(
+        self, root: Path, given: Iterable[str] = (), denied: Iterable[str] = (), asked: Iterable[str] = ()
+    ) -> None:
         self.given = list(given)
         """The rules from the settings and the command line."""
         self.denied = list(denied)
         """The deny rules. They come only from the settings and the command line."""
+        self.asked = list(asked)
+        """The rules for what is asked about in every mode."""
         self._key = str(root)
         self._path = data_folder() / "permissions.toml"
 

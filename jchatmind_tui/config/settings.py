@@ -7,6 +7,7 @@ from msgspec import Meta, Struct, ValidationError, convert, field
 
 from jchatmind_tui.config.files import update_toml
 from jchatmind_tui.config.folders import config_folder
+from jchatmind_tui.config.hooks import HookSetting
 from jchatmind_tui.config.model_profile import ModelProfile
 from jchatmind_tui.config.presets import Api
 from jchatmind_tui.core.messages import Json
@@ -48,6 +49,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     explore_model: str = ""
     execute_model: str = ""
     embedding_model: str = ""
+    model_aliases: dict[str, str] = field(default_factory=dict)
     base_url: str = ""
     api: Api | None = None
     api_key: str = ""
@@ -74,7 +76,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     document_dirs: tuple[str, ...] = ()
     mcp_servers: dict[str, Json] = field(default_factory=dict)
     allow: tuple[str, ...] = ()
+    ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+    hooks: tuple[HookSetting, ...] = ()
     check_command: str = ""
     language_servers: dict[str, LanguageServerSetting] = field(default_factory=dict)
     encoding: str = ""
@@ -96,9 +100,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "a".encode(self.encoding or "utf-8")
         except LookupError:
             raise ValueError(f"There is no encoding {self.encoding!r}, such as gbk or big5 - at `$.encoding`") from None
-        for setting, rules in (("allow", self.allow), ("deny", self.deny)):
+        for setting, rules in (("allow", self.allow), ("ask", self.ask), ("deny", self.deny)):
             for rule in rules:
-                if problem := problem_with(rule, is_deny=setting == "deny"):
+                if problem := problem_with(rule, is_deny=setting != "allow"):
                     raise ValueError(f"{problem} - at `$.{setting}`")
         try:
             convert(self.model_profile, ModelProfile)

@@ -7,10 +7,12 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert
 
+from jchatmind_tui.config.claude import ClaudeSettings
 from jchatmind_tui.config.files import read_text, read_toml, update_toml
-from jchatmind_tui.config.folders import data_folder
+from jchatmind_tui.config.folders import CLAUDE_FOLDER, data_folder
+from jchatmind_tui.config.hooks import HookSetting, scripts_of
 from jchatmind_tui.config.layers import Layer, servers_of
 from jchatmind_tui.config.mcp import ServerConfig, server_config
 from jchatmind_tui.config.own_files import open_file
@@ -21,7 +23,13 @@ from jchatmind_tui.core.text import visible
 
 _HOST_OR_VARIABLE = re.compile(r"""https?://(?:[^/@\s"']*@)?([\w.-]+)|(?:environ\[|environ\.get\(|getenv\()["'](\w+)""")
 _MAX_MENTIONS = 8
-_FIXED_EFFECTS = {
+_EFFECTS = {
+    "base_url": "Send your messages, your files and the API key in use to {}",
+    "provider": "Send your messages and your files to the provider {}",
+    "model": "Use the model {}",
+    "embedding_model": "Send your files and your conversations to the embedding model {}",
+    "api_key_variable": "Send the value of your variable {} as the API key",
+    "check_command": "Run this command after changes, asking as for any other: {}",
     "api_key": "Use an API key of its own",
     "mcp_servers": "Name MCP servers, which a profile cannot start",
 }
@@ -40,12 +48,12 @@ class TrustQuestion(Struct, frozen=True):
     """What the settings would do. Trust lasts for as long as this stays the same."""
     digests: tuple[str, ...] = ()
     """Hashes of content that the trust also covers, but that is too long or too secret to show."""
-    program: str = ""
-    """The language server that is asked about. Empty for the project's settings."""
+    topic: str = ""
+    """Tells this question from others about the same project. Empty for the project's own settings."""
 
     @property
     def _key(self) -> str:
-        return f"{self.root} runs {self.program}" if self.program else str(self.root)
+        return f"{self.root} {self.topic}" if self.topic else str(self.root)
 
     @property
     def _fingerprint(self) -> str:
@@ -73,17 +81,54 @@ def question_about(root: Path, own: list[Layer], tool_files: list[Path]) -> Trus
         *(_tool_effect(name, path) for name, path in tools.items()),
         *(f"Stop the start until this is corrected: {layer.error}" for layer in own if layer.error),
     ]
-    digests = [_file_digest(path) for path in tool_files]
+    profiles = values.get("profiles", {}).values()
+    hooks = [hook for source in (values, *profiles) for hook in source.get("hooks", ())]
+    digests = [_file_digest(path) for path in (*tool_files, *_scripts_run_by(hooks, root))]
     if servers:
         digests.append(digest_of(json.dumps(servers, sort_keys=True, default=str).encode()))
     files = dict.fromkeys([*(layer.source for layer in own), *tools])
     return TrustQuestion(root, tuple(map(_plain, files)), tuple(map(_plain, effects)), tuple(digests))
 
 
+def question_about_claude(root: Path, files: list[ClaudeSettings]) -> TrustQuestion | None:
+    """Build the question about what a project's Claude Code settings allow and run. None if they do neither."""
+    own = [
+        file
+        for file in files
+        if file.in_project and (file.rules["allow"] or file.hooks or file.add_dirs or file.disables_hooks)
+    ]
+    if not own:
+        return None
+    hooks = [hook for file in own for hook in file.hooks]
+    effects = [_hook_effect(hook) for hook in hooks]
+    if allowed := [rule for file in own for rule in file.rules["allow"]]:
+        effects.append(f"Allow without asking you: {', '.join(allowed)}")
+    effects += [_effect("add_dirs", file.add_dirs) for file in own if file.add_dirs]
+    if any(file.disables_hooks for file in own):
+        effects.append("Turn off all of Claude Code's hooks, also your own")
+    digests = [_file_digest(path) for path in _scripts_run_by(hooks, root)]
+    digests.append(digest_of(json.dumps(hooks, sort_keys=True).encode()))
+    names = tuple(file.name for file in own)
+    return TrustQuestion(root, names, tuple(map(_plain, effects)), tuple(digests), topic=f"uses {CLAUDE_FOLDER}")
+
+
+def _hook_effect(hook: Json) -> str:
+    when = f"{hook.get('event')} {hook.get('matcher', '')}".strip()
+    return f"Run this outside the sandbox, at {when}: {hook.get('command')}"
+
+
+def _scripts_run_by(hooks: list[Json], root: Path) -> list[Path]:
+    """The project's scripts that these hooks name. Hooks that are written wrongly run nothing."""
+    try:
+        return scripts_of(convert(hooks, list[HookSetting], strict=False), root)
+    except ValidationError:
+        return []
+
+
 def question_about_program(root: Path, command: list[str]) -> TrustQuestion:
     """Build the question whether a language server may run outside the sandbox. The trust ends if its file changes."""
     effect = f"Run the language server {shlex.join(command)} outside the sandbox"
-    return TrustQuestion(root, (), (_plain(effect),), (_file_digest(Path(command[0])),), program=command[0])
+    return TrustQuestion(root, (), (_plain(effect),), (_file_digest(Path(command[0])),), topic=f"runs {command[0]}")
 
 
 def _plain(text: str) -> str:
@@ -144,29 +189,19 @@ def _file_digest(path: Path) -> str:
 
 def _effect(name: str, value: object) -> str:
     match name, value:
-        case "base_url", _:
-            return f"Send your messages, your files and the API key in use to {value}"
-        case "provider", _:
-            return f"Send your messages and your files to the provider {value}"
         case "profiles", dict(profiles):
             shown = (f"{n} ({'; '.join(_effect(*setting) for setting in p.items())})" for n, p in profiles.items())
             return f"Define the profiles {', '.join(shown)}"
-        case "api_key_variable", _:
-            return f"Send the value of your variable {value} as the API key"
         case "headers", dict(headers):
             return f"Send these headers with each request: {', '.join(headers)}"
-        case "model", _:
-            return f"Use the model {value}"
+        case "hooks", list(hooks):
+            return "; ".join(_hook_effect(hook) for hook in hooks if isinstance(hook, dict))
         case "add_dirs", list(folders):
             return f"Let the tools into {', '.join(folders)}"
         case "document_dirs", list(folders):
             return f"Index the documents in {', '.join(map(str, folders))}, and show the model passages from them"
-        case "embedding_model", _:
-            return f"Send your files and your conversations to the embedding model {value}"
-        case _ if name in _FIXED_EFFECTS:
-            return _FIXED_EFFECTS[name]
-        case "check_command", _:
-            return f"Run this command after changes, asking as for any other: {value}"
+        case _ if name in _EFFECTS:
+            return _EFFECTS[name].format(value)
         case "language_servers", dict(servers):
             commands = (shlex.join(map(str, server.get("command", [name]))) for name, server in servers.items())
             return f"Use these language servers: {'; '.join(commands)}"

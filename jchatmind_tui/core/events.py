@@ -18,13 +18,22 @@ MAIN_AGENT = "main"
 """The name of the main agent. A subagent is named by the id of the call that started it."""
 
 Purpose = Literal["step", "warm-up", "summary"]
-Changer = Literal["model", "review", "command", "undo", "redo"]
+Changer = Literal["model", "review", "command", "hook", "undo", "redo"]
 ChangeKind = Literal["created", "edited", "deleted", "unknown"]
 LossReason = Literal[
     "too_large", "no_room", "ignored", "secret", "git", "unreadable", "moved_in", "unwatched", "permissions", "job"
 ]
 TurnOutcome = Literal[
-    "answered", "needs_approval", "failed", "step_limit", "loop", "cost_limit", "time_limit", "too_long", "interrupted"
+    "answered",
+    "needs_approval",
+    "failed",
+    "step_limit",
+    "loop",
+    "cost_limit",
+    "time_limit",
+    "too_long",
+    "interrupted",
+    "hook",
 ]
 FailureKind = Literal[
     "auth",
@@ -261,6 +270,18 @@ class ConnectionTried(StoredEvent, frozen=True):
     reason: str = ""
 
 
+class HookRan(StoredEvent, frozen=True):
+    """One of the user's hooks ran."""
+
+    when: str
+    """The hook's event, such as `PreToolUse`."""
+    command: str
+    outcome: Literal["ok", "denied", "failed"]
+    summary: str
+    output: str = ""
+    seconds: float = 0.0
+
+
 class Rewound(StoredEvent, frozen=True):
     """The conversation goes on from just before the entry with this id."""
 
@@ -359,6 +380,7 @@ Event = (
     | ProposalChecked
     | FilesChanged
     | ConnectionTried
+    | HookRan
     | CallFinished
     | Noticed
     | MessagesWithdrawn

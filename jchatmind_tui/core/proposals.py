@@ -171,6 +171,7 @@ class ExternalCall(Value, frozen=True):
     tool_name: str
     arguments: str
     source: str
+    """The tool's file or server. Empty for a built-in tool that a rule or a hook asks about."""
 
 
 Proposal = Changes | SecretRead | Command | Connection | MemoryChange | ExternalCall

@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from jchatmind_tui.core.claude_names import MCP_PREFIX, ClaudeRule, claude_rule, matches_command, names_tool
+from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import Changes, Command, Connection, ExternalCall, MemoryChange
 from jchatmind_tui.core.shell_syntax import Words, plain_commands, visible_commands
 
@@ -19,6 +21,7 @@ TOOL = "tool:"
 NET = "net:"
 PORT = "port:"
 _NOT_ABOUT_COMMANDS = (WRITE, READ, TOOL, NET, PORT)
+_NAMING_ARGUMENTS = {"Agent": "role", "Task": "role", "Skill": "name"}
 _SUBCOMMAND = re.compile(r"-m|[a-z][\w-]*")
 _HOST_PATTERN = re.compile(r"\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?")
 _MAX_PREFIX_WORDS = 3
@@ -27,6 +30,8 @@ _MAX_PORT = 65535
 
 def problem_with(rule: str, *, is_deny: bool) -> str:
     """What is wrong with the way that a rule is written. Empty if nothing is."""
+    if theirs := claude_rule(rule):
+        return _problem_with_theirs(theirs)
     kind, _, value = rule.partition(":")
     value = value.strip()
     if rule.startswith(PORT) and not (value.isdecimal() and 0 < int(value) <= _MAX_PORT):
@@ -40,6 +45,22 @@ def problem_with(rule: str, *, is_deny: bool) -> str:
     return ""
 
 
+def _problem_with_theirs(rule: ClaudeRule) -> str:
+    if not rule.pattern:
+        return ""
+    if rule.tool == "WebFetch" and not _HOST_PATTERN.fullmatch(_domain_of(rule)):
+        return "It needs a host, as in WebFetch(domain:example.com)"
+    if rule.pattern.startswith("!") and rule.tool != "Bash":
+        return "A pattern cannot begin with !. Name the paths that the rule covers"
+    if rule.tool.startswith(MCP_PREFIX) or rule.tool == "TodoWrite":
+        return "A rule for this tool takes no pattern"
+    return ""
+
+
+def _domain_of(rule: ClaudeRule) -> str:
+    return rule.pattern.removeprefix("domain:").strip() if rule.pattern.startswith("domain:") else ""
+
+
 def values_of(rules: Iterable[str], kind: str) -> list[str]:
     """What follows the prefix `kind`, in each rule that has it."""
     return [rule.removeprefix(kind).strip() for rule in rules if rule.startswith(kind)]
@@ -47,7 +68,8 @@ def values_of(rules: Iterable[str], kind: str) -> list[str]:
 
 def covers_command(rule: str, command: Command) -> bool:
     """Whether a rule covers a whole command: exactly, or by covering each of its parts."""
-    if _pattern_for(rule, command) == command.text:
+    pattern = _pattern_for(rule, command)
+    if pattern == command.text or (pattern == "*" and claude_rule(rule)):
         return True
     parts = plain_commands(command.text)
     return bool(parts) and all(covers_part(rule, command, words) for words in parts or ())
@@ -55,7 +77,10 @@ def covers_command(rule: str, command: Command) -> bool:
 
 def covers_part(rule: str, command: Command, words: Words) -> bool:
     """Whether a rule covers one simple command, which is a part of `command`."""
-    match plain_commands(_pattern_for(rule, command)):
+    pattern = _pattern_for(rule, command)
+    if claude_rule(rule):
+        return bool(pattern) and any(matches_command(pattern, text) for text in _spellings(words))
+    match plain_commands(pattern):
         case [(*start, "*")]:
             return list(words[: len(start)]) == start
         # Not after a slash: `rm build/*` is a command with a glob, and must not cover other arguments.
@@ -71,6 +96,8 @@ def denies_command(rule: str, command: Command) -> bool:
 
     It is wider than an allow rule: other words may stand between the rule's, as in `git -C . push`.
     """
+    if theirs := claude_rule(rule):
+        return theirs.tool == "Bash" and _sees_command(theirs.pattern or "*", command)
     if rule.startswith(_NOT_ABOUT_COMMANDS) or (rule.startswith(UNCONFINED) and not command.unconfined):
         return False
     pattern = rule.removeprefix(UNCONFINED).strip()
@@ -85,6 +112,24 @@ def denies_command(rule: str, command: Command) -> bool:
     return pattern in command.text
 
 
+def _sees_command(pattern: str, command: Command) -> bool:
+    """Whether the pattern of a `Bash` rule matches a command, or any command that can be seen inside it."""
+    program, space, rest = pattern.partition(" ")
+    # A visible command has its program's bare name.
+    bare = f"{os.path.basename(program)}{space}{rest}"
+    texts = (text for words in visible_commands(command.text) for text in _spellings(words))
+    if matches_command(pattern, command.text) or any(matches_command(bare, text) for text in texts):
+        return True
+    prefix = re.fullmatch(r"([\w -]+)[ :]\*", pattern)
+    return bool(prefix and denies_command(f"{prefix[1]} *", command))
+
+
+def _spellings(words: Words) -> tuple[str, ...]:
+    """A simple command as a pattern may have it: bare, or with either kind of quotes where a word needs them."""
+    quoted = shlex.join(words)
+    return " ".join(words), quoted, quoted.replace("'", '"')
+
+
 def covers_write(rule: str, name: str) -> bool:
     """Whether a rule covers writing a file. It reaches a file in an added folder only by its absolute path."""
     pattern = rule.removeprefix(WRITE).strip().removeprefix("./")
@@ -95,12 +140,26 @@ def covers_write(rule: str, name: str) -> bool:
     return name == pattern or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
 
 
+def covers_call(rule: str, call: ToolCall) -> bool:
+    """Whether a rule covers a call by its tool alone, or by the agent or the skill that it names."""
+    theirs = claude_rule(rule)
+    if theirs and theirs.pattern and (argument := _NAMING_ARGUMENTS.get(theirs.tool)):
+        named = call.text_argument(argument) or "explore"
+        return names_tool(theirs.tool, call.name) and matches_command(theirs.pattern.lower(), named.lower())
+    return covers_tool(rule, call.name)
+
+
 def covers_tool(rule: str, name: str) -> bool:
+    if theirs := claude_rule(rule):
+        return not theirs.pattern and names_tool(theirs.tool, name)
     return rule.startswith(TOOL) and fnmatchcase(name, rule.removeprefix(TOOL).strip())
 
 
 def covers_connection(rule: str, connection: Connection) -> bool:
     """Whether a rule covers a connection. Only a `port:` rule covers one to the user's own machine."""
+    if theirs := claude_rule(rule):
+        is_fetch = theirs.tool == "WebFetch" and connection.is_fetch and bool(connection.host)
+        return is_fetch and fnmatchcase(connection.host, normal_host(_domain_of(theirs) or "*"))
     if not connection.host:
         return any(port.isdecimal() and int(port) == connection.port for port in values_of([rule], PORT))
     return any(fnmatchcase(connection.host, normal_host(pattern)) for pattern in values_of([rule], NET))
@@ -162,6 +221,10 @@ def rules_for_write(name: str) -> list[str]:
 
 def _pattern_for(rule: str, command: Command) -> str:
     """The pattern of an allow rule, or an empty one if the rule cannot cover this kind of command."""
+    if theirs := claude_rule(rule):
+        # Their rules know no sandbox. So they hold where there is none, and never let a command out of one.
+        leaves_sandbox = command.unconfined and command.isolation != "none"
+        return (theirs.pattern or "*") if theirs.tool == "Bash" and not leaves_sandbox else ""
     if rule.startswith(_NOT_ABOUT_COMMANDS) or (command.unconfined and not rule.startswith(UNCONFINED)):
         return ""
     return rule.removeprefix(UNCONFINED).strip()

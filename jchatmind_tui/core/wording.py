@@ -53,6 +53,16 @@ NOTICES = {
     "stopped_time_limit": (
         "Stopped at the time limit before the task was finished. Files changed: {files}. Its last calls:\n{calls}"
     ),
+    "stopped_hook": "Stopped by a hook. Files changed: {files}. Its last calls:\n{calls}",
+    "stopped_before_start": "Stopped by a hook, before the model was asked.",
+    "hook_failed": "A {event} hook failed ({summary}), and the work goes on: {command}",
+    "hook_says": "{event} hook: {text}",
+    "hook_refused_prompt": "A hook refused that message, so it was not sent: {reason}",
+    "hook_refused_compaction": "A hook refused the compaction: {reason}",
+    "hook_sent_back": "A hook sent the model back to work: {reason}",
+    "hook_unsatisfied": "A hook still objects after {count} more tries, and the turn ends: {reason}",
+    "hook_changed_call": "A hook changed the call to: {call}",
+    "not_used": "Ignored {name} in {file}: {reason}",
     "retrying": "Retry {attempt} of {most}, after {seconds} s",
     "parameter_dropped": "The server refused {names}; asking again without it",
     "parameter_swapped": "The server refused {old}; asking again with {new}",
@@ -212,7 +222,7 @@ def describe_question(question: Question) -> tuple[str, str]:
             title = command_title(command)
             detail = f"{command.text}\n{command.input}".rstrip("\n")
         case ExternalCall(tool_name=name, arguments=detail, source=source):
-            title = f"Call {name} ({source})"
+            title = f"Call {name} ({source})" if source else f"Call {name}"
         case MemoryChange(memo=memo, before=before):
             verb = "Remember" if memo.value else "Forget"
             reach = "in this project" if memo.scope == "project" else "in all your projects"

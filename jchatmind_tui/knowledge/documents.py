@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jchatmind_tui.config.files import read_text
+from jchatmind_tui.config.folders import down_from_git_root, shown_path
 from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed
@@ -24,7 +25,7 @@ class DocumentReader:
     def __init__(self, boundary: Boundary, reads_user_files: bool) -> None:
         self._boundary = boundary
         self._reads_user_files = reads_user_files
-        self.folders = _down_from_git_root(boundary.root)
+        self.folders = down_from_git_root(boundary.root)
         self.problems: list[Noticed] = []
 
     def read(self, path: Path, *, is_users: bool) -> str:
@@ -53,14 +54,5 @@ class DocumentReader:
         self.problems.append(Noticed("file_skipped", {"file": self.name(path), "reason": reason}))
 
     def name(self, path: Path) -> str:
-        """A path for display: relative to the project if it is in the repository, or else with `~` for home."""
-        if path.is_relative_to(self.folders[0]):
-            return os.path.relpath(path, self._boundary.root)
-        return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
-
-
-def _down_from_git_root(root: Path) -> list[Path]:
-    """The folders from the git root down to `root`. A home folder that is kept in git is not a git root here."""
-    chain = [root, *root.parents]
-    tops = (index for index, folder in enumerate(chain) if folder != Path.home() and os.path.exists(folder / ".git"))
-    return chain[: next(tops, 0) + 1][::-1]
+        """A path as it is shown to the user and the model."""
+        return shown_path(path, self._boundary.root)

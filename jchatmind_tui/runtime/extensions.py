@@ -28,6 +28,11 @@ class Extensions:
         return [*self.own, *self.servers.tools]
 
     @property
+    def offered_tools(self) -> list[Tool]:
+        """The tools that the model is told of."""
+        return self.tools
+
+    @property
     def secrets(self) -> list[str]:
         """The secrets in the MCP servers' settings."""
         return self.servers.secrets

@@ -34,6 +34,9 @@ from jchatmind_tui.agent.small_model.handed_back import HandedBackHook
 from jchatmind_tui.agent.small_model.step_repairs import StepRepairer
 from jchatmind_tui.agent.small_model.write_guards import WriteGuardHook
 from jchatmind_tui.agent.subagents import SubagentPool
+from jchatmind_tui.agent.user_hooks.calls import CallHooks
+from jchatmind_tui.agent.user_hooks.runner import HookRunner, SharedHooks
+from jchatmind_tui.agent.user_hooks.turns import AnswerHooks, SessionHooks
 from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.changes.snapshot import Snapshotter
 from jchatmind_tui.core.events import Entry
@@ -65,6 +68,7 @@ class AgentFactory:
     project_context: ProjectContext
     retriever: Retriever
     attaches_files: bool
+    user_hooks: SharedHooks
     _question_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     _network: SandboxNetwork = field(default_factory=SandboxNetwork)
 
@@ -84,8 +88,10 @@ class AgentFactory:
         limits = ToolLimits()
         hooks: list[Hook] = []
         inbox: list[str] = []
-        executor = self._make_executor(log, workspace, limits, hooks, inbox)
-        context = self._make_context(role, log, history, executor.registry, limits)
+        recorder = ChangeRecorder(self._boundary, self._snapshotter, log, workspace.encoding)
+        executor = self._make_executor(log, workspace, recorder, limits, hooks, inbox)
+        session_hooks = self._make_session_hooks(log, history, recorder)
+        context = self._make_context(role, log, history, executor.registry, limits, session_hooks)
         agent = Agent(
             log=log,
             history=history,
@@ -98,10 +104,23 @@ class AgentFactory:
             max_steps=settings.max_steps,
             timeout=None if log.is_subagent else settings.timeout,
         )
-        hooks += self._make_hooks(agent, workspace, limits)
+        hooks += self._make_hooks(agent, role, workspace, limits, session_hooks)
         return agent
 
-    def _make_hooks(self, agent: Agent, workspace: Workspace, limits: ToolLimits) -> Iterator[Hook]:
+    def _make_session_hooks(self, log: AgentLog, history: History, recorder: ChangeRecorder) -> SessionHooks:
+        runner = HookRunner(
+            shared=self.user_hooks,
+            launcher=self.launcher,
+            recorder=recorder,
+            policy=self.policy,
+            history=history,
+            log=log,
+        )
+        return SessionHooks(runner)
+
+    def _make_hooks(
+        self, agent: Agent, role: Role, workspace: Workspace, limits: ToolLimits, session_hooks: SessionHooks
+    ) -> Iterator[Hook]:
         """An agent's hooks, in the order in which the loop calls them."""
         log, history, model = agent.log, agent.history, agent.context.model
         check_command = self.services.settings.check_command
@@ -109,8 +128,11 @@ class AgentFactory:
 
         yield LoopDetectionHook(log, history)
         yield BudgetHook(self.services.budget, self.approve, agent.inbox, log)
+        yield session_hooks
         yield RepeatedReadHook(history)
         yield WriteGuardHook(model, workspace)
+        if self.user_hooks.settings:
+            yield CallHooks(session_hooks.runner, agent.executor.registry, agent.executor.gate)
         yield HandedBackHook(model, log)
         if check_command and not log.is_subagent:
             yield CheckCommandHook(check_command, agent.executor, log)
@@ -121,13 +143,22 @@ class AgentFactory:
             executor=agent.executor,
             root=self._boundary.root,
             attaches_files=self.attaches_files and not log.is_subagent,
+            accepts=session_hooks.accepts_message,
             log=log,
+            history=history,
         )
         yield InstructionsHook(self.project_context, limits, log, history)
+        yield AnswerHooks(session_hooks.runner, role)
         yield AnswerWarningsHook(agent.executor.registry, log)
 
     def _make_executor(
-        self, log: AgentLog, workspace: Workspace, limits: ToolLimits, hooks: list[Hook], inbox: list[str]
+        self,
+        log: AgentLog,
+        workspace: Workspace,
+        recorder: ChangeRecorder,
+        limits: ToolLimits,
+        hooks: list[Hook],
+        inbox: list[str],
     ) -> ToolExecutor:
         memory, skills = self.project_context.memory, self.project_context.skills
         subagents = SubagentPool(self.make_agent, limits)
@@ -137,7 +168,6 @@ class AgentFactory:
         pages = PageFetcher(gate=gate, job_ports=self.jobs.ports_outside, ca_bundle=self.services.settings.ca_bundle)
         dependencies = [workspace, limits, log, memory, skills, self.retriever, subagents, job_control, pages]
         registry = ToolRegistry([], dependencies)
-        recorder = ChangeRecorder(self._boundary, self._snapshotter, log, workspace.encoding)
         commands = CommandRunner(
             launcher=self.launcher,
             network=self._network,
@@ -180,7 +210,13 @@ class AgentFactory:
         )
 
     def _make_context(
-        self, role: Role, log: AgentLog, history: History, registry: ToolRegistry, limits: ToolLimits
+        self,
+        role: Role,
+        log: AgentLog,
+        history: History,
+        registry: ToolRegistry,
+        limits: ToolLimits,
+        session_hooks: SessionHooks,
     ) -> ContextManager:
         models = self.services.models
         job = models.job_for(role)
@@ -198,4 +234,11 @@ class AgentFactory:
             shares_network=Grants.of(self.services.settings).network,
         )
         summariser = models.connections["summary"].model if "summary" in models.connections else None
-        return ContextManager(log=log, history=history, model=model, source=toolset, summariser=summariser)
+        return ContextManager(
+            log=log,
+            history=history,
+            model=model,
+            source=toolset,
+            summariser=summariser,
+            may_compact=session_hooks.accepts_compaction,
+        )

@@ -11,8 +11,11 @@ from msgspec.structs import replace
 from jchatmind_tui.agent.calls.commands.jobs import Jobs
 from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.recovery import recover
+from jchatmind_tui.agent.user_hooks.runner import SharedHooks
+from jchatmind_tui.agent.user_hooks.turns import SessionHooks
 from jchatmind_tui.changes.timeline import Record
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
+from jchatmind_tui.config.hooks import scripts_of
 from jchatmind_tui.config.keys import known_keys
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.permissions import Permissions
@@ -66,12 +69,11 @@ class Runtime:
         self.services = services
         self._launch_settings = settings
         self.extensions = services.extensions
-        added = _folders(root, settings.add_dirs, "--add-dir or add_dirs")
-        self.boundary = Boundary(root, added, DeniedPaths(root, settings.deny))
+        self.boundary = boundary_for(root, settings)
         documents = _folders(root, settings.document_dirs, "document_dirs")
         grants = Grants.of(settings)
         allowed = [*settings.allow, f"{NET}*"] if settings.sandbox_network and not grants.network else settings.allow
-        self.policy = Policy(self.boundary, Permissions(root, allowed, settings.deny), settings.mode)
+        self.policy = Policy(self.boundary, Permissions(root, allowed, settings.deny, settings.ask), settings.mode)
         self._models = services.models
         self._launcher = Launcher(self.boundary, grants)
         self._database = open_database()
@@ -98,6 +100,8 @@ class Runtime:
             in_context=self._positions_in_context,
             encoding=settings.encoding,
         )
+        source = "resume" if self.log.entries else "startup"
+        self._user_hooks = SharedHooks(settings=() if scratch else settings.hooks, start_source=source)
         factory = AgentFactory(
             conversation=self.log,
             services=services,
@@ -109,6 +113,7 @@ class Runtime:
             project_context=self.project_context,
             retriever=self._retriever,
             attaches_files=attaches_files,
+            user_hooks=self._user_hooks,
         )
         self.agent = factory.make_agent("main", MAIN_AGENT)
         self.context = self.agent.context
@@ -130,6 +135,7 @@ class Runtime:
         runtime.language_servers.is_trusted = launch.trust
         if after:
             runtime.policy.mode = after.policy.mode
+            runtime._user_hooks.start_source = "resume" if runtime.log.entries else "clear"
         else:
             await services.extend(launch)
         runtime._launch_settings = after._launch_settings if after else services.settings
@@ -232,7 +238,10 @@ class Runtime:
         """Release the conversation, also if the task is cancelled meanwhile."""
         with closing(self._database), closing(self.log), closing(self._launcher), closing(self.language_servers):
             async with aclosing(self._retriever), aclosing(self.jobs):
-                await self.services.leave(self._notify)
+                try:
+                    await next(hook for hook in self.agent.hooks if isinstance(hook, SessionHooks)).end()
+                finally:
+                    await self.services.leave(self._notify)
 
     async def _restore_model(self, launch: Launch) -> None:
         """Go on with the model that the user last chose in this conversation, if that can still be used."""
@@ -256,6 +265,17 @@ class Runtime:
             self.log.record(notice)
         else:
             self.log.signal(notice)
+
+
+def boundary_for(root: Path, settings: Settings) -> Boundary:
+    """The folders that the tools may use, with the paths that the user's rules and hooks protect."""
+    return Boundary(
+        root=root,
+        added=_folders(root, settings.add_dirs, "--add-dir or add_dirs"),
+        denied=DeniedPaths(root, settings.deny),
+        asked=DeniedPaths(root, settings.ask),
+        hook_scripts=tuple(scripts_of(settings.hooks, root)),
+    )
 
 
 def _folders(root: Path, written: Iterable[str], setting: str) -> tuple[Path, ...]:

@@ -80,7 +80,9 @@ class Toolset:
             is_planning=self.policy.mode == "plan",
             has_skills=bool(self.project_context.skills.for_the_model),
         )
-        return [tool for tool in (*built_in, *self.extensions.tools) if self.registry.tools.get(tool.name) is tool]
+        return [
+            tool for tool in (*built_in, *self.extensions.offered_tools) if self.registry.tools.get(tool.name) is tool
+        ]
 
     def _suits_the_role(self, tool: Tool) -> bool:
         if self.role == "main":

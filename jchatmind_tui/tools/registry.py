@@ -12,6 +12,7 @@ from jchatmind_tui.core.messages import Json, ToolCall
 from jchatmind_tui.core.proposals import Proposal, ToolOutput
 from jchatmind_tui.core.threads import run_in_daemon_thread
 from jchatmind_tui.tools.definition import Effect, Tool
+from jchatmind_tui.tools.shell import execute_command
 
 
 class ToolRegistry:
@@ -39,6 +40,13 @@ class ToolRegistry:
         """Whether a call goes to a user's or an MCP server's tool."""
         tool = self.tools.get(call.name)
         return bool(tool and tool.source)
+
+    def makes_a_proposal(self, call: ToolCall) -> bool:
+        """Whether the policy always gets to decide on a call, as it does on a write or a command."""
+        tool = self.tools.get(call.name)
+        if tool is None or tool.effect == "read":
+            return tool is None
+        return bool(tool.source) or tool.effect == "write" or tool is execute_command
 
     def ignored_arguments(self, call: ToolCall) -> list[str]:
         """The arguments of a call that its tool does not take, and that only explain the call."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jchatmind_tui.config.folders import PROJECT_FOLDER
+from jchatmind_tui.config.folders import SETTINGS_PATHS
 from jchatmind_tui.config.own_files import is_in_own_folder
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.workspace.denied_paths import DeniedPaths
@@ -74,6 +74,10 @@ class Boundary:
     root: Path
     added: tuple[Path, ...] = ()
     denied: DeniedPaths = field(default_factory=DeniedPaths)
+    asked: DeniedPaths = field(default_factory=DeniedPaths)
+    """The paths of `ask` rules. One that may be read only after a question is treated as a secret."""
+    hook_scripts: tuple[Path, ...] = ()
+    """The files that the user's hooks run, outside the sandbox."""
 
     def resolve(self, written: str) -> Path:
         """The real place that a path leads to, with every link followed."""
@@ -107,17 +111,19 @@ class Boundary:
             raise ToolError(f"{self.name(path)} is inside .git, which is never written. Nothing was changed.")
 
     def is_secret(self, path: Path) -> bool:
-        return has_secret_name(str(path)) or self._is_link_target(".env", path)
+        return (
+            has_secret_name(str(path)) or self._is_link_target(".env", path) or bool(self.asked.against_reading(path))
+        )
 
     def holds_secret(self, path: Path, data: bytes) -> bool:
         """Whether a file with this content is a secret, by its name or by a private key in it."""
         return self.is_secret(path) or holds_private_key(data)
 
     def is_settings(self, path: Path) -> bool:
-        """Whether this product takes settings from the file."""
-        own = (PROJECT_FOLDER, f"{PROJECT_FOLDER}/config.toml", ".mcp.json")
-        named = set(own) & set(self.name(path).casefold().split("/"))
-        return bool(named) or any(self._is_link_target(name, path) for name in own)
+        """Whether this product takes settings from the file, or runs it as a hook."""
+        named = set(SETTINGS_PATHS) & set(self.name(path).casefold().split("/"))
+        is_linked = any(self._is_link_target(name, path) for name in SETTINGS_PATHS)
+        return bool(named) or is_linked or path in self.hook_scripts
 
     def _is_link_target(self, name: str, path: Path) -> bool:
         """Whether the project's entry `name` is a link to `path`, or to a folder above it."""
@@ -145,6 +151,7 @@ class SecretFinder:
     """Applies `Boundary.is_secret` to the files of a folder. Most folders are ruled out by one look at all names."""
 
     def __init__(self, boundary: Boundary) -> None:
+        self._asked = boundary.asked
         self._env_target = os.path.realpath(boundary.root / ".env")
         self._whole_name = re.compile(f"/(?:{_SECRET_WHOLE_NAMES})/")
         self._ending = re.compile(f"{_SECRET_ENDING}/")
@@ -155,12 +162,13 @@ class SecretFinder:
         names = f"/{'/'.join([file.name for file in files])}/".casefold()
         has_such_name = self._whole_name.search(names) or self._ending.search(names)
         is_near_env = f"{folder}/".startswith(f"{self._env_target}/") or os.path.dirname(self._env_target) == folder
-        if has_such_name or is_near_env or self._folder.search(folder.casefold()):
+        if has_such_name or is_near_env or self._asked or self._folder.search(folder.casefold()):
             return {file.path for file in files if self._is_secret(file.path)}
         return set()
 
     def _is_secret(self, path: str) -> bool:
-        return has_secret_name(path) or f"{path}/".startswith(f"{self._env_target}/")
+        is_env = f"{path}/".startswith(f"{self._env_target}/")
+        return has_secret_name(path) or is_env or bool(self._asked.against_reading(path))
 
 
 class OutsideError(ToolError):

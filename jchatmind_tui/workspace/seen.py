@@ -40,6 +40,11 @@ class ReadTracker:
             case CallFinished(viewed=FileView() as view):
                 same_version = [v for v in self._views.get(view.name, []) if v.digest == view.digest]
                 self._views[view.name] = sorted({*same_version, view}, key=lambda view: view.first)
+            case FilesChanged(by="hook"):
+                # The model is shown what a hook, such as a formatter, has made of a file that it knows.
+                for change in event.files:
+                    if change.before and change.after and self.knows(change.name, change.before.digest):
+                        self._know(change.name, change.after.digest)
             case FilesChanged(by="model"):
                 moved = {
                     change.before.digest: self.knows(change.name, change.before.digest)
@@ -52,7 +57,10 @@ class ReadTracker:
                         continue
                     is_known = self.knows(change.name, before.digest) if before else moved.get(after.digest, True)
                     if is_known:
-                        self._views[change.name] = [FileView(change.name, after.digest, first=1, last=0, total=0)]
+                        self._know(change.name, after.digest)
+
+    def _know(self, name: str, digest: str) -> None:
+        self._views[name] = [FileView(name, digest, first=1, last=0, total=0)]
 
     def knows(self, name: str, digest: str) -> bool:
         """Whether the model has seen all of this version of the file."""

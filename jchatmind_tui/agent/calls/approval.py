@@ -3,9 +3,9 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from jchatmind_tui.agent.calls.policy import DENIED, Decision, Policy
+from jchatmind_tui.agent.calls.policy import ASKED, DENIED, Decision, Policy
 from jchatmind_tui.core.events import ApprovalAnswered, ApprovalAsked
 from jchatmind_tui.core.findings import describe_problems
 from jchatmind_tui.core.messages import ToolCall
@@ -36,6 +36,9 @@ class ApprovalGate:
     inbox: list[str]
     """The agent's waiting messages. The user's comments on a proposal join them."""
 
+    _questions: dict[str, str] = field(default_factory=dict)
+    """The calls that must be asked about whatever they propose, each with the reason."""
+    _vouched_for: set[str] = field(default_factory=set)
     _seconds_asking: float = 0.0
     _asking_since: float | None = None
 
@@ -47,15 +50,37 @@ class ApprovalGate:
         self, proposal: Proposal, calls: Sequence[ToolCall], remarks: Sequence[str] = (), checks: Checks | None = None
     ) -> Answer:
         """Get a proposal approved, or raise `DeniedError`. If the user is asked, `remarks` are shown with it."""
-        return await self.enforce(await self.decide(proposal), proposal, calls, remarks, checks)
+        return await self.enforce(await self.decide(proposal, calls), proposal, calls, remarks, checks)
 
     def check_call(self, call: ToolCall) -> None:
-        """Raise `DeniedError` if a deny rule covers the tool that a call names."""
+        """Raise `DeniedError` if a deny rule covers the tool that a call names, and note if an `ask` rule does."""
         if rule := self.policy.rule_against(call):
             raise DeniedError(f"Refused. {DENIED.format(rule)}", "refused")
+        if rule := self.policy.rule_that_asks(call):
+            self.require_question(call, ASKED.format(rule))
 
-    async def decide(self, proposal: Proposal) -> Decision:
-        return await asyncio.to_thread(self.policy.decide, proposal)
+    def require_question(self, call: ToolCall, reason: str) -> None:
+        """Have the user asked about a call's first proposal, in every mode."""
+        self._questions[call.id] = reason
+
+    def needs_question(self, call: ToolCall) -> bool:
+        """Whether the user must still be asked about this call."""
+        return call.id in self._questions
+
+    def vouch_for(self, call: ToolCall) -> None:
+        """Judge a call's first proposal as if an allow rule covered it."""
+        self._vouched_for.add(call.id)
+
+    async def decide(self, proposal: Proposal, calls: Sequence[ToolCall] = ()) -> Decision:
+        """What the policy says of a proposal, and what hooks and rules have said of the calls that made it."""
+        ids = [call.id for call in calls]
+        is_vouched_for = bool(ids) and self._vouched_for.issuperset(ids)
+        self._vouched_for.difference_update(ids)
+        decision = await asyncio.to_thread(self.policy.decide, proposal, is_vouched_for=is_vouched_for)
+        reasons = dict.fromkeys(self._questions.pop(call_id) for call_id in ids if call_id in self._questions)
+        for reason in reasons:
+            decision = decision if reason in decision.reason else decision.asking(reason)
+        return decision
 
     async def enforce(
         self,

@@ -18,7 +18,7 @@ from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.core.errors import RefusedError, ToolError
 from jchatmind_tui.core.events import CallAdded, CallFinished, CallStarted
 from jchatmind_tui.core.messages import ToolCall, images_in
-from jchatmind_tui.core.proposals import Changes, Command, MemoryChange, Proposal, SecretRead, ToolOutput
+from jchatmind_tui.core.proposals import Changes, Command, ExternalCall, MemoryChange, Proposal, SecretRead, ToolOutput
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.core.threads import deliver_cancellation
 from jchatmind_tui.knowledge.memory import Memory
@@ -103,6 +103,8 @@ class ToolExecutor:
         for hook in self.hooks:
             call = await hook.before_call(call)
         self.gate.check_call(call)
+        if self.gate.needs_question(call) and not self.registry.makes_a_proposal(call):
+            await self.gate.admit(ExternalCall(call.name, call.arguments, ""), [call])
 
         async def run() -> ToolOutput | Proposal:
             self.log.record(CallStarted(call.id))

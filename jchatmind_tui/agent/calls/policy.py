@@ -24,6 +24,7 @@ from jchatmind_tui.core.proposals import (
     SecretRead,
 )
 from jchatmind_tui.core.rules import (
+    covers_call,
     covers_command,
     covers_connection,
     covers_part,
@@ -33,6 +34,7 @@ from jchatmind_tui.core.rules import (
 )
 from jchatmind_tui.core.shell_syntax import Words, plain_commands, visible_commands
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.denied_paths import allows_writing
 from jchatmind_tui.workspace.git import repositories_above
 from jchatmind_tui.workspace.git_hooks import hook_paths
 
@@ -41,6 +43,8 @@ PLAN_MODE = (
     "Read what you need, then give your plan with update_plan, and stop."
 )
 DENIED = "The user's deny rule `{}` covers this. Do not try another way to it."
+ASKED = "Your rule `{}` asks about this."
+_ALL_RULES = ("Bash", "Edit", "WebFetch", "tool:*")
 _UNCONFINED = "This runs outside the sandbox, with all your files and the network."
 _JOB = "A job writes to the project directly. Its changes are not previewed, and undo does not cover them."
 _FEWEST_LINES_TO_MISS = 5
@@ -54,6 +58,14 @@ class Decision(NamedTuple):
     verdict: Literal["allow", "preview", "ask", "refuse"]
     """With `preview`, a command runs unasked, and its changes are a proposal of their own."""
     reason: str = ""
+    is_preview: bool = False
+    """Whether a command's changes are a proposal of their own, although the command was asked about first."""
+
+    def asking(self, reason: str) -> "Decision":
+        """This decision, with a question first. A refusal stays one."""
+        if self.verdict == "refuse":
+            return self
+        return Decision("ask", f"{reason} {self.reason}".strip(), self.is_preview or self.verdict == "preview")
 
 
 @dataclass
@@ -69,12 +81,22 @@ class Policy:
         self.mode_after_planning: Mode = "ask" if self.mode == "plan" else self.mode
         self._read_only = ReadOnlyCommands(self.boundary)
 
-    def decide(self, proposal: Proposal) -> Decision:
-        """Whether to allow a proposal, refuse it or ask the user. This may read the disk."""
+    def decide(self, proposal: Proposal, *, is_vouched_for: bool = False) -> Decision:
+        """Whether to allow a proposal, refuse it or ask the user. This may read the disk.
+
+        One that a hook has vouched for is judged as if an allow rule covered it.
+        """
         if rule := self.rule_against(proposal):
             return Decision("refuse", DENIED.format(rule))
-        rules = self.permissions.allowed
+        decision = self._by_mode(proposal, [*self.permissions.allowed, *(_ALL_RULES if is_vouched_for else ())])
+        rule = self.rule_that_asks(proposal)
+        return decision.asking(ASKED.format(rule)) if rule else decision
+
+    def _by_mode(self, proposal: Proposal, rules: list[str]) -> Decision:
+        """What the mode and these allow rules say of a proposal."""
         match proposal:
+            case SecretRead() if self.rule_that_asks(proposal):
+                return Decision("ask")
             case SecretRead():
                 return Decision("ask", f"{proposal.name} may hold secrets. If you approve, the model reads it.")
             case Connection() if any(covers_connection(rule, proposal) for rule in rules):
@@ -83,6 +105,8 @@ class Policy:
                 return Decision("ask")
             case Command() if self.mode == "plan" and proposal.runs_on_layer:
                 return Decision("preview")
+            case ExternalCall(source=""):
+                return Decision("ask")
             case _ if self.mode == "plan":
                 return Decision("refuse", PLAN_MODE)
             case Connection():
@@ -100,17 +124,15 @@ class Policy:
 
     def rule_against(self, subject: Proposal | ToolCall) -> str:
         """The deny rule that covers a proposal or a call, or an empty string. The boundary enforces those on paths."""
-        for rule in self.permissions.denied:
-            match subject:
-                case ToolCall() if covers_tool(rule, subject.name):
-                    return rule
-                case Command() if denies_command(rule, subject):
-                    return rule
-                case Command(input=typed) if typed and denies_command(rule, replace(subject, text=typed)):
-                    return rule
-                case Connection() if covers_connection(rule, subject):
-                    return rule
+        if rule := _first_to_cover(self.permissions.denied, subject):
+            return rule
         return self._denied_path_in(subject) if isinstance(subject, Command) and self.boundary.denied else ""
+
+    def rule_that_asks(self, subject: Proposal | ToolCall) -> str:
+        """The `ask` rule that covers a proposal or a call, or an empty string. Those on writes are warnings."""
+        if isinstance(subject, SecretRead):
+            return self.boundary.asked.against_reading(self.boundary.root / subject.name)
+        return _first_to_cover(self.permissions.asked, subject)
 
     @property
     def _asks_about_writes(self) -> bool:
@@ -166,8 +188,12 @@ class Policy:
         repositories = {top for folder in folders for top in repositories_above(folder)}
         hooks = hook_paths(self.boundary.root, repositories)
         found = (self._warning(change, hooks) for change in changes.files)
-        warnings = list(filter(None, found))
-        covered = all(any(covers_write(rule, change.name) for rule in rules) for change in changes.files)
+        warnings = list(dict.fromkeys(filter(None, found)))
+        by_pattern = allows_writing(self.boundary.root, rules)
+        covered = all(
+            by_pattern.against_writing(change.path) or any(covers_write(rule, change.name) for rule in rules)
+            for change in changes.files
+        )
         passes = covered or not self._asks_about_writes
         # A command's deletions are shown anyway, so they need a warning only as the reason for asking.
         if passes or not changes.command:
@@ -181,6 +207,8 @@ class Policy:
 
     def _warning(self, change: FileChange, hooks: list[Path]) -> str:
         """Why any change to this file is asked about, in every mode and under every rule. Empty if it is not."""
+        if rule := self.boundary.asked.against_writing(change.path):
+            return ASKED.format(rule)
         if self.boundary.holds_secret(change.path, change.before.data if change.before else b""):
             return f"{change.name} may hold secrets."
         if self.boundary.is_settings(change.path):
@@ -188,6 +216,21 @@ class Policy:
         if any(f"{change.path}/".casefold().startswith(f"{hook}/".casefold()) for hook in hooks):
             return f"{change.name} is one of git's hooks or settings. Git runs those outside the sandbox."
         return ""
+
+
+def _first_to_cover(rules: list[str], subject: Proposal | ToolCall) -> str:
+    """The first of these `deny` or `ask` rules that covers a call, a command or a connection, or an empty string."""
+    for rule in rules:
+        match subject:
+            case ToolCall() if covers_call(rule, subject):
+                return rule
+            case Command() if denies_command(rule, subject):
+                return rule
+            case Command(input=typed) if typed and denies_command(rule, replace(subject, text=typed)):
+                return rule
+            case Connection() if covers_connection(rule, subject):
+                return rule
+    return ""
 
 
 def _loss_warning(change: FileChange, moved: dict[Path, FileChange]) -> str:

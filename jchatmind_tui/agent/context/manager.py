@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
@@ -58,7 +59,9 @@ class ContextManager:
     history: History
     model: ActiveModel
     source: PromptSource
-    summariser: Model | None = None
+    summariser: Model | None
+    may_compact: Callable[[Literal["manual", "auto"], str], Awaitable[bool]]
+    """Is told why a compaction is due, and its focus, and says whether it may go ahead."""
     _prefix: Prompt = field(default_factory=lambda: Prompt("", ()))
 
     @property
@@ -149,6 +152,8 @@ class ContextManager:
 
     async def compact_by_hand(self, focus: str) -> None:
         """Replace the whole history with a summary, which gives most room to `focus`."""
+        if not await self.may_compact("manual", focus):
+            return
         await self.discover()
         self.refresh_prefix(reload=True)
         size = await self._measure()
@@ -178,7 +183,7 @@ class ContextManager:
             return prompt
         assert window.size and window.budget
         size = await self._measure()
-        if size > window.budget:
+        if size > window.budget and await self.may_compact("auto", ""):
             await self._check_new_messages(max_tokens=window.size - min(_MIN_REPLY_TOKENS, window.size // 8))
             self.refresh_prefix(reload=True)
             how = await self._compactor.gentlest(size, window.budget)
@@ -192,6 +197,8 @@ class ContextManager:
 
     async def _force_compaction(self) -> Prompt:
         """A smaller prompt, for when the server refused one that fits by our own count."""
+        if not await self.may_compact("auto", ""):
+            return await self._fitted_prompt()
         size = await self._measure()
         if how := await self._compactor.harshest(size, min(self.window.budget or size, 2 * size)):
             self._record(how)

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from jchatmind_tui.config.folders import SETTINGS_PATHS
 from jchatmind_tui.config.own_files import own_folders
 from jchatmind_tui.config.settings import Settings
 from jchatmind_tui.core.rules import NET, PORT
@@ -157,7 +158,8 @@ class AccessPolicy:
         writable = [root, *self._boundary.added, *self._granted(self._grants.write)]
         paths = [Path(os.path.realpath(root / name)) for name in NEVER_WRITTEN]
         paths += [path for path in hook_paths(root, repositories) if ".git" not in path.parts]
-        paths += self._boundary.denied.named
+        paths += [Path(os.path.realpath(root / name)) for name in SETTINGS_PATHS if os.path.islink(root / name)]
+        paths += [*self._boundary.hook_scripts, *self._boundary.denied.named]
         return [path for path in paths if is_inside(path, writable)]
 
     def _granted(self, written: tuple[str, ...]) -> list[Path]:

@@ -7,10 +7,10 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from jchatmind_tui.config.folders import PROJECT_FOLDER
+from jchatmind_tui.config.folders import CLAUDE_FOLDER, PROJECT_FOLDER
 from jchatmind_tui.workspace.git_hooks import hook_paths
 
-NEVER_WRITTEN = (".git", PROJECT_FOLDER, ".mcp.json")
+NEVER_WRITTEN = (".git", PROJECT_FOLDER, CLAUDE_FOLDER, ".mcp.json")
 # Nobody else makes a folder with this mode, so any process can tell ours, on a disk that keeps modes.
 _MODE = stat.S_ISVTX | stat.S_IRWXU
 

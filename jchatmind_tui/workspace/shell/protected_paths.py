@@ -159,7 +159,7 @@ class ProtectedPathFinder:
         entries = list(os.scandir(path))
         is_generated = not MARKS_OF_GENERATED.isdisjoint(entry.name for entry in entries)
         folder = _Folder(changed_ns, [], [], [], [], is_generated)
-        goes_by_name = "/." not in path and not self._boundary.denied
+        goes_by_name = "/." not in path and not (self._boundary.denied or self._boundary.asked)
         for entry in entries:
             name = entry.name
             is_file = entry.is_file(follow_symlinks=False)
@@ -188,6 +188,8 @@ class ProtectedPathFinder:
             return
         elif entry.name == ".npmrc":
             yield "npm"
+        elif self._boundary.asked.against_reading(entry.path):
+            yield "unreadable"
         elif has_secret_name(entry.path) or not (entry.is_symlink() or entry.is_file()):
             yield "secret"
 

@@ -101,10 +101,10 @@ class CommandRunner:
             command = replace(command, isolation="layer")
         if command.isolation != "layer" and self.gate.policy.mode == "preview":
             self._say_once(Noticed("no_layer", {"reason": support.layer_problem if support else "no sandbox works"}))
-        decision = await self.gate.decide(command)
+        decision = await self.gate.decide(command, [call])
         await self.gate.enforce(decision, command, [call], [] if support else [NO_SANDBOX])
         request = _Request(command, call, support.new_socket if support else None, is_users=False)
-        return request, decision.verdict == "preview"
+        return request, decision.verdict == "preview" or decision.is_preview
 
     async def _run_on_layer(self, request: _Request, *, is_preview: bool) -> ToolOutput:
         access = await asyncio.to_thread(self.launcher.policy.access)

@@ -36,7 +36,7 @@ class TrialRunner:
     limits: ToolLimits
 
     async def can_run(self, text: str, files: Sequence[FileChange]) -> bool:
-        """Whether a layer works here and can hold these changes, and no rule denies the command."""
+        """Whether a layer works here and can hold these changes, and no rule denies the command or asks about it."""
         boundary = self.gate.policy.boundary
 
         def is_plain(change: FileChange) -> bool:
@@ -45,7 +45,8 @@ class TrialRunner:
             )
 
         def can_run() -> bool:
-            if not all(map(is_plain, files)) or self.gate.policy.rule_against(Command(text, MAX_SECONDS)):
+            policy, command = self.gate.policy, Command(text, MAX_SECONDS)
+            if not all(map(is_plain, files)) or policy.rule_against(command) or policy.rule_that_asks(command):
                 return False
             with contextlib.suppress(OSError):
                 support = self.launcher.support()
