@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 SKILL_PREFIX = "skill:"
 """The prefix that selects a skill which has the name of one of the app's own commands."""
@@ -10,6 +11,15 @@ SLASHES = "/／、"
 """What the slash key types. A Chinese input method gives one of the last two."""
 
 _COMMAND = re.compile(rf"(?:[/／]|、(?=[A-Za-z]))((?:{SKILL_PREFIX})?[\w-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+class SlashCommand(NamedTuple):
+    """A command that comes from the user's files or from an MCP server, as a menu shows it."""
+
+    name: str
+    description: str
+    hint: str = ""
+    """What its arguments are, such as `[file] [priority]`."""
 
 
 def parse_command(text: str) -> tuple[str, str] | None:
