@@ -25,6 +25,7 @@ from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFail
 from jchatmind_tui.core.model import Effort
 from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.core.rules import NET
+from jchatmind_tui.core.slash_commands import SlashCommand
 from jchatmind_tui.core.threads import OnProgress
 from jchatmind_tui.diagnostics.pool import LanguageServers
 from jchatmind_tui.knowledge.project_context import ProjectContext
@@ -167,6 +168,11 @@ class Runtime:
             "tools": [tool.name for tool in self.extensions.own],
             "MCP": [server.name for server in self.extensions.servers.states],
         }
+
+    @property
+    def slash_commands(self) -> list[SlashCommand]:
+        """The skills, the command files and the MCP servers' prompts that a message can call by name."""
+        return [SlashCommand(skill.name, skill.description) for skill in self.project_context.skills.by_name.values()]
 
     async def prepare(self) -> None:
         """Use the time in which the user types: ask about the model, or start the embedded one and warm it up."""
