@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -16,7 +16,7 @@ from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import visible
-from jchatmind_tui.tools.mcp.content import output_of
+from jchatmind_tui.tools.mcp.content import Listing, output_of, output_of_resource, text_of_prompt
 from jchatmind_tui.tools.mcp.program import Program
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class ServerConnection:
         self.name = name
         self.state: State = "starting"
         self.detail = ""
-        self.listing: list[Json] = []
+        self.listing = Listing()
         self.secrets: list[str] = []
         self.settled = asyncio.Event()
         self._root = root
@@ -70,11 +70,20 @@ class ServerConnection:
             await asyncio.wait([self._task])
 
     async def call(self, tool: str, arguments: Json) -> ToolOutput:
+        return output_of(await self._ask(lambda client: client.call(tool, arguments)))
+
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> str:
+        return text_of_prompt(await self._ask(lambda client: client.get_prompt(name, arguments)))
+
+    async def read_resource(self, uri: str) -> ToolOutput:
+        return output_of_resource(await self._ask(lambda client: client.read_resource(uri)))
+
+    async def _ask(self, request: "Callable[[McpClient], Awaitable[Json]]") -> Json:
         if self.state != "ready" or not self._session:
             raise ToolError(f"The MCP server {self.name} is not connected. Nothing was run. Try another way.")
         try:
             async with asyncio.timeout(self._config.call_seconds):
-                return output_of(await self._session.call(tool, arguments))
+                return await request(self._session)
         except TimeoutError:
             raise ToolError(
                 f"The MCP server {self.name} gave no result in {self._config.call_seconds:g} s, so the call was "
@@ -129,7 +138,7 @@ class ServerConnection:
                 self._program.signal(signal.SIGKILL)
                 self._program.close()
 
-    def _become_ready(self, listing: list[Json]) -> None:
+    def _become_ready(self, listing: Listing) -> None:
         if not self._ended.is_set():
             self.state = "ready"
             self.listing = listing
@@ -161,7 +170,7 @@ class ServerConnection:
             return False
         self.state = "failed"
         self.detail = detail
-        self.listing = []
+        self.listing = Listing()
         self._ended.set()
         self.settled.set()
         return True

@@ -2,10 +2,20 @@
 
 import base64
 import json
+from dataclasses import dataclass, field
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Image, Json, Part
 from jchatmind_tui.core.proposals import ToolOutput
+
+
+@dataclass
+class Listing:
+    """What a server offers, as it lists it."""
+
+    tools: list[Json] = field(default_factory=list)
+    prompts: list[Json] = field(default_factory=list)
+    resources: list[Json] = field(default_factory=list)
 
 
 def output_of(result: Json) -> ToolOutput:
@@ -19,6 +29,24 @@ def output_of(result: Json) -> ToolOutput:
         no_cause = "The server reported an error, and no cause. Check the arguments, or try another way."
         raise ToolError(output.text or no_cause)
     return output if output.text else ToolOutput("(no output)")
+
+
+def text_of_prompt(result: Json) -> str:
+    """The messages of a prompt as one text. If some are the assistant's, each is led by its role."""
+    messages = result.get("messages", [])
+    has_roles = any(message["role"] != "user" for message in messages)
+    texts = []
+    for message in messages:
+        part = _part_of(message["content"])
+        text = part if isinstance(part, str) else "[a picture, not shown]"
+        texts.append(f"{message['role']}: {text}" if has_roles else text)
+    return "\n\n".join(texts).strip()
+
+
+def output_of_resource(result: Json) -> ToolOutput:
+    """The contents of a resource as a tool's output."""
+    output = ToolOutput(tuple(_part_of({"type": "resource", "resource": one}) for one in result.get("contents", [])))
+    return output if output.text else ToolOutput("(empty)")
 
 
 def _part_of(block: Json) -> Part:

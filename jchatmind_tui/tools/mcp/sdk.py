@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
 import anyio
@@ -14,6 +14,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
 from mcp.types import Implementation
+from pydantic import ValidationError
 
 from jchatmind_tui import __version__
 from jchatmind_tui.config.mcp import ServerConfig
@@ -21,11 +22,13 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
 from jchatmind_tui.llm.network import route_to
+from jchatmind_tui.tools.mcp.content import Listing
 from jchatmind_tui.tools.mcp.program import Program
 from jchatmind_tui.tools.mcp.schema import usable_listing
 
 _MAX_PAGES = 100
 _CONNECT_SECONDS = 10
+_OPTIONAL_LIST_SECONDS = 10
 
 # With no handler of ours, Python would print their warnings over the screen.
 for _name in ("mcp", "client"):
@@ -47,18 +50,38 @@ class McpClient:
             middleware=[_with_usable_tools],
         )
 
-    async def hold(self, ready: Callable[[list[Json]], None]) -> None:
-        """Connect, report the tools, and wait until cancelled. One task must both enter and exit the SDK's client."""
+    async def hold(self, ready: Callable[[Listing], None]) -> None:
+        """Connect, report what the server offers, and wait until cancelled.
+
+        One task must both enter and exit the SDK's client.
+        """
         try:
-            async with self._client:
-                ready(await self._list_tools())
+            async with self._client as client:
+                listing = Listing()
+                if client.server_capabilities.tools:
+                    listing.tools = await _all_pages(client.list_tools, "tools")
+                if client.server_capabilities.prompts:
+                    listing.prompts = await _optional_list(client.list_prompts, "prompts")
+                ready(listing)
+                # There can be thousands, and only completion needs their names.
+                if client.server_capabilities.resources:
+                    listing.resources = await _optional_list(client.list_resources, "resources")
                 await asyncio.Future()
         except Exception as error:
             self._on_lost(self._explain(error))
 
     async def call(self, name: str, arguments: Json) -> Json:
+        return await self._answer_to(self._client.call_tool(name, arguments))
+
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> Json:
+        return await self._answer_to(self._client.get_prompt(name, arguments))
+
+    async def read_resource(self, uri: str) -> Json:
+        return await self._answer_to(self._client.read_resource(uri))
+
+    async def _answer_to(self, request: Awaitable[Any]) -> Json:
         try:
-            return _as_json(await self._client.call_tool(name, arguments))
+            return _as_json(await request)
         except SessionNotFoundError:
             self._on_lost("It has forgotten this connection.")
             raise ToolError("The server has forgotten this connection. Nothing was run.") from None
@@ -66,17 +89,8 @@ class McpClient:
             raise ToolError(f"{self._explain(error)} The call may or may not have taken effect.") from error
         except MCPError as error:
             raise ToolError(f"{self._explain(error)} Check the arguments, or try another way.") from error
-
-    async def _list_tools(self) -> list[Json]:
-        tools: list[Json] = []
-        cursor = None
-        for _ in range(_MAX_PAGES if self._client.server_capabilities.tools else 0):
-            page = await self._client.list_tools(cursor=cursor)
-            tools += map(_as_json, page.tools)
-            cursor = page.next_cursor
-            if not cursor:
-                break
-        return tools
+        except ValidationError as error:
+            raise ToolError(f"The server's answer is not valid MCP: {one_line(str(error), 300)}") from error
 
     @contextlib.asynccontextmanager
     async def _over_stdio(self, program: Program) -> AsyncIterator[Any]:
@@ -129,6 +143,28 @@ class McpClient:
         while error.__cause__:
             error = error.__cause__
         return f"The connection failed: {one_line(str(error), 300).rstrip('.') or type(error).__name__}."
+
+
+async def _all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Json]:
+    """The entries of a list that comes in pages. `field` names them in a page."""
+    entries: list[Json] = []
+    cursor = None
+    for _ in range(_MAX_PAGES):
+        page = await list_page(cursor=cursor)
+        entries += map(_as_json, getattr(page, field))
+        cursor = page.next_cursor
+        if not cursor:
+            break
+    return entries
+
+
+async def _optional_list(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Json]:
+    """All of a list, or nothing if the server cannot give it. Its tools must still work then."""
+    try:
+        async with asyncio.timeout(_OPTIONAL_LIST_SECONDS):
+            return await _all_pages(list_page, field)
+    except (MCPError, ValidationError, TimeoutError):
+        return []
 
 
 async def _with_usable_tools(message: MCPMessage[Any], call_next: SendNext) -> Json:

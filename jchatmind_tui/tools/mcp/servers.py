@@ -2,18 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.messages import Json, ToolSpec
 from jchatmind_tui.core.proposals import ToolOutput
+from jchatmind_tui.core.slash_commands import SlashCommand
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp.connection import ServerConnection, State
 from jchatmind_tui.tools.mcp.names import prefixes, tool_names
+from jchatmind_tui.tools.mcp.prompts import arguments_for, command_of
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ class Servers:
         ]
 
     @property
+    def prompts(self) -> list[SlashCommand]:
+        """The prompts of the servers that are ready, as slash commands."""
+        return [command for command, _, _ in self._prompts()]
+
+    @property
     def secrets(self) -> list[str]:
         return list(dict.fromkeys(secret for server in self._connections.values() for secret in server.secrets))
 
@@ -79,16 +86,31 @@ class Servers:
             self._connections[name].start()
         await self._connections[name].settled.wait()
 
+    async def expand_prompt(self, name: str, arguments: str) -> str:
+        """The message for one of `prompts`, given what was typed after its name. Raises `ToolError`."""
+        for command, connection, prompt in self._prompts():
+            if command.name == name:
+                text = await connection.get_prompt(prompt["name"], arguments_for(command, prompt, arguments))
+                if not text:
+                    raise ToolError(f"The MCP server {connection.name} gave an empty prompt. Nothing was sent.")
+                return text if prompt.get("arguments") else f"{text}\n\n{arguments}".strip()
+        raise ToolError(f"No MCP server that is ready has the prompt /{name}. /mcp lists the servers.")
+
     async def aclose(self) -> None:
         self._is_closed = True
         await asyncio.gather(*(connection.stop() for connection in self._connections.values()))
+
+    def _prompts(self) -> Iterator[tuple[SlashCommand, ServerConnection, Json]]:
+        for connection in self._connections.values():
+            for prompt in connection.listing.prompts:
+                yield command_of(connection.name, prompt), connection, prompt
 
     def _tools_of(self, connection: ServerConnection) -> list[Tool]:
         """The server's tools, built once for each connection. Empty unless the server is ready."""
         if connection.state != "ready":
             return []
         if connection not in self._tools:
-            listed = {entry["name"]: entry for entry in connection.listing}
+            listed = {entry["name"]: entry for entry in connection.listing.tools}
             names = tool_names(self._prefixes[connection.name], listed)
             self._tools[connection] = [self._tool(connection.name, names[own], entry) for own, entry in listed.items()]
         return list(self._tools[connection])
