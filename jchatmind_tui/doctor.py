@@ -1,8 +1,7 @@
-"""`doctor`: checks the sandbox, the settings and the model, and names the fix for what is wrong."""
+"""`doctor`: checks the sandbox, the set-up and the model, and names the fix for what is wrong."""
 
 import asyncio
 from collections.abc import Iterator
-from itertools import chain
 
 import click
 from rich.cells import set_cell_size
@@ -13,10 +12,12 @@ from jchatmind_tui.config.proxies import proxy_for
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
 from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.setup import SetupItem, in_sections
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.core.wording import NO_MODEL, describe_notice
 from jchatmind_tui.llm.learned_quirks import quirks_file, recall
 from jchatmind_tui.model_check import Finding, check
+from jchatmind_tui.runtime.setup import setup_of
 from jchatmind_tui.sandbox_check import check_sandbox
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red")}
@@ -28,7 +29,11 @@ def run(launch: Launch) -> int:
     subject = "settings"
     status = 2
     try:
-        for finding in chain(check_sandbox(launch.root), _settings(launch)):
+        for finding in check_sandbox(launch.root):
+            _show(finding)
+        for title, items in in_sections(setup_of(launch)):
+            _print(title, "warning" if items[0].problem else "ok", "\n".join(map(_lines_of, items)))
+        for finding in _settings(launch):
             _show(finding)
         subject = "connection"
         status = 1
@@ -39,8 +44,8 @@ def run(launch: Launch) -> int:
 
 
 def _settings(launch: Launch) -> Iterator[Finding]:
-    if question := launch.trust_question():
-        yield Finding("project", "warning", describe_notice(Noticed("untrusted", {"files": ", ".join(question.files)})))
+    if warning := launch.trust_warning():
+        yield Finding("project", "warning", warning)
     settings = launch.settings()
     if not settings.names_a_model:
         raise SetupError(NO_MODEL)
@@ -71,6 +76,15 @@ def _notify(notice: Noticed | Progress) -> None:
 
 
 def _show(finding: Finding) -> None:
-    mark, colour = _MARKS[finding.state]
-    detail = visible(tr(finding.detail)).replace("\n", "\n" + " " * (_LABEL_WIDTH + 2))
-    click.echo(f"{click.style(mark, fg=colour)} {set_cell_size(tr(finding.subject), _LABEL_WIDTH)}{detail}")
+    _print(finding.subject, finding.state, tr(finding.detail))
+
+
+def _lines_of(item: SetupItem) -> str:
+    heading = f"{item.name}  ({tr(item.file)})"
+    return f"{heading}\n  {item.detail}" if item.detail else heading
+
+
+def _print(subject: str, state: str, text: str) -> None:
+    mark, colour = _MARKS[state]
+    detail = visible(text).replace("\n", "\n" + " " * (_LABEL_WIDTH + 2))
+    click.echo(f"{click.style(mark, fg=colour)} {set_cell_size(tr(subject), _LABEL_WIDTH)}{detail}")

@@ -24,6 +24,7 @@ from jchatmind_tui.core.events import (
     Entry,
     Event,
     FilesChanged,
+    HookRan,
     ModelNudged,
     Noticed,
     PlanAnswered,
@@ -162,6 +163,11 @@ def _parts(event: Event, calls: dict[str, ToolCall]) -> Iterator[str]:
                 fenced(calls[call_id].arguments, "json"),
                 fenced(output, "text"),
             )
+        case HookRan(command=command, output=output):
+            yield f"**{_inline(event.when)} hook**: {_inline(event.summary)}, {duration(event.seconds)}"
+            yield fenced(command, "sh")
+            if output:
+                yield fenced(output, "text")
         case FilesChanged(beyond_undo=losses):
             lines = [f"- {_inline(text)} (+{file.added} −{file.removed})" for text, file in describe_changes(event)]
             yield "\n".join(lines + [f"- {_inline(describe_loss(loss))}" for loss in losses])

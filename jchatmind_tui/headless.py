@@ -18,6 +18,7 @@ from jchatmind_tui.core.events import (
     ContextCompacted,
     Entry,
     FilesChanged,
+    HookRan,
     Noticed,
     PlanUpdated,
     Progress,
@@ -32,7 +33,7 @@ from jchatmind_tui.core.mentions import MixedMessage
 from jchatmind_tui.core.messages import Image, Json
 from jchatmind_tui.core.proposals import deny_unattended
 from jchatmind_tui.core.streams import discard_output
-from jchatmind_tui.core.text import visible
+from jchatmind_tui.core.text import one_line, visible
 from jchatmind_tui.core.wording import (
     describe_compaction,
     describe_failure,
@@ -144,6 +145,9 @@ class _ProgressPrinter:
                     _print_stderr(f"! {tr(line)}")
             case ConnectionTried(outcome="refused" | "failed") as tried:
                 _print_stderr(f"✗ {tried.host}:{tried.port}  {tr(tried.reason)}")
+            case HookRan(outcome="ok" | "denied") as run:
+                mark = "✓" if run.outcome == "ok" else "✗"
+                _print_stderr(f"{mark} {run.when} {one_line(run.command, 80)}  {tr(run.summary)}")
             case PlanUpdated(steps=steps):
                 _print_stderr(describe_plan(steps))
             case RequestFailed() as failure:

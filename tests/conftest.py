@@ -37,12 +37,13 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     folder.mkdir()
     for name in list(os.environ):
-        if name.startswith(("JCHAT_", "LLM_")) or name.upper().endswith(
+        if name.startswith(("JCHAT_", "LLM_", "CLAUDE_")) or name.upper().endswith(
             ("_API_KEY", "_AUTH_TOKEN", "_BASE_URL", "_PROXY", "NO_COLOR")
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setattr("jchatmind_tui.config.claude.MANAGED_FILES", ())
     for kind in ("config", "data", "cache"):
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
     return folder

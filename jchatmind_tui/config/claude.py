@@ -22,6 +22,11 @@ from jchatmind_tui.core.text import well_formed
 
 RULE_LISTS = ("deny", "ask", "allow")
 _FILE_NAMES = ("settings.local.json", "settings.json")
+MANAGED_FILES = (
+    Path("/etc/claude-code/managed-settings.json"),
+    Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
+)
+"""Where an organisation puts its rules, on Linux and on macOS."""
 _NO_SUCH_SETTING = "There is no such setting here."
 _INSTEAD = {
     "model": "Choose a model with /model, or with -m.",
@@ -53,10 +58,10 @@ class ClaudeSettings:
 
 
 def claude_settings(root: Path) -> list[ClaudeSettings]:
-    """The settings files of the project, the nearest first, and then the user's."""
+    """The settings files of the project, the nearest first, and then the user's and the organisation's."""
     folders = [folder for folder in down_from_git_root(root)[::-1] if folder != Path.home()]
     places = [(folder / CLAUDE_FOLDER / name, folder, True) for folder in folders for name in _FILE_NAMES]
-    places.append((claude_folder() / "settings.json", root, False))
+    places += [(path, root, False) for path in (claude_folder() / "settings.json", *MANAGED_FILES)]
     return [_Reader(path, root, top, in_project).read() for path, top, in_project in places if os.path.isfile(path)]
 
 

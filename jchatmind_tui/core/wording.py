@@ -56,7 +56,7 @@ NOTICES = {
     "stopped_hook": "Stopped by a hook. Files changed: {files}. Its last calls:\n{calls}",
     "stopped_before_start": "Stopped by a hook, before the model was asked.",
     "hook_failed": "A {event} hook failed ({summary}), and the work goes on: {command}",
-    "hook_says": "{event} hook: {text}",
+    "hook_says": "The {event} hook says: {text}",
     "hook_refused_prompt": "A hook refused that message, so it was not sent: {reason}",
     "hook_refused_compaction": "A hook refused the compaction: {reason}",
     "hook_sent_back": "A hook sent the model back to work: {reason}",

@@ -38,9 +38,10 @@ ACTIONS = (
     Action("changes", "redo", "alt+r", "Take back the last undo"),
     Action("changes", "revert", "alt+v", "Take back what the last command changed"),
     Action("changes", "rewind", "alt+w", "Back to an earlier message: files, talk or both"),
-    Action("changes", "permissions", "alt+p", "List and remove permission rules"),
     Action("knowledge", "memory", "alt+o", "List, edit and forget what is remembered"),
     Action("knowledge", "mcp", "alt+s", "The MCP servers: state, tools and token cost"),
+    Action("setup", "setup", "f12", "What your files set up, and what is ignored"),
+    Action("setup", "permissions", "alt+p", "The permission rules and their files; remove one"),
     Action("conversations", "resume", "ctrl+s", "Search the conversations and open one"),
     Action("conversations", "new", "alt+n", "Start a new conversation"),
     Action("conversations", "fork", "alt+j", "Branch off from any message"),
@@ -70,7 +71,7 @@ ACTIONS = (
 ANSWERS = ("approve", "always", "fix", "reject", "review")
 """The actions that need a pending question."""
 BY_NAME = {action.name: action for action in ACTIONS}
-GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist", "effort", "image")
+GIVE_WAY = ("always", "jobs", "fix", "checks", "output", "checklist", "effort", "image", "setup")
 """A user's keys and skills may be older than these actions. Where they have the same key or name, the user's stand."""
 _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 # Nothing that typing produces, so that no keymap lets typing approve. The exceptions are Enter, Tab and the like.
@@ -95,7 +96,7 @@ class Keymap:
             if name not in BY_NAME:
                 raise SetupError(f"keys: there is no action {name!r}. Choose from: {', '.join(BY_NAME)}.")
             if key != BY_NAME[name].key and not _MAPPABLE.fullmatch(key):
-                raise SetupError(f"keys: {key!r} cannot be given to {name}. Use a key like f12, ctrl+b or alt+g.")
+                raise SetupError(f"keys: {key!r} cannot be given to {name}. Use a key like f11, ctrl+b or alt+g.")
             other = next((other for other, taken in self.keys.items() if taken == key and other != name), None)
             if other:
                 raise SetupError(f"keys: {key} is given to both {name} and {other}. Move one of them.")

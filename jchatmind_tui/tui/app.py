@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from jchatmind_tui.runtime.runtime import Runtime
     from jchatmind_tui.store.transcript import Transcript
 
+_SECONDS_TO_SETTLE = 0.5
+"""Work that can wait begins this late, to stay out of the way of a first request."""
 _NOT_READY = "The model is still being set up. Try again in a moment."
 QUIET_SECONDS = 0.7
 """Longer than the pause before a held key starts to repeat."""
@@ -132,13 +134,13 @@ class ChatApp(BaseApp):
         if runtime.log.entries:
             await asyncio.to_thread(load_ahead)
         else:
-            # Late enough to stay out of the way of a first request.
-            self.set_timer(0.5, lambda: self.run_worker(load_ahead, thread=True))
+            self.set_timer(_SECONDS_TO_SETTLE, lambda: self.run_worker(load_ahead, thread=True))
         await self.main.catch_up(runtime.log.entries)
         self.session.attach(runtime)
         self.session.subscribe(self.main.observe)
         self.session.prepare()
         self._show_activity()
+        self.set_timer(_SECONDS_TO_SETTLE, lambda: self.run_worker(self._show_ignored()))
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -215,7 +217,7 @@ class ChatApp(BaseApp):
     async def _start(self) -> None:
         launch = self.launch
         try:
-            for warning in filter(None, [launch.folder_warning(), *self._warnings]):
+            for warning in filter(None, [launch.folder_warning(), *launch.rule_warnings(), *self._warnings]):
                 self.main.conversation.remark(warning)
             self.main.composer.sent = self._drafts.sent()
             self.main.composer.put_back(self._drafts.take_drafts())
@@ -224,10 +226,10 @@ class ChatApp(BaseApp):
                 self.session.send(message)
             elif message:
                 self.main.composer.put_back([f"{message} "])
-            if question := launch.trust_question():
+            if questions := launch.trust_questions():
                 from jchatmind_tui.tui.startup import ask_trust
 
-                await ask_trust(self, question)
+                await ask_trust(self, questions)
                 self.use_theme(launch.settings().theme)
             if not launch.settings().names_a_model:
                 choosing = await asyncio.to_thread(import_module, "jchatmind_tui.tui.model_picker")
@@ -242,6 +244,14 @@ class ChatApp(BaseApp):
             await self.open_conversation(self._choice)
         except SetupError as error:
             self.exit(error, return_code=2)
+
+    async def _show_ignored(self) -> None:
+        """Name in the welcome text what is ignored of the user's set-up."""
+        from jchatmind_tui.runtime.setup import setup_of
+
+        with self.showing_errors():
+            items = await asyncio.to_thread(setup_of, self.launch)
+            self.main.show_loaded({"ignored": list(dict.fromkeys(item.name for item in items if item.problem))})
 
     def _attached_labels(self, text: str) -> list[str]:
         """The labels in a message that attach a picture. The user is told of any that does not."""

@@ -173,7 +173,7 @@ class Chooser(Dialog[int]):
             max((cell_len(option.label) for option in self._options), default=0),
         )
         self._list.set_options(
-            ListOption(_row(self._options[index], column), id=str(index)) for index in found[:_MAX_ROWS]
+            ListOption(option_row(self._options[index], column), id=str(index)) for index in found[:_MAX_ROWS]
         )
         self._list.action_first()
         self.place_cursor()
@@ -186,7 +186,8 @@ class Chooser(Dialog[int]):
         return Offset(min(frame.x + column, frame.right - 1), frame.y)
 
 
-def _row(option: Option, column: int) -> Content:
+def option_row(option: Option, column: int) -> Content:
+    """An option as a list shows it, with `column` cells for its label."""
     label = (
         as_content(option.label).truncate(column, ellipsis=True, pad=True)
         if option.detail

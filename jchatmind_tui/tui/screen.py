@@ -60,6 +60,7 @@ class MainScreen(Screen[None]):
     def __init__(self, root: Path, keymap: Keymap, *, is_live: bool) -> None:
         super().__init__(id="main", classes="" if is_live else "-replaying")
         self._keymap = keymap
+        self._loaded: dict[str, list[str]] = {}
         self._is_live = is_live
         self._folder = "~" / root.relative_to(Path.home()) if root.is_relative_to(Path.home()) else root
         self.conversation = ConversationPane(welcome(str(self._folder), keymap, {}) if is_live else [])
@@ -119,8 +120,9 @@ class MainScreen(Screen[None]):
         self._start_clock()
 
     def show_loaded(self, loaded: dict[str, list[str]]) -> None:
-        """List what was loaded, such as instructions and skills, in the welcome text."""
-        self.conversation.greet(welcome(str(self._folder), self._keymap, loaded))
+        """List what was loaded, such as instructions and skills, in the welcome text. Other kinds stay listed."""
+        self._loaded |= loaded
+        self.conversation.greet(welcome(str(self._folder), self._keymap, self._loaded))
 
     def show_mode(self, mode: Mode) -> None:
         self._input.border_title = Content.assemble((mode, "bold"), (f" · {tr(MODES[mode])}", "$text-muted"))

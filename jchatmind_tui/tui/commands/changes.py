@@ -68,27 +68,6 @@ async def rewind(app: "ChatApp", _: str) -> None:
         app.main.composer.put_back([said.text])
 
 
-async def permissions(app: "ChatApp", _: str) -> None:
-    """List the permission rules, and remove the ones that the user picks."""
-    policy = app.runtime.policy
-    kept = policy.permissions
-    denials = tr(f"Your settings or --deny refuse: {', '.join(kept.denied)}")
-    while True:
-        rules = dict.fromkeys(kept.saved, "") | dict.fromkeys(kept.given, tr("settings or --allow"))
-        if not rules:
-            break
-        text = tr("These pass without asking in this project. Enter removes one; one from the settings, for this run.")
-        if kept.denied:
-            text += f"\n{denials}"
-        picked = await app.ask(Chooser(tr("Permissions"), text, [Option(*rule) for rule in rules.items()]))
-        if picked is None:
-            return
-        kept.remove([*rules][picked])
-    if kept.denied:
-        raise SetupError(denials)
-    raise SetupError(tr("There are no permission rules. To give one, open the full review and press a."))
-
-
 async def pick_message(app: "ChatApp", title: str) -> UserInput | None:
     """Let the user choose one of their earlier messages. None if the user cancels."""
     agent = app.idle_runtime.agent

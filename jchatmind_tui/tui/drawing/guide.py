@@ -25,6 +25,7 @@ GROUPS = {
     "turn": "Working",
     "changes": "Changes",
     "knowledge": "Memory and tools",
+    "setup": "Set-up",
     "conversations": "Conversations",
     "composer": "Composing",
     "view": "Looking",
@@ -55,6 +56,8 @@ def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> lis
     ]
     if loaded.get("instructions") == []:
         blocks.append(hint("/init", tr("draft an AGENTS.md")))
+    if loaded.get("ignored"):
+        blocks.append(hint("setup", tr("why some of your set-up is ignored")))
     if any(loaded.values()):
         blocks.append(Block())
     return blocks + [listed(kind, names) for kind, names in loaded.items() if names]

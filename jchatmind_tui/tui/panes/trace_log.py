@@ -19,6 +19,7 @@ from jchatmind_tui.core.events import (
     Entry,
     Event,
     FilesChanged,
+    HookRan,
     ModelNudged,
     Noticed,
     ProposalChecked,
@@ -36,6 +37,7 @@ from jchatmind_tui.tui.panes.trace_rows import (
     CallRow,
     ChecksRow,
     ConnectionRow,
+    HookRow,
     MessageRow,
     RemarkRow,
     RequestRow,
@@ -105,6 +107,8 @@ class _AgentRows:
                 self._add(RemarkRow(remark))
                 if request and isinstance(remark, Noticed) and remark.in_trace_only:
                     request.repairs.append(remark)
+            case HookRan() as run:
+                self._add(HookRow(run))
             case RequestSent() as sent if isinstance(item, Entry):
                 failed_attempts = request.attempt if request and request.failure and request.turn == item.turn else 0
                 number = request.number + 1 if request else 1

@@ -11,6 +11,7 @@ from jchatmind_tui.core.events import (
     ConnectionTried,
     ContextCompacted,
     Entry,
+    HookRan,
     ModelNudged,
     Noticed,
     ReplyReceived,
@@ -47,6 +48,10 @@ def _timing(seconds: float, width: int, colour: str) -> Line:
     bar = ("━" * whole + "╸" * half).ljust(cells)
     figure = f"{duration(seconds):>7}" if width >= 50 or colour == "accent" else ""
     return [Span(f"{figure} ", "muted"), Span(bar, colour)]
+
+
+def _output_lines(lines: list[str]) -> list[Line]:
+    return [[Span("     │ ", "border"), Span(line, "muted")] for line in lines]
 
 
 class Row(Block):
@@ -244,7 +249,7 @@ class CallRow(Row):
             lines = last_lines(self.output, _LIVE_LINES)
         else:
             lines = last_lines(printed_by(self.result), 1) if self.result.printed else []
-        return [[Span("     │ ", "border"), Span(line, "muted")] for line in lines]
+        return _output_lines(lines)
 
     def sides(self, width: int) -> tuple[Line, Line]:
         waiting = self.state == "waiting"
@@ -268,6 +273,33 @@ class CallRow(Row):
             return [Span(name)]
         line = [Span(self.label, "accent"), Span(subject), Span(f"  {name}", "muted")]
         return line if width_of(line) + _MARGIN_CELLS <= room else line[:-1]
+
+
+@dataclass(eq=False)
+class HookRow(Row):
+    """A trace row for one run of one of the user's hooks."""
+
+    KIND = "calls"
+    event: HookRan
+
+    @property
+    def text(self) -> str:
+        return f"{self.event.when}: {tr(self.event.summary)}\n\n$ {self.event.command}\n{self.event.output}"
+
+    @property
+    def is_error(self) -> bool:
+        return self.event.outcome != "ok"
+
+    def below(self) -> list[Line]:
+        return _output_lines(last_lines(self.event.output, 1))
+
+    def sides(self, width: int) -> tuple[Line, Line]:
+        event = self.event
+        left = [Span("   "), OUTCOME_MARKS[event.outcome], Span(f" {event.when}", "accent")]
+        right = [Span(tr(event.summary), "error" if event.outcome == "failed" else "muted")]
+        return [*left, Span(f"  {one_line(event.command, 200)}", "muted")], right + _timing(
+            event.seconds, width, "muted"
+        )
 
 
 @dataclass(eq=False)

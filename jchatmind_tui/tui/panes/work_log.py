@@ -67,7 +67,7 @@ class WorkLog:
                 self._set_waiting(is_waiting=False)
                 return self._rejection(answer) if answer.verdict == "rejected" else []
             case FilesChanged() as event:
-                was_seen = event.by in ("undo", "redo") or self._was_shown_for_approval
+                was_seen = event.by in ("undo", "redo") or (event.by != "hook" and self._was_shown_for_approval)
                 return changed(event, contents, self._redraw, shows_diffs=not was_seen)
             case ProposalChecked() as event:
                 return checked(event)
