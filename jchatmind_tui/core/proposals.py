@@ -199,12 +199,15 @@ class Plan(Value, frozen=True):
 
 
 class Checks(Protocol):
-    """The checks of proposed changes. They go on while the user reads, and nothing waits for them."""
+    """The checks of proposed changes. They go on while the user reads, and no answer waits for them."""
 
     findings: Findings
 
     def watched(self, on_change: Callable[[], None]) -> AbstractContextManager[None]:
         """While the block runs, so does the check command, and `on_change` is called when `findings` change."""
+
+    async def wait(self, seconds: float) -> None:
+        """Wait until the checks that are running have ended, for at most `seconds`."""
 
     def choose(self, files: tuple[FileChange, ...]) -> None:
         """Check these changes from now on, since the user has accepted or rejected a hunk."""

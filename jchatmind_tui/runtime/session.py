@@ -103,6 +103,10 @@ class Session:
         self._queue.interrupt()
         return count
 
+    async def wait(self) -> None:
+        """Wait until all the work queued so far has ended."""
+        await self._queue.join()
+
     def take_undelivered(self) -> list[str]:
         """Remove the messages that the model has not been given, and return them."""
         undelivered = list(self.inbox)

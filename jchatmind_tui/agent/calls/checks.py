@@ -69,6 +69,10 @@ class RunningChecks:
             self._on_change = None
             self._stop_trial()
 
+    async def wait(self, seconds: float) -> None:
+        """Wait until the checks that are running have ended, for at most `seconds`."""
+        await asyncio.wait([task for task in (self._asking, self._trial) if task], timeout=seconds)
+
     def choose(self, files: Files) -> None:
         """Check these changes from now on, since the user has accepted or rejected a hunk."""
         if files != self._files:
