@@ -226,6 +226,21 @@ def acp(launch: "Launch") -> None:
     run(launch)
 
 
+@commands.command()
+@click.argument("action", type=click.Choice(["list", "login", "logout"]), default="list")
+@click.argument("name", default="", metavar="[NAME]")
+@with_launch
+def mcp(launch: "Launch", action: str, name: str) -> None:
+    """Show the state of each MCP server, or log in to or out of one."""
+    import asyncio
+
+    from jchatmind_tui.cli.mcp import run
+
+    if action != "list" and not name:
+        raise click.UsageError(f"Put the server's name after {action}.")
+    sys.exit(asyncio.run(run(launch, action, name)))
+
+
 @commands.command("eval")
 @click.argument("tasks", type=FOLDER, required=False, metavar="[FOLDER]")
 @click.option("--only", multiple=True, metavar="NAME", help="Only the tasks of this name or tag; * is a wildcard.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jchatmind_tui.config.files import read_toml, update_toml, validated
 from jchatmind_tui.config.folders import config_folder
+from jchatmind_tui.config.logins import saved_tokens
 from jchatmind_tui.config.settings import Settings
 
 _SECRET_HEADER = re.compile("auth|key|token|secret|cookie|password", re.IGNORECASE)
@@ -31,6 +32,6 @@ def header_secrets(headers: Mapping[str, str]) -> list[str]:
 
 
 def known_keys(settings: Settings) -> list[str]:
-    """Every API key that is configured, saved or exported, so that it can be redacted."""
+    """Every API key or token that is configured, saved or exported, so that it can be redacted."""
     exported = [value for name, value in os.environ.items() if name.endswith(("_API_KEY", "_AUTH_TOKEN"))]
-    return [settings.api_key, *saved_keys().values(), *exported, *header_secrets(settings.headers)]
+    return [settings.api_key, *saved_keys().values(), *saved_tokens(), *exported, *header_secrets(settings.headers)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from jchatmind_tui.config.claude import ClaudeSettings
+from jchatmind_tui.config.claude_servers import claude_servers, claude_servers_path
 from jchatmind_tui.config.files import read_text, read_toml, validated
 from jchatmind_tui.config.folders import PROJECT_FOLDER
 from jchatmind_tui.config.mcp import MCP_FILE, read_servers
@@ -56,11 +57,7 @@ class Layer(Struct, frozen=True):
 def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_project: bool) -> list[Layer]:
     """The layers that set something, highest priority first."""
     dotenv = _read_dotenv(root / ".env") if with_project else {}
-    user = read_toml(user_config())
-    by_project = validated(user, Settings, user_config()).projects
-    project_overrides = [
-        values for path, values in by_project.items() if Path(os.path.expanduser(path)).resolve() == root
-    ]
+    added_in_claude = claude_servers(root).entries
 
     def variables(prefix: str) -> list[Layer]:
         return [
@@ -72,13 +69,21 @@ def gather(root: Path, flags: Json, environment: Mapping[str, str], *, with_proj
         Layer("the command line", flags),
         *variables("JCHAT_"),
         *((_project_layer(root, *file) for file in _PROJECT_FILES.items()) if with_project else [_restrictions(root)]),
-        *(Layer(str(user_config()), values) for values in (*project_overrides, user)),
+        *(Layer(str(user_config()), values) for values in user_sections(root)),
+        Layer(str(claude_servers_path()), {"mcp_servers": added_in_claude} if added_in_claude else {}),
     ]
     if not any(layer.names_a_model for layer in layers):
         layers += variables("LLM_")
     for layer in layers:
         validated(layer.values, Settings, layer.source)
     return [layer for layer in layers if layer.values or layer.error]
+
+
+def user_sections(root: Path) -> list[Json]:
+    """The user's settings for this project, and then those for every project."""
+    user = read_toml(user_config())
+    by_project = validated(user, Settings, user_config()).projects
+    return [*(values for path, values in by_project.items() if Path(os.path.expanduser(path)).resolve() == root), user]
 
 
 def merge(layers: list[Layer]) -> Settings:

@@ -75,6 +75,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     add_dirs: tuple[str, ...] = ()
     document_dirs: tuple[str, ...] = ()
     mcp_servers: dict[str, Json] = field(default_factory=dict)
+    mcp_tool_search: bool | None = None
     allow: tuple[str, ...] = ()
     ask: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

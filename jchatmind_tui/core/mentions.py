@@ -1,7 +1,11 @@
-"""Files that a message names: in passing, or as `@a.py`, `@"my notes.md"` and `@a.py:10-20`. Pictures have labels."""
+"""What a message names.
+
+A file is named in passing, or as `@a.py`, `@"my notes.md"` and `@a.py:10-20`. A resource of an MCP server is
+`@server:uri`. Pictures have labels.
+"""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from itertools import islice
 from typing import NamedTuple, Self
 
@@ -12,9 +16,15 @@ from jchatmind_tui.core.text import one_line, visible
 _MENTION = re.compile(
     r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"\n]+)"|(?P<bare>[^\s"@＠:#]+))(?:(?::|#L?)(\d{1,9})(?:-L?(\d{1,9}))?)?'
 )
+_AT_SIGN = re.compile(r'(?<![A-Za-z0-9_.@])[@＠](?P<quote>"?)')
+_LINE_RANGE = re.compile(r"\d+(-\d+)?")
+# Chinese may follow a URI with no space between.
+_END_OF_URI = re.compile(r"""["，。；：！？、（）“”]|(?<=[A-Za-z0-9])[\u3400-\u9fff]|[.,;:!?'`)\]]{0,3}(?!\S)""")
+_AFTER_A_LISTED_URI = re.compile(r"""[.,;:!?'"`)\]]{0,3}(?![!-~])""")
 _EXTENSION = re.compile(r"\.[A-Za-z0-9]+(?![A-Za-z0-9_/]|\.[A-Za-z0-9])")
 _IMAGE_LABEL = re.compile(r"\[\w+ [0-9a-f]{6}: [^\[\]\n]{1,40}\]")
 _MAX_NAME_LENGTH = 300
+_MAX_URI_LENGTH = 2000
 _MAX_MENTIONS = 20
 
 
@@ -70,6 +80,42 @@ def mentions(text: str, is_file: Callable[[str], bool]) -> list[Mention]:
             first = int(match[3]) if match[3] else None
             found[Mention(path, first, int(match[4]) if match[4] else first)] = None
     return list(found)[:_MAX_MENTIONS]
+
+
+def written_resource(server: str, uri: str) -> str:
+    """A resource in the `@` form, quoted if necessary."""
+    name = f"{server}:{uri}"
+    return f'@"{name}"' if re.search(r"[\s＠]", name) else f"@{name}"
+
+
+def resource_mentions(text: str, listed: Mapping[str, Collection[str]]) -> tuple[list[str], str]:
+    """The resources that a text names, as `server:uri`, and the text without them.
+
+    `listed` has the URIs that each server lists. A server may also have others.
+    """
+    found: dict[str, None] = {}
+    others = ""
+    position = 0
+    for sign in _AT_SIGN.finditer(text):
+        if sign.start() < position or len(found) == _MAX_MENTIONS:
+            continue
+        names = (server for server in listed if text.startswith(f"{server}:", sign.end()))
+        if not (server := max(names, key=len, default="")):
+            continue
+        start = sign.end() + len(server) + 1
+        rest = text[start : start + _MAX_URI_LENGTH].partition("\n")[0]
+        uri = rest.partition('"')[0] if sign["quote"] else _uri_at_start(rest, listed[server])
+        if uri and not _LINE_RANGE.fullmatch(uri):
+            found[f"{server}:{uri}"] = None
+            others += f"{text[position : sign.start()]} "
+            position = start + len(uri)
+    return list(found), others + text[position:]
+
+
+def _uri_at_start(text: str, listed: Collection[str]) -> str:
+    """The URI that a text begins with: a listed one, or else all up to the punctuation or the words after it."""
+    known = (uri for uri in listed if text.startswith(uri) and _AFTER_A_LISTED_URI.match(text, len(uri)))
+    return max(known, key=len, default="") or _END_OF_URI.split(text, maxsplit=1)[0]
 
 
 def named_in_passing(text: str, is_file: Callable[[str], bool]) -> list[str]:

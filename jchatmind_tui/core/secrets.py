@@ -16,6 +16,8 @@ class Redactor:
     every_key: ClassVar[set[str]] = set()
     """All keys that this process has seen. A crash report needs them, since it has no conversation to ask."""
 
+    _keys_of_all: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, keys: Iterable[str]) -> None:
         self._keys: list[str] = []
         self.add(keys)
@@ -25,11 +27,17 @@ class Redactor:
         self._keys = sorted(real, key=len, reverse=True)
         self.every_key.update(real)
 
+    @classmethod
+    def add_to_all(cls, keys: Iterable[str]) -> None:
+        """Have every redactor replace these keys, also those that exist already. It is for tokens that are renewed."""
+        if new := {key for key in keys if len(key) >= _MIN_KEY_LENGTH}.difference(cls._keys_of_all):
+            cls._keys_of_all += tuple(new)
+
     def clean(self, value: Any) -> Any:
         """`value`, which is JSON data, with no key and no lone surrogate in any of its strings."""
         match value:
             case str():
-                for key in self._keys:
+                for key in (*self._keys, *self._keys_of_all):
                     value = value.replace(key, REDACTED)
                 return value if value.isascii() else well_formed(value)
             case dict():

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from jchatmind_tui.config.settings import Settings
@@ -10,6 +11,9 @@ from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.tools.custom import load_tools
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp import Servers
+from jchatmind_tui.tools.mcp.resources import read_mcp_resource
+from jchatmind_tui.tools.mcp.search import are_too_many, search_tools
+from jchatmind_tui.tools.registry import ToolRegistry
 
 
 class Extensions:
@@ -18,6 +22,9 @@ class Extensions:
     def __init__(self, root: Path, settings: Settings, notify: Callable[[Noticed], None]) -> None:
         self.servers = Servers(settings.mcp_servers, root, self._notify, settings.ca_bundle)
         self.own: list[Tool] = []
+        self._tool_search = settings.mcp_tool_search
+        reader = replace(read_mcp_resource, source="MCP", name_in_rules=self.servers.name_of_read)
+        self._resource_tools = [reader] if settings.mcp_servers else []
         self._send_notice = notify
         self._queued_notices: list[Noticed] = []
         self._started_at = time.monotonic()
@@ -25,12 +32,17 @@ class Extensions:
 
     @property
     def tools(self) -> list[Tool]:
-        return [*self.own, *self.servers.tools]
+        return [*self.own, *self.servers.tools, *self._resource_tools]
 
-    @property
-    def offered_tools(self) -> list[Tool]:
-        """The tools that the model is told of."""
-        return self.tools
+    def offer_tools(self, registry: ToolRegistry, window: int | None) -> list[Tool]:
+        """The tools to tell an agent's model of. Those that search in place of many are added to its registry."""
+        from_servers = [tool for tool in self.servers.tools if tool.name in registry.tools]
+        searches = are_too_many(from_servers, window) if self._tool_search is None else self._tool_search
+        if not (searches and from_servers):
+            return [*self.own, *from_servers]
+        stand_ins = search_tools(from_servers)
+        registry.set_tools([*stand_ins, *registry.tools.values()])
+        return [*self.own, *stand_ins]
 
     @property
     def secrets(self) -> list[str]:

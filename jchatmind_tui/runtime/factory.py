@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from jchatmind_tui.agent.calls.approval import ApprovalGate
 from jchatmind_tui.agent.calls.checks import ProposalChecker
@@ -19,7 +20,6 @@ from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.context.manager import ContextManager
-from jchatmind_tui.agent.context.system_prompt import Role
 from jchatmind_tui.agent.hook import Hook
 from jchatmind_tui.agent.hooks.answer_warnings import AnswerWarningsHook
 from jchatmind_tui.agent.hooks.budget import BudgetHook
@@ -29,6 +29,8 @@ from jchatmind_tui.agent.hooks.instructions import InstructionsHook
 from jchatmind_tui.agent.hooks.loop_detection import LoopDetectionHook
 from jchatmind_tui.agent.hooks.plan_mode import PlanModeHook
 from jchatmind_tui.agent.hooks.repeated_reads import RepeatedReadHook
+from jchatmind_tui.agent.hooks.role_commands import RoleCommandsHook
+from jchatmind_tui.agent.hooks.slash_commands import SlashCommandHook
 from jchatmind_tui.agent.loop import Agent
 from jchatmind_tui.agent.small_model.handed_back import HandedBackHook
 from jchatmind_tui.agent.small_model.step_repairs import StepRepairer
@@ -44,6 +46,7 @@ from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.diagnostics.pool import LanguageServers
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
+from jchatmind_tui.knowledge.roles import Role
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.runtime.toolsets import Toolset
 from jchatmind_tui.store.conversation import AgentLog, Conversation
@@ -101,7 +104,7 @@ class AgentFactory:
             policy=self.policy,
             hooks=hooks,
             inbox=inbox,
-            max_steps=settings.max_steps,
+            max_steps=min(role.max_steps or settings.max_steps, settings.max_steps),
             timeout=None if log.is_subagent else settings.timeout,
         )
         hooks += self._make_hooks(agent, role, workspace, limits, session_hooks)
@@ -133,6 +136,7 @@ class AgentFactory:
         yield WriteGuardHook(model, workspace)
         if self.user_hooks.settings:
             yield CallHooks(session_hooks.runner, agent.executor.registry, agent.executor.gate)
+        yield RoleCommandsHook(role)
         yield HandedBackHook(model, log)
         if check_command and not log.is_subagent:
             yield CheckCommandHook(check_command, agent.executor, log)
@@ -142,14 +146,31 @@ class AgentFactory:
             mode_note=plan_mode.mode_note,
             executor=agent.executor,
             root=self._boundary.root,
+            servers=self.services.extensions.servers,
             attaches_files=self.attaches_files and not log.is_subagent,
             accepts=session_hooks.accepts_message,
             log=log,
             history=history,
         )
+        if not log.is_subagent:
+            yield SlashCommandHook(
+                skills=self.project_context.skills,
+                servers=self.services.extensions.servers,
+                executor=agent.executor,
+                boundary=self._boundary,
+                limits=limits,
+                use_model=partial(self._use_model, agent.context),
+                log=log,
+            )
         yield InstructionsHook(self.project_context, limits, log, history)
-        yield AnswerHooks(session_hooks.runner, role)
+        yield AnswerHooks(session_hooks.runner, role.name)
         yield AnswerWarningsHook(agent.executor.registry, log)
+
+    def _use_model(self, context: ContextManager, alias: str) -> None:
+        models = self.services.models
+        job = models.job_for_alias(alias)
+        if context.model.connection is not models.connections[job]:
+            context.model.switch(models.connections[job], models.settings[job])
 
     def _make_executor(
         self,
@@ -161,13 +182,13 @@ class AgentFactory:
         inbox: list[str],
     ) -> ToolExecutor:
         memory, skills = self.project_context.memory, self.project_context.skills
-        subagents = SubagentPool(self.make_agent, limits)
+        subagents = SubagentPool(self.make_agent, self.project_context.roles, limits)
         gate = ApprovalGate(self.policy, self.approve, log, self._question_lock, inbox)
         checker = self._make_checker(gate, limits)
         job_control = JobControl(self.jobs, gate)
         pages = PageFetcher(gate=gate, job_ports=self.jobs.ports_outside, ca_bundle=self.services.settings.ca_bundle)
         dependencies = [workspace, limits, log, memory, skills, self.retriever, subagents, job_control, pages]
-        registry = ToolRegistry([], dependencies)
+        registry = ToolRegistry([], [*dependencies, self.services.extensions.servers])
         commands = CommandRunner(
             launcher=self.launcher,
             network=self._network,

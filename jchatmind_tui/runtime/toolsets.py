@@ -7,15 +7,18 @@ from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.context.refusals import MAX_TOOLS
-from jchatmind_tui.agent.context.system_prompt import Role, system_prompt
+from jchatmind_tui.agent.context.system_prompt import system_prompt
 from jchatmind_tui.core.events import EnvironmentDescribed, Noticed
 from jchatmind_tui.core.messages import Prompt
+from jchatmind_tui.core.text import listed
 from jchatmind_tui.knowledge.environment import describe_environment
 from jchatmind_tui.knowledge.project_context import ProjectContext
+from jchatmind_tui.knowledge.roles import EXPLORE, MAIN, Role, covers
 from jchatmind_tui.runtime.extensions import Extensions
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.tools.builtin import BUILT_IN, offered_tools
 from jchatmind_tui.tools.definition import Tool
+from jchatmind_tui.tools.delegate import delegate, delegate_to
 from jchatmind_tui.tools.limits import ToolLimits
 from jchatmind_tui.tools.registry import ToolRegistry
 
@@ -54,16 +57,18 @@ class Toolset:
 
     def prefix(self, *, reload: bool) -> Prompt:
         """The system prompt and the tools, with no messages. `reload` reads the project's instructions again."""
-        if reload and self.role == "main":
+        if reload and self.role is MAIN:
             self.project_context.reload()
         specs = {tool.name: tool.spec for tool in self._update_tools()}
         if len(specs) > MAX_TOOLS:
             self.project_context.report(Noticed("many_tools", {"count": len(specs), "most": MAX_TOOLS}))
+        self._report_missing_tools()
         system = system_prompt(
             self.role,
             self.model.profile,
             self.policy.boundary,
             self.project_context,
+            tools=specs,
             environment=self.history.environment.text if self.history.environment else "",
             room=self.limits.characters,
         )
@@ -74,17 +79,36 @@ class Toolset:
         profile = self.model.profile
         self.limits.context_window = self.model.window.size
         self.limits.line_numbers = profile.line_numbers
-        self.registry.set_tools(filter(self._suits_the_role, [*BUILT_IN, *self.extensions.tools]))
+        own = [self._delegate() if tool is delegate else tool for tool in BUILT_IN]
+        self.registry.set_tools(tool for tool in (*own, *self.extensions.tools) if _suits(self.role, tool))
         built_in = offered_tools(
             profile,
             is_planning=self.policy.mode == "plan",
             has_skills=bool(self.project_context.skills.for_the_model),
         )
-        return [
-            tool for tool in (*built_in, *self.extensions.offered_tools) if self.registry.tools.get(tool.name) is tool
-        ]
+        # A role that names its tools has few, and so needs no search to find them.
+        others = self.extensions.offered_tools if self.role.tools is None else self.extensions.tools
+        return [self.registry.tools[tool.name] for tool in (*built_in, *others) if tool.name in self.registry.tools]
 
-    def _suits_the_role(self, tool: Tool) -> bool:
-        if self.role == "main":
-            return True
-        return tool.is_for_subagents and (self.role == "execute" or tool.effect == "read")
+    def _delegate(self) -> Tool:
+        """The `delegate` tool with the user's agents among its roles. Those that can only read run in parallel."""
+        roles = self.project_context.roles
+        if not roles.from_files:
+            return delegate
+        acting = [tool for tool in (*BUILT_IN, *self.extensions.tools) if tool.effect != "read"]
+        read_only = [name for name, role in roles.by_name.items() if not any(_suits(role, tool) for tool in acting)]
+        return delegate_to(roles.by_name, read_only)
+
+    def _report_missing_tools(self) -> None:
+        """Tell the user of the tools that the role names and that are not here, such as a stopped MCP server's."""
+        present = [tool.name for tool in (*BUILT_IN, *self.extensions.tools)]
+        if missing := [name for name in self.role.tools or () if not any(covers(name, tool) for tool in present)]:
+            arguments = {"name": listed(missing), "file": self.role.file, "reason": "There is no such tool here."}
+            self.project_context.report(Noticed("not_used", {**arguments}))
+
+
+def _suits(role: Role, tool: Tool) -> bool:
+    """Whether an agent in this role may call the tool."""
+    if role is MAIN:
+        return True
+    return tool.is_for_subagents and (tool.effect == "read" if role is EXPLORE else role.allows(tool.name))

@@ -52,6 +52,8 @@ class Tool:
     """The argument that a model may send as plain text, in place of the JSON object."""
     is_read_only: Callable[[Json], bool] | None = None
     """Tells by a call's arguments that it is a read, whatever `effect` says."""
+    name_in_rules: Callable[[ToolCall], str] | None = None
+    """Gives a second name under which `deny` and `ask` rules cover a call."""
     is_for_subagents: bool = True
     argument_types: dict[str, Any] | None = None
     """The type of each parameter that the model fills in. None if the function checks its arguments itself."""

@@ -52,5 +52,6 @@ def describe_call(call: ToolCall) -> str:
 def _built_in_tools() -> dict[str, "Tool"]:
     # The screen imports this module, and draws its first frame before the tools are loaded.
     from jchatmind_tui.tools.builtin import BUILT_IN
+    from jchatmind_tui.tools.mcp.resources import read_mcp_resource
 
-    return {tool.name: tool for tool in BUILT_IN}
+    return {tool.name: tool for tool in (*BUILT_IN, read_mcp_resource)}

@@ -6,13 +6,17 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json, ToolCall
 from jchatmind_tui.core.proposals import Proposal, ToolOutput
+from jchatmind_tui.core.text import listed
 from jchatmind_tui.core.threads import run_in_daemon_thread
 from jchatmind_tui.tools.definition import Effect, Tool
 from jchatmind_tui.tools.shell import execute_command
+
+_MAX_NAMES = 60
 
 
 class ToolRegistry:
@@ -35,6 +39,11 @@ class ToolRegistry:
             if tool.is_read_only and tool.is_read_only(tool.parse(call.arguments)):
                 return "read"
         return tool.effect
+
+    def as_rules_see(self, call: ToolCall) -> list[ToolCall]:
+        """A call under each name that a `deny` or `ask` rule may have for it."""
+        tool = self.tools.get(call.name)
+        return [call, replace(call, name=tool.name_in_rules(call))] if tool and tool.name_in_rules else [call]
 
     def is_external(self, call: ToolCall) -> bool:
         """Whether a call goes to a user's or an MCP server's tool."""
@@ -62,7 +71,7 @@ class ToolRegistry:
             )
         tool = self.tools.get(call.name)
         if tool is None:
-            raise ToolError(f"There is no tool {call.name!r}. Use one of: {', '.join(self.tools)}.")
+            raise ToolError(f"There is no tool {call.name!r}. Use one of: {listed(list(self.tools), _MAX_NAMES)}.")
         return tool, tool.parse(call.arguments)
 
     async def run(self, call: ToolCall, *overrides: object) -> ToolOutput | Proposal:

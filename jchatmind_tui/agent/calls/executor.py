@@ -51,7 +51,7 @@ class ToolExecutor:
             else:
                 await self._run_reads_and_writes(list(group))
 
-    async def run_added(self, call: ToolCall, by: Literal["check", "user"]) -> CallFinished:
+    async def run_added(self, call: ToolCall, by: Literal["check", "user", "command"]) -> CallFinished:
         """Run a call that the model did not make. The user is not asked about a command of their own."""
         self.log.record(CallAdded(call, by))
         return await self._run_one(call, is_users=by == "user")
@@ -74,7 +74,7 @@ class ToolExecutor:
 
     async def _run_one(self, call: ToolCall, *, is_users: bool = False) -> CallFinished:
         try:
-            output = await self._carry_out(call, await self._call_tool(call), is_users=is_users)
+            output = await self._carry_out(call, await self._call_tool(call, is_users=is_users), is_users=is_users)
         except (ToolError, DeniedError) as error:
             output = _output_for(error)
         [result] = await self._finish([call], [output])
@@ -98,11 +98,12 @@ class ToolExecutor:
             outputs = [whole, *(replace(whole, content=whole.text.partition("\n")[0]) for _ in batch.calls[1:])]
         await self._finish(batch.calls, outputs)
 
-    async def _call_tool(self, call: ToolCall, *overrides: object) -> ToolOutput | Proposal:
+    async def _call_tool(self, call: ToolCall, *overrides: object, is_users: bool = False) -> ToolOutput | Proposal:
         """Call the tool's function. `overrides` replace its usual dependencies of their type."""
         for hook in self.hooks:
             call = await hook.before_call(call)
-        self.gate.check_call(call)
+        for named in self.registry.as_rules_see(call):
+            self.gate.check_call(named)
         if self.gate.needs_question(call) and not self.registry.makes_a_proposal(call):
             await self.gate.admit(ExternalCall(call.name, call.arguments, ""), [call])
 
@@ -112,7 +113,7 @@ class ToolExecutor:
                 return await self.registry.run(call, *overrides)
 
         if self.registry.is_external(call):
-            return await self.external_calls.run(call, run)
+            return await self.external_calls.run(call, run, is_users=is_users)
         return await run()
 
     async def _carry_out(self, call: ToolCall, result: ToolOutput | Proposal, *, is_users: bool) -> ToolOutput:

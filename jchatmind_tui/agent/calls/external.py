@@ -26,11 +26,13 @@ class ExternalCallGuard:
     recorder: ChangeRecorder
     limits: ToolLimits
 
-    async def run(self, call: ToolCall, run_tool: Callable[[], Awaitable[ToolOutput | Proposal]]) -> ToolOutput:
-        """Guard `run_tool`, which makes the call. A tool that only reads needs no approval and no snapshot."""
+    async def run(
+        self, call: ToolCall, run_tool: Callable[[], Awaitable[ToolOutput | Proposal]], *, is_users: bool
+    ) -> ToolOutput:
+        """Guard `run_tool`, which makes the call. A read, or the user's own call, needs no approval and no snapshot."""
         tool, arguments = self.registry.resolve(call)
         changed = None
-        if tool.effect == "read":
+        if tool.effect == "read" or (is_users and not self.gate.needs_question(call)):
             output = await run_tool()
         else:
             shown = json.dumps(arguments, ensure_ascii=False, indent=2, default=str)

@@ -93,8 +93,9 @@ def _without_origin(item: Item) -> Item:
 
 def _message_for(call: ToolCall, result: CallFinished) -> UserMessage:
     """How the model is told of a file that the user attached, or of a command that the user ran."""
-    if name := label_of(call).file:
-        return UserMessage((Attachment(name, result.output), *result.images))
+    label = label_of(call)
+    if label.kind == "read":
+        return UserMessage((Attachment(label.file or label.subject, result.output), *result.images))
     return UserMessage(f"[The user ran: {call.text_argument('command')}]\n{result.output}")
 
 
@@ -294,8 +295,10 @@ class History:
             case CallAdded() as added:
                 self._added_call = added
             case CallFinished() as result if self._added_call:
-                if self._added_call.by == "user":
-                    self.items.append(Item(entry.id, _message_for(self._added_call.call, result)))
+                call, by = self._added_call.call, self._added_call.by
+                # What a slash command's own shell command printed is a part of that command's text.
+                if by == "user" or (by == "command" and label_of(call).file):
+                    self.items.append(Item(entry.id, _message_for(call, result)))
                     self._note_attached(entry, result.images)
                 self._added_call = None
             case FilesChanged(by="undo" | "redo") as reversal if reversal.files:

@@ -14,6 +14,7 @@ from jchatmind_tui.core.model import Sending, Stream
 from jchatmind_tui.llm.tokens import part_sizes
 from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.store.requests import with_references
+from jchatmind_tui.tools.mcp.search import unwrapped, wrapped
 
 
 class _Unfinished:
@@ -34,6 +35,7 @@ async def ask(
     stream: Stream, prompt: Prompt, log: AgentLog, purpose: Purpose = "step"
 ) -> ReplyReceived | RequestFailed:
     """Send one prompt, stream the reply to the log, and return the recorded reply or failure."""
+    prompt = wrapped(prompt)
     if pictures_of(prompt.messages):
         prompt = await asyncio.to_thread(with_bytes, prompt, log.images)
     unfinished: _Unfinished | None = None
@@ -58,7 +60,7 @@ async def ask(
                             unfinished.deltas.append(event)
                         log.signal(event)
                     case ReplyReceived():
-                        ending = log.record(replace(event, purpose=purpose)).event
+                        ending = log.record(replace(event, message=unwrapped(event.message), purpose=purpose)).event
                         unfinished = None
                     case RequestFailed():
                         if unfinished and unfinished.deltas:

@@ -10,9 +10,11 @@ from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.hook import Continue, Hook, Stop
 from jchatmind_tui.core.events import ReplyReceived, UserSpoke
-from jchatmind_tui.core.mentions import mentions, own_words
+from jchatmind_tui.core.mentions import mentions, own_words, resource_mentions
 from jchatmind_tui.core.messages import ToolResult
 from jchatmind_tui.store.conversation import AgentLog
+from jchatmind_tui.tools.mcp import Servers
+from jchatmind_tui.tools.mcp.resources import read_mcp_resource
 from jchatmind_tui.tools.read import read_file
 
 
@@ -24,8 +26,9 @@ class InboxHook(Hook):
     mode_note: Callable[[], str]
     executor: ToolExecutor
     root: Path
+    servers: Servers
     attaches_files: bool
-    """Whether `@name` in a message attaches that file."""
+    """Whether `@name` in a message attaches that file, or that resource of an MCP server."""
 
     accepts: Callable[[str], Awaitable[bool]]
     """Says whether a message may go to the model. The user's hooks can refuse one."""
@@ -66,7 +69,10 @@ class InboxHook(Hook):
         return has_replied and isinstance(self.history.messages[-1], ToolResult)
 
     async def _attach_files(self, text: str) -> None:
-        """Read the files that a message names with `@`, under the same rules as any other read."""
+        """Read the resources and files that a message names with `@`, under the same rules as any other read."""
+        resources, text = await asyncio.to_thread(resource_mentions, text, self.servers.resources)
+        for resource in resources:
+            await self.executor.run_added(read_mcp_resource.make_call(resource=resource), by="user")
         for path, first, last in await asyncio.to_thread(mentions, text, self._is_file):
             lines = {"offset": first, "limit": last - first + 1} if first and last else {}
             await self.executor.run_added(read_file.make_call(file_path=path, **lines), by="user")

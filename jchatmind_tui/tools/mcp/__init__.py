@@ -1,4 +1,4 @@
-"""Tools from MCP servers. Only `sdk.py` imports the SDK, which takes most of a second and is an extra."""
+"""MCP servers. Only `sdk.py` and `oauth.py` import the SDK, which takes most of a second and is an extra."""
 
 from jchatmind_tui.tools.mcp.servers import Servers, ServerState
 

@@ -2,13 +2,15 @@
 
 import asyncio
 import os
+import shlex
 import signal
 from collections.abc import Awaitable, Callable
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Literal
 
-from jchatmind_tui.config.extras import how_to_install
+from jchatmind_tui.config.extras import how_to_install, require_extra
 from jchatmind_tui.config.mcp import ServerConfig, server_config
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.events import Noticed
@@ -17,12 +19,13 @@ from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.secrets import Redactor
 from jchatmind_tui.core.text import visible
 from jchatmind_tui.tools.mcp.content import Listing, output_of, output_of_resource, text_of_prompt
+from jchatmind_tui.tools.mcp.login import Guide, Login
 from jchatmind_tui.tools.mcp.program import Program
 
 if TYPE_CHECKING:
     from jchatmind_tui.tools.mcp.sdk import McpClient
 
-State = Literal["starting", "ready", "failed"]
+State = Literal["starting", "ready", "needs login", "failed"]
 _GRACE_SECONDS = 0.4
 
 
@@ -50,13 +53,17 @@ class ServerConnection:
             self.secrets = self._config.secrets(os.environ)
             self._config = self._config.expanded(os.environ)
             self.secrets += self._config.secrets({})
-            _check_transport(self._config)
+            self._config.check_transport()
         except SetupError as error:
             self._config_error = str(error)
 
     @property
     def is_disabled(self) -> bool:
         return self._config.disabled
+
+    @property
+    def can_log_in(self) -> bool:
+        return self._config.can_log_in and not self._config_error
 
     def start(self) -> None:
         """Begin connecting in the background, unless the connection has already been started or has ended."""
@@ -76,7 +83,31 @@ class ServerConnection:
         return text_of_prompt(await self._ask(lambda client: client.get_prompt(name, arguments)))
 
     async def read_resource(self, uri: str) -> ToolOutput:
+        """Read a resource. A message can name one at once, so this waits for a server that is starting."""
+        await self.settled.wait()
+        if self.state != "ready":
+            raise ToolError(f"The MCP server {self.name} is not available: {self.detail}")
         return output_of_resource(await self._ask(lambda client: client.read_resource(uri)))
+
+    async def log_in(self, guide: Guide) -> bool:
+        """Run a login, and save its tokens. Returns False if the user gives up. Raises `SetupError`."""
+        oauth = await self._import_oauth()
+        login = Login(oauth.auth_for(self._config, self._ca_bundle))
+        with oauth.as_setup_errors():
+            return await login.run(self._config.oauth_config, self._session.challenge if self._session else None, guide)
+
+    async def log_out(self) -> None:
+        """Forget the tokens, and ask the server to revoke them."""
+        oauth = await self._import_oauth()
+        with oauth.as_setup_errors():
+            await oauth.auth_for(self._config, self._ca_bundle).delete_tokens()
+
+    async def _import_oauth(self) -> ModuleType:
+        if not self.can_log_in:
+            reason = "It is a local program, or its settings hold its credentials."
+            raise SetupError(self._config_error or f"The MCP server {self.name} has no login. {reason}")
+        require_extra("mcp")
+        return await asyncio.to_thread(import_module, "jchatmind_tui.tools.mcp.oauth")
 
     async def _ask(self, request: "Callable[[McpClient], Awaitable[Json]]") -> Json:
         if self.state != "ready" or not self._session:
@@ -106,7 +137,9 @@ class ServerConnection:
         try:
             sdk = await asyncio.to_thread(import_module, "jchatmind_tui.tools.mcp.sdk")
             self._program = Program(self._config, self._root) if self._config.command else None
-            session = sdk.McpClient(self._config, self._program, self._ca_bundle, self._on_lost)
+            session = sdk.McpClient(
+                self._config, self._program, self._ca_bundle, lost=self._on_lost, needs_login=self._on_needs_login
+            )
             self._session = session
         except ImportError:
             return self._fail(how_to_install("mcp"))
@@ -159,25 +192,22 @@ class ServerConnection:
             + f"Check {check}, then restart it in /mcp."
         )
 
-    def _fail(self, reason: str) -> None:
+    def _on_needs_login(self) -> None:
+        advice = f"It needs a login. Use /mcp, or run `jchatmind-tui mcp login {shlex.quote(self.name)}`."
+        self._fail(advice, "needs login")
+
+    def _fail(self, reason: str, state: State = "failed") -> None:
         """End the connection and tell the user why, with secrets redacted. Does nothing if it has already ended."""
-        if self._end(visible(Redactor(self.secrets).clean(reason))):
+        if self._end(visible(Redactor(self.secrets).clean(reason)), state):
             self._notify(Noticed("server_failed", {"name": visible(self.name), "reason": self.detail}))
 
-    def _end(self, detail: str) -> bool:
+    def _end(self, detail: str, state: State = "failed") -> bool:
         """Mark the connection as ended. Returns False if it had already ended."""
         if self._ended.is_set():
             return False
-        self.state = "failed"
+        self.state = state
         self.detail = detail
         self.listing = Listing()
         self._ended.set()
         self.settled.set()
         return True
-
-
-def _check_transport(config: ServerConfig) -> None:
-    if config.type in ("sse", "ws"):
-        raise SetupError(f"The transport {config.type} is not supported. Use its streamable HTTP url, often /mcp.")
-    if not config.command and not config.url.startswith(("http://", "https://")):
-        raise SetupError("It has no `command`, and no `url` that begins with http:// or https://. Give it one.")

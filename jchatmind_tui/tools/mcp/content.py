@@ -5,8 +5,9 @@ import json
 from dataclasses import dataclass, field
 
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.messages import Image, Json, Part
+from jchatmind_tui.core.messages import Image, Json, Part, images_in
 from jchatmind_tui.core.proposals import ToolOutput
+from jchatmind_tui.core.text import counted
 
 
 @dataclass
@@ -46,7 +47,9 @@ def text_of_prompt(result: Json) -> str:
 def output_of_resource(result: Json) -> ToolOutput:
     """The contents of a resource as a tool's output."""
     output = ToolOutput(tuple(_part_of({"type": "resource", "resource": one}) for one in result.get("contents", [])))
-    return output if output.text else ToolOutput("(empty)")
+    pictures = len(images_in(output.content))
+    summary = counted(pictures, "picture") if pictures else counted(len(output.text.splitlines()), "line")
+    return ToolOutput(output.content if output.text else "(empty)", summary)
 
 
 def _part_of(block: Json) -> Part:

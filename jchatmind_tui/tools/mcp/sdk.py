@@ -10,6 +10,7 @@ import anyio
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client import MCPMessage, SendNext
+from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
@@ -21,8 +22,8 @@ from jchatmind_tui.config.mcp import ServerConfig
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.llm.network import route_to
 from jchatmind_tui.tools.mcp.content import Listing
+from jchatmind_tui.tools.mcp.oauth import auth_for, describe_error, transport_to
 from jchatmind_tui.tools.mcp.program import Program
 from jchatmind_tui.tools.mcp.schema import usable_listing
 
@@ -38,9 +39,20 @@ for _name in ("mcp", "client"):
 class McpClient:
     """A client for one MCP server, over stdio or HTTP, that takes and returns plain JSON."""
 
-    def __init__(self, config: ServerConfig, program: Program | None, ca_bundle: str, lost: Callable[[str], None]):
+    def __init__(
+        self,
+        config: ServerConfig,
+        program: Program | None,
+        ca_bundle: str,
+        *,
+        lost: Callable[[str], None],
+        needs_login: Callable[[], None],
+    ) -> None:
+        self.challenge: Challenge | None = None
+        """What the server said when it last asked for a login."""
         self._config = config
         self._on_lost = lost
+        self._on_needs_login = needs_login
         self._error_status = ""
         self._client = Client(
             self._over_stdio(program) if program else self._over_http(ca_bundle),
@@ -68,7 +80,12 @@ class McpClient:
                     listing.resources = await _optional_list(client.list_resources, "resources")
                 await asyncio.Future()
         except Exception as error:
-            self._on_lost(self._explain(error))
+            cause = _first_of(error)
+            if isinstance(cause, AuthorizationRequiredError):
+                self.challenge = cause.challenge
+                self._on_needs_login()
+            else:
+                self._on_lost(self._explain(error))
 
     async def call(self, name: str, arguments: Json) -> Json:
         return await self._answer_to(self._client.call_tool(name, arguments))
@@ -82,6 +99,16 @@ class McpClient:
     async def _answer_to(self, request: Awaitable[Any]) -> Json:
         try:
             return _as_json(await request)
+        except AuthorizationRequiredError as error:
+            self.challenge = error.challenge
+            # With too few rights for one call, the server's other tools still work.
+            if error.reason != "insufficient_scope":
+                self._on_needs_login()
+            raise ToolError(
+                "The server needs a new login for this, which the user does in /mcp. Nothing was run."
+            ) from None
+        except OAuthError as error:
+            raise ToolError(f"{self._explain(error)} Nothing was run.") from error
         except SessionNotFoundError:
             self._on_lost("It has forgotten this connection.")
             raise ToolError("The server has forgotten this connection. Nothing was run.") from None
@@ -116,12 +143,11 @@ class McpClient:
     @contextlib.asynccontextmanager
     async def _over_http(self, ca_bundle: str) -> AsyncIterator[Any]:
         url = self._config.url
-        route = await asyncio.to_thread(route_to, url, ca_bundle)
         client = httpx2.AsyncClient(
             headers=self._config.headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            verify=route.trust,
-            proxy=httpx2.Proxy(route.proxy.url, ssl_context=route.proxy_trust) if route.proxy else None,
+            transport=await asyncio.to_thread(transport_to, url, ca_bundle),
+            auth=auth_for(self._config, ca_bundle) if self._config.can_log_in else None,
             trust_env=False,
             event_hooks={"response": [self._note_status]},
         )
@@ -135,14 +161,22 @@ class McpClient:
 
     def _explain(self, error: BaseException) -> str:
         """A sentence on the error: what the server answered, or else the root cause of the failed connection."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = _first_of(error)
+        if isinstance(error, OAuthError):
+            return describe_error(error)
         if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
             status = f" {self._error_status}" if self._error_status else ""
             return f"It answered{status}: {one_line(error.message, 1000).rstrip('.')}."
         while error.__cause__:
             error = error.__cause__
         return f"The connection failed: {one_line(str(error), 300).rstrip('.') or type(error).__name__}."
+
+
+def _first_of(error: BaseException) -> BaseException:
+    """The error itself, or the first one inside a group."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
 async def _all_pages(list_page: Callable[..., Awaitable[Any]], field: str) -> list[Json]:
@@ -163,7 +197,7 @@ async def _optional_list(list_page: Callable[..., Awaitable[Any]], field: str) -
     try:
         async with asyncio.timeout(_OPTIONAL_LIST_SECONDS):
             return await _all_pages(list_page, field)
-    except (MCPError, ValidationError, TimeoutError):
+    except (MCPError, OAuthError, ValidationError, TimeoutError):
         return []
 
 

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.events import Noticed
-from jchatmind_tui.core.messages import Json, ToolSpec
+from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.messages import Json, ToolCall, ToolSpec
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.slash_commands import SlashCommand
+from jchatmind_tui.core.text import counted
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp.connection import ServerConnection, State
+from jchatmind_tui.tools.mcp.login import Guide
 from jchatmind_tui.tools.mcp.names import prefixes, tool_names
 from jchatmind_tui.tools.mcp.prompts import arguments_for, command_of
 
@@ -27,6 +30,13 @@ class ServerState:
     detail: str
     """Why the server failed, and what to do."""
     tools: list[Tool]
+    can_log_in: bool = False
+
+    @property
+    def summary(self) -> str:
+        """The state and the number of tools, in the user's language."""
+        state = tr(self.state)
+        return f"{state} · {tr(counted(len(self.tools), 'tool'))}" if self.state == "ready" else state
 
 
 class Servers:
@@ -50,7 +60,7 @@ class Servers:
     @property
     def states(self) -> list[ServerState]:
         return [
-            ServerState(server.name, server.state, server.detail, self._tools_of(server))
+            ServerState(server.name, server.state, server.detail, self._tools_of(server), server.can_log_in)
             for server in self._connections.values()
         ]
 
@@ -58,6 +68,14 @@ class Servers:
     def prompts(self) -> list[SlashCommand]:
         """The prompts of the servers that are ready, as slash commands."""
         return [command for command, _, _ in self._prompts()]
+
+    @property
+    def resources(self) -> dict[str, dict[str, str]]:
+        """For each server, ready or not, the title of each resource that it lists, by its URI."""
+        return {
+            name: {one["uri"]: one.get("title") or one["name"] for one in connection.listing.resources}
+            for name, connection in self._connections.items()
+        }
 
     @property
     def secrets(self) -> list[str]:
@@ -76,15 +94,35 @@ class Servers:
 
     async def restart(self, name: str) -> None:
         """Restart a server, and wait until it is ready or has failed."""
-        old = self._connections.get(name)
-        if not old:
-            raise SetupError(f"There is no MCP server {name}. Choose from: {', '.join(self._connections) or 'none'}.")
+        old = self._named(name)
         await old.stop()
         if self._connections[name] is old and not self._is_closed:
             self._tools.pop(old, None)
             self._connections[name] = self._new_connection(name, self._configs[name])
             self._connections[name].start()
         await self._connections[name].settled.wait()
+
+    async def log_in(self, name: str, guide: Guide) -> None:
+        """Log in to a server and connect again, unless the user gives up. Raises `SetupError`."""
+        if await self._named(name).log_in(guide):
+            await self.restart(name)
+
+    async def log_out(self, name: str) -> None:
+        """Forget a server's tokens, and connect again without them."""
+        await self._named(name).log_out()
+        await self.restart(name)
+
+    async def read_resource(self, resource: str) -> ToolOutput:
+        """The contents of a resource that is named as `server:uri`."""
+        server = self._server_of(resource)
+        if not server:
+            raise ToolError(f"There is no MCP server {resource.partition(':')[0]}.")
+        return await self._connections[server].read_resource(resource.removeprefix(f"{server}:"))
+
+    def name_of_read(self, call: ToolCall) -> str:
+        """The name that a read of a resource would have as a tool of its server, so that the server's rules hold."""
+        server = self._server_of(call.text_argument("resource"))
+        return f"{self._prefixes[server]}__read_resource" if server else call.name
 
     async def expand_prompt(self, name: str, arguments: str) -> str:
         """The message for one of `prompts`, given what was typed after its name. Raises `ToolError`."""
@@ -99,6 +137,15 @@ class Servers:
     async def aclose(self) -> None:
         self._is_closed = True
         await asyncio.gather(*(connection.stop() for connection in self._connections.values()))
+
+    def _named(self, name: str) -> ServerConnection:
+        if name not in self._connections:
+            raise SetupError(f"There is no MCP server {name}. Choose from: {', '.join(self._connections) or 'none'}.")
+        return self._connections[name]
+
+    def _server_of(self, resource: str) -> str:
+        """The server in `server:uri`, or an empty string. Its name may hold a colon too."""
+        return max((name for name in self._connections if resource.startswith(f"{name}:")), key=len, default="")
 
     def _prompts(self) -> Iterator[tuple[SlashCommand, ServerConnection, Json]]:
         for connection in self._connections.values():

@@ -1,19 +1,25 @@
 """What the assistant remembers, and the MCP servers that provide tools."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Literal
+
+from textual.app import ComposeResult
 
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import schema_text
 from jchatmind_tui.core.proposals import Memo
-from jchatmind_tui.core.text import abbreviated, counted, one_line
+from jchatmind_tui.core.text import abbreviated, one_line
 from jchatmind_tui.llm.tokens import count_tokens
 from jchatmind_tui.tools.definition import Tool
 from jchatmind_tui.tools.mcp import ServerState
-from jchatmind_tui.tui.dialogs import Chooser, Confirmation, Field, Form, Option
+from jchatmind_tui.tools.mcp.login import Login
+from jchatmind_tui.tools.mcp.search import FIND_TOOLS
+from jchatmind_tui.tui.dialogs import Chooser, Dialog, Field, Form, Option, Page
 from jchatmind_tui.tui.drawing.blocks import Block, Clipped, plain
 from jchatmind_tui.tui.drawing.lines import Span
+from jchatmind_tui.tui.login_dialog import LoginDialog
 
 if TYPE_CHECKING:
     from jchatmind_tui.tui.app import ChatApp
@@ -36,23 +42,69 @@ async def memory(app: "ChatApp", _: str) -> None:
 
 
 async def mcp(app: "ChatApp", _: str) -> None:
-    """List the MCP servers, and let the user inspect or restart one."""
+    """List the MCP servers, and let the user inspect or restart one, or log in or out."""
     servers = app.runtime.extensions.servers
     if not servers.states:
         raise SetupError(tr("There is no MCP server. Add one to .mcp.json, or to mcp_servers in your settings."))
     states = servers.states
     options = await asyncio.to_thread(lambda: [Option(state.name, _summary(state)) for state in states])
     text = tr("Their tools go with every request. Enter shows one server.")
+    if any(spec.name == FIND_TOOLS for spec in app.runtime.context.prompt().tools):
+        text = tr("The model searches for their tools when it needs one. Enter shows one server.")
     picked = await app.ask(Chooser(tr("MCP servers"), text, options))
     if picked is None:
         return
-    if await app.ask(_ServerPage(states[picked].name, _details(states[picked]))):
-        app.main.flash(tr("Restarting."))
-        await servers.restart(states[picked].name)
+    name = states[picked].name
+    match await app.ask(_ServerPage(states[picked])):
+        case "restart":
+            app.main.flash(tr("Restarting."))
+            await servers.restart(name)
+        case "log in":
+            app.main.flash(tr("Checking…"))
+            await servers.log_in(name, partial(_guide_login, app, name))
+            app.main.flash(next(f"{name}: {state.summary}" for state in servers.states if state.name == name))
+        case "log out":
+            await servers.log_out(name)
+            app.main.flash(tr(f"Logged out of {name}."))
 
 
-class _ServerPage(Confirmation):
-    KEYS = "Enter restart · ↑↓ scroll · Esc close"
+class _ServerPage(Dialog[Literal["restart", "log in", "log out"]]):
+    """One server's state and tools. Its result is what the user wants done."""
+
+    DEFAULT_CLASSES = "-reader"
+
+    def __init__(self, state: ServerState) -> None:
+        keys = "Enter restart · ↑↓ scroll · Esc close"
+        if state.state == "needs login":
+            keys = "Enter log in · r restart · Esc close"
+        elif state.can_log_in:
+            keys = "Enter restart · l log in · o log out · Esc close"
+        super().__init__(state.name, tr(keys))
+        self._state = state
+
+    def compose(self) -> ComposeResult:
+        yield self.framed(Page(_details(self._state)))
+
+    def key_enter(self) -> None:
+        self.dismiss("log in" if self._state.state == "needs login" else "restart")
+
+    def key_r(self) -> None:
+        self.dismiss("restart")
+
+    def key_l(self) -> None:
+        self.dismiss("log in")
+
+    def key_o(self) -> None:
+        self.dismiss("log out")
+
+
+async def _guide_login(app: "ChatApp", server: str, login: Login) -> None:
+    dialog = LoginDialog(server, login)
+    await asyncio.to_thread(login.open_browser)
+    try:
+        await app.ask(dialog)
+    finally:
+        dialog.dismiss()
 
 
 async def _revised(app: "ChatApp", memo: Memo) -> Memo | None:
@@ -72,15 +124,12 @@ async def _revised(app: "ChatApp", memo: Memo) -> Memo | None:
 
 
 def _summary(state: ServerState) -> str:
-    parts = [tr(state.state)]
-    if state.state == "ready":
-        tokens = sum(map(_tokens, state.tools))
-        parts += [tr(counted(len(state.tools), "tool")), tr(f"~{abbreviated(tokens)} tokens")]
-    return " · ".join(parts)
+    tokens = sum(map(_tokens, state.tools))
+    return f"{state.summary} · {tr(f'~{abbreviated(tokens)} tokens')}" if tokens else state.summary
 
 
 def _details(state: ServerState) -> list[Block]:
-    colour = {"starting": "warning", "ready": "success", "failed": "error"}[state.state]
+    colour = {"ready": "success", "failed": "error"}.get(state.state, "warning")
     tools = (
         Clipped(
             [Span(tool.name, "accent"), Span(f"  {one_line(tool.spec.description, 200)}")],
@@ -88,7 +137,7 @@ def _details(state: ServerState) -> list[Block]:
         )
         for tool in state.tools
     )
-    return [*plain(_summary(state), mark=Span("● ", colour)), Block(), *tools, *plain(state.detail, "muted")]
+    return [*plain(_summary(state), mark=Span("● ", colour)), Block(), *tools, *plain(tr(state.detail), "muted")]
 
 
 def _tokens(tool: Tool) -> int:
