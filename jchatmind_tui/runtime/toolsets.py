@@ -86,8 +86,7 @@ class Toolset:
             is_planning=self.policy.mode == "plan",
             has_skills=bool(self.project_context.skills.for_the_model),
         )
-        # A role that names its tools has few, and so needs no search to find them.
-        others = self.extensions.offered_tools if self.role.tools is None else self.extensions.tools
+        others = self.extensions.offer_tools(self.registry, self.model.window.size)
         return [self.registry.tools[tool.name] for tool in (*built_in, *others) if tool.name in self.registry.tools]
 
     def _delegate(self) -> Tool:
