@@ -29,6 +29,13 @@ MAX_NUDGES_IN_A_ROW = 2
 _REFUSALS = ("refusal", "content_filter", "sensitive")
 
 
+class MessageError(Exception):
+    """A hook has found that the user's message cannot be sent. It goes back to the user, with the notice."""
+
+    def __init__(self, notice: Noticed) -> None:
+        self.notice = notice
+
+
 @dataclass(kw_only=True)
 class Agent:
     """Runs the turns of the main agent, or of a subagent."""
@@ -71,8 +78,8 @@ class Agent:
         outcome: TurnOutcome = "failed"
         try:
             outcome = await work()
-        except TooLongError as error:
-            outcome = "too_long"
+        except (TooLongError, MessageError) as error:
+            outcome = "too_long" if isinstance(error, TooLongError) else "failed"
             self.inbox[:0] = [message.text for message in self.history.unheard]
             self.log.record(MessagesWithdrawn())
             self.log.record(error.notice)

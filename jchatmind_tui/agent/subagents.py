@@ -10,7 +10,7 @@ from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.text import counted
 from jchatmind_tui.core.wording import describe_failure, some_of
-from jchatmind_tui.tools.delegate import SubagentRole
+from jchatmind_tui.knowledge.roles import Role, Roles
 from jchatmind_tui.tools.limits import ToolLimits
 
 MAX_AT_ONCE = 4
@@ -19,15 +19,18 @@ MAX_AT_ONCE = 4
 class SubagentPool:
     """Runs the subagents of one agent, a few at a time."""
 
-    def __init__(self, make_agent: Callable[[SubagentRole, str], Agent], limits: ToolLimits) -> None:
+    def __init__(self, make_agent: Callable[[Role, str], Agent], roles: Roles, limits: ToolLimits) -> None:
         self._make_agent = make_agent
+        self._roles = roles
         self._limits = limits
         self._slots = asyncio.Semaphore(MAX_AT_ONCE)
 
-    async def run(self, role: SubagentRole, task: str, name: str) -> ToolOutput:
+    async def run(self, role: str, task: str, name: str) -> ToolOutput:
         """Run a new agent on a task, and return its report. Raises `ToolError` if it does not finish."""
+        if role not in self._roles.by_name:
+            raise ToolError(f"There is no role {role!r}. Use one of: {', '.join(self._roles.by_name)}.")
         async with self._slots:
-            agent = self._make_agent(role, name)
+            agent = self._make_agent(self._roles.by_name[role], name)
             agent.inbox.append(task)
             outcome = await agent.run_turn()
         report = TurnReport(agent.log.current_turn())

@@ -160,10 +160,10 @@ class RequestFailed(StoredEvent, frozen=True):
 
 
 class CallAdded(StoredEvent, frozen=True):
-    """A call that the model did not ask for: a check, the user's own command, or the reading of an attachment."""
+    """A call that the model did not ask for: a check, the user's own command or attachment, or a slash command's."""
 
     call: ToolCall
-    by: Literal["check", "user"]
+    by: Literal["check", "user", "command"]
 
 
 class CallStarted(StoredEvent, frozen=True):

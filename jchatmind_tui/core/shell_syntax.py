@@ -85,6 +85,11 @@ def deciding_commands(text: str) -> Iterator[Words]:
                 pending += [part for part in last if not (part.next_sibling and part.next_sibling.type == "&")]
 
 
+def node_at(text: str, offset: int) -> "Node | None":
+    """The smallest piece of syntax that holds this byte of a command."""
+    return _parse(text).descendant_for_byte_range(offset, offset + 1)
+
+
 def _stray_words(command: "Node") -> list["Node"]:
     """The arguments that follow a redirection, which the grammar takes for more of its targets."""
     statement = command.parent

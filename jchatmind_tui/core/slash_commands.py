@@ -10,7 +10,7 @@ SKILL_PREFIX = "skill:"
 SLASHES = "/／、"
 """What the slash key types. A Chinese input method gives one of the last two."""
 
-_COMMAND = re.compile(rf"(?:[/／]|、(?=[A-Za-z]))((?:{SKILL_PREFIX})?[\w-]+)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"(?:[/／]|、(?=[A-Za-z]))([\w-]+(?:[:.][\w-]+)*)(?:\s+(.*))?", re.DOTALL)
 
 
 class SlashCommand(NamedTuple):
@@ -34,6 +34,11 @@ def parse_shell_command(text: str) -> str:
     # A Chinese sentence may begin with a full-width mark for emphasis, and must not be run.
     is_command = text.startswith("!") or (text.startswith("！") and command.isascii())
     return command if is_command else ""
+
+
+def as_name(text: str) -> str:
+    """A file's or a folder's name in a form that can be typed as a command."""
+    return ".".join(re.sub(r"[^\w-]", "-", part) or "-" for part in half_width(text).split("."))
 
 
 def half_width(name: str) -> str:

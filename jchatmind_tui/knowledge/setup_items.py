@@ -3,6 +3,7 @@
 from jchatmind_tui.core.setup import SetupItem
 from jchatmind_tui.knowledge.documents import DocumentReader
 from jchatmind_tui.knowledge.instructions import Instructions
+from jchatmind_tui.knowledge.roles import Roles
 from jchatmind_tui.knowledge.skills import Skills
 from jchatmind_tui.workspace.boundary import Boundary
 
@@ -10,9 +11,10 @@ from jchatmind_tui.workspace.boundary import Boundary
 def setup_items(boundary: Boundary) -> list[SetupItem]:
     """All that was found, and all that is ignored. This reads the disk, so call it in a thread."""
     reader = DocumentReader(boundary, reads_user_files=True)
-    instructions = Instructions(reader)
-    instructions.reload()
-    skills = Skills(reader)
-    skills.reload()
-    items = [SetupItem("instructions", name, name) for name, _ in instructions.standing]
-    return items + [SetupItem("skills", s.name, reader.name(s.folder)) for s in skills.by_name.values() if s.folder]
+    used = []
+    for part in (Instructions(reader), Skills(reader), Roles(reader)):
+        part.reload()
+        used += part.setup_items()
+    # A file that another one replaces may still be imported.
+    whole_files = {(item.kind, item.name, item.file) for item in used}
+    return used + [item for item in reader.ignored if (item.kind, item.name, item.file) not in whole_files]

@@ -1,23 +1,30 @@
-"""Skills: instructions for one kind of task, kept out of the prompt until that task comes."""
+"""Skills: instructions for one kind of task, kept out of the prompt until that task comes. A command file is one."""
 
-import json
 import os
 import re
-import shlex
-from contextlib import suppress
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from jchatmind_tui.config.folders import CLAUDE_FOLDER, claude_folder
 from jchatmind_tui.core.errors import ToolError
-from jchatmind_tui.core.slash_commands import SKILL_PREFIX, parse_command
+from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.setup import SetupItem
+from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SlashCommand, as_name
 from jchatmind_tui.core.text import one_line
-from jchatmind_tui.knowledge.documents import Document, DocumentReader
+from jchatmind_tui.knowledge.documents import SKILL_FILE, DocumentReader, Source
+from jchatmind_tui.knowledge.header import Header
+from jchatmind_tui.knowledge.template import Template
 
-FOLDERS = (".agents/skills", ".claude/skills")
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_ONE_LINE_VALUE = re.compile(r"""^([\w-]+):[ \t]+([^\s>|"'].*)$(?!\n[ \t]+\S)""", re.MULTILINE)
-_PLACEHOLDER = re.compile(r"\$ARGUMENTS(?:\[(\d{1,3})\])?")
-_MAX_DESCRIPTION_CHARACTERS = 1024
+MAX_DESCRIPTION_CHARACTERS = 1024
+MODEL_NOTE = "It uses the current model, unless model_aliases maps `{}`."
+_MAX_HINT_CHARACTERS = 80
+_FOLDERS = (".agents/skills", f"{CLAUDE_FOLDER}/skills")
+_KEYS = (
+    *("name", "description", "when_to_use", "argument-hint", "arguments", "allowed-tools", "model"),
+    *("disable-model-invocation", "user-invocable"),
+)
 
 
 class Skill(NamedTuple):
@@ -26,9 +33,20 @@ class Skill(NamedTuple):
     name: str
     description: str
     body: str
-    folder: Path | None = None
-    is_users: bool = False
+    source: Source | None = None
+    """Its file. None for one that is built in."""
     for_the_model: bool = True
+    for_the_user: bool = True
+    hint: str = ""
+    argument_names: tuple[str, ...] = ()
+    allowed: tuple[str, ...] = ()
+    """The permission rules that let the commands in its body run unasked. A project's file has none."""
+    model: str = ""
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder of its own files. A command file has none."""
+        return self.source.path.parent if self.source and self.source.kind == "skills" else None
 
 
 INIT = Skill(
@@ -43,7 +61,7 @@ INIT = Skill(
 
 
 class Skills:
-    """The skills of the project and the user, by name."""
+    """The skills and the command files of the project and the user, by name."""
 
     def __init__(self, reader: DocumentReader) -> None:
         self._reader = reader
@@ -54,86 +72,127 @@ class Skills:
         """The skills that the model may load by itself."""
         return [skill for skill in self.by_name.values() if skill.for_the_model]
 
+    @property
+    def slash_commands(self) -> list[SlashCommand]:
+        """The skills that the user may call, as a menu shows them."""
+        return [
+            SlashCommand(skill.name, skill.description if skill.source else tr(skill.description), skill.hint)
+            for skill in self.by_name.values()
+            if skill.for_the_user
+        ]
+
     def reload(self) -> None:
-        """Read all the skills again. Of two with the same name, the one nearer to the working folder is used."""
+        """Read them all again. Of two with one name, a skill wins over a command file, and then the nearer one."""
         found: dict[str, Skill] = {}
-        for place in dict.fromkeys([*self._reader.folders[::-1], Path.home()]):
-            for path in (path for folder in FOLDERS for path in sorted((place / folder).glob("*/SKILL.md"))):
-                if skill := self._read(path, is_users=place == Path.home()):
-                    found.setdefault(skill.name, skill)
+        for source, default_name in self._files():
+            if skill := self._reader.parse(source, _KEYS, partial(self._build, source, default_name)):
+                winner = found.setdefault(skill.name, skill)
+                if winner is not skill and winner.source:
+                    self._reader.ignore(source, f"{self._reader.name(winner.source.path)} is used instead.", skill.name)
         self.by_name = found | {INIT.name: found.get(INIT.name, INIT)}
 
-    def called_by(self, message: str) -> Document | None:
-        """The skill that a `/name arguments` message calls, with its arguments filled in. None if there is none."""
-        name, arguments = parse_command(message) or ("", "")
-        skill = self.by_name.get(name.removeprefix(SKILL_PREFIX))
-        if not skill:
-            return None
-        words = arguments.split()
-        with suppress(ValueError):
-            words = shlex.split(arguments)
+    def setup_items(self) -> list[SetupItem]:
+        return [
+            SetupItem(skill.source.kind, skill.name, self._reader.name(skill.source.path), note=_note_on(skill))
+            for skill in self.by_name.values()
+            if skill.source
+        ]
 
-        def fill(placeholder: re.Match[str]) -> str:
-            if not placeholder[1]:
-                return arguments
-            index = int(placeholder[1])
-            return words[index] if index < len(words) else ""
+    def called(self, command: str) -> Skill | None:
+        """The skill that a slash command calls. `folder:name` is also called by `name`, if only one has that name."""
+        name = command.removeprefix(SKILL_PREFIX)
+        offered = {skill.name: skill for skill in self.by_name.values() if skill.for_the_user}
+        in_folders = [skill for skill in offered.values() if skill.name.endswith(f":{name}")]
+        return offered.get(command) or offered.get(name) or (in_folders[0] if len(in_folders) == 1 else None)
 
-        return Document(f"/{skill.name}", _PLACEHOLDER.sub(fill, self._full_text(skill)))
+    def template(self, skill: Skill, session_id: str) -> Template:
+        """The skill's body, ready for arguments. A note says where its other files are, if it has any."""
+        text = skill.body
+        if skill.folder and any(path.name != SKILL_FILE for path in skill.folder.glob("*")):
+            where = self._reader.name(skill.folder)
+            text += f"\n\n[Its files are in {where}. load_skill reads one, as {skill.name}/PATH.]"
+        variables = {"CLAUDE_PROJECT_DIR": str(self._reader.boundary.root), "CLAUDE_SESSION_ID": session_id}
+        if skill.source:
+            variables["CLAUDE_SKILL_DIR"] = str(skill.source.path.parent)
+        return Template(text, variables, skill.argument_names)
 
-    def load(self, wanted: str) -> str:
+    def load(self, wanted: str, session_id: str) -> str:
         """The text of the skill `name`, or of its file `name/path`. Raises `ToolError` if there is none."""
         name, _, inner = wanted.strip().removeprefix("/").partition("/")
         skill = self.by_name.get(name)
-        if not (skill and skill.for_the_model and skill.folder):
+        if not (skill and skill.for_the_model):
             raise ToolError(f"There is no skill {name!r}. Use one of: {', '.join(s.name for s in self.for_the_model)}.")
         if not inner:
-            return self._full_text(skill)
-        path = Path(os.path.realpath(skill.folder / inner))
-        is_inside = path.is_relative_to(os.path.realpath(skill.folder))
-        text = self._reader.read(path, is_users=skill.is_users) if is_inside else ""
+            return self.template(skill, session_id).for_the_model()
+        path = Path(os.path.realpath(skill.folder / inner)) if skill.folder else None
+        is_inside = path and skill.folder and path.is_relative_to(os.path.realpath(skill.folder))
+        text = self.read_for(skill, path) if path and is_inside else ""
         if not text:
             raise ToolError(f"The skill {name} has no readable file {inner}.")
         return text
 
-    def _full_text(self, skill: Skill) -> str:
-        """The skill's body, with a note on where its other files are if it has any."""
-        if not (skill.folder and any(path.name != "SKILL.md" for path in skill.folder.glob("*"))):
-            return skill.body
-        where = self._reader.name(skill.folder)
-        return f"{skill.body}\n\n[Its files are in {where}. load_skill reads one, as {skill.name}/PATH.]"
+    def read_for(self, skill: Skill, path: Path) -> str:
+        """The text of a file that a skill needs, or "" if its owner may not have that read."""
+        return self._reader.read(skill.source.at(path)) if skill.source else ""
 
-    def _read(self, path: Path, *, is_users: bool) -> Skill | None:
-        """Parse a SKILL.md. None if it gives no text, or if its front matter is invalid, which is reported."""
-        import yaml
+    def _files(self) -> Iterator[tuple[Source, str]]:
+        """Each skill's file and each command file, the strongest first, with the name that its path gives it."""
+        in_project = [folder / name for folder in self._reader.folders[::-1] for name in _FOLDERS]
+        in_home = [Path.home() / _FOLDERS[0], claude_folder() / "skills"]
+        for place in self._reader.existing("skills", in_project, in_home):
+            for source in self._reader.markdown_files(place):
+                if source.path.name.lower() == SKILL_FILE.lower() or not os.path.exists(source.path):
+                    yield source, as_name(source.path.parent.name)
+                else:
+                    self._reader.ignore(source, f"A skill is a folder with a {SKILL_FILE} in it.")
+        for place in self._reader.places("commands", "commands"):
+            for source in self._reader.markdown_files(place):
+                yield source, ":".join(map(as_name, source.path.relative_to(place.path).with_suffix("").parts))
 
-        text = self._reader.read(path, is_users=is_users)
-        if not text:
-            return None
-        head = _FRONT_MATTER.match(text)
-        # People write "description: Use when: …", which is not YAML until it is quoted.
-        quoted = _ONE_LINE_VALUE.sub(
-            lambda m: f"{m[1]}: {json.dumps(m[2], ensure_ascii=False)}", head[1] if head else ""
-        )
-        try:
-            fields = yaml.load(quoted, yaml.BaseLoader)
-        except (yaml.YAMLError, RecursionError) as error:
-            mark = getattr(error, "problem_mark", None)
-            problem = getattr(error, "problem", error)
-            self._reader.skip(path, f"line {mark.line + 2 if mark else 2}: {problem}. Correct its front matter.")
-            return None
-        given = {k: v.strip() for k, v in fields.items() if isinstance(v, str)} if isinstance(fields, dict) else {}
-        body = text[head.end() :].strip() if head else text
-        name = given["name"] if re.fullmatch(r"[\w-]+", given.get("name", "")) else path.parent.name
-        description = one_line(
-            given.get("description") or body.partition("\n")[0].lstrip("#"), _MAX_DESCRIPTION_CHARACTERS
-        )
-        is_hidden = given.get("disable-model-invocation", "").lower().startswith("true")
+    def _build(self, source: Source, default_name: str, header: Header) -> Skill:
+        is_command = source.kind == "commands"
+        given_name = header.word("name")
+        name = given_name if not is_command and re.fullmatch(r"[\w-]+", given_name) else default_name
+        if given_name not in ("", name):
+            self._reader.ignore(source, f"Its name comes from its path: /{name}", "name")
+        description = f"{header.text('description')} {header.text('when_to_use')}".strip()
+        is_hidden = header.flag("disable-model-invocation", default=False)
+        argument_names = header.items("arguments")
+        if not all(re.fullmatch(r"[\w-]+", one) for one in argument_names):
+            self._reader.ignore(source, "It must be a list of plain names.", "arguments")
+            argument_names = []
+        hint = header.text("argument-hint") or " ".join(f"[{one}]" for one in argument_names)
         return Skill(
-            name=re.sub(r"[^\w-]", "-", name),
-            description=description,
-            body=body,
-            folder=path.parent,
-            is_users=is_users,
-            for_the_model=not is_hidden,
+            name=name,
+            description=one_line(description or header.body.partition("\n")[0].lstrip("#"), MAX_DESCRIPTION_CHARACTERS),
+            body=header.body,
+            source=source,
+            for_the_model=not is_hidden and bool(description or not is_command),
+            for_the_user=header.flag("user-invocable", default=True),
+            hint=one_line(hint, _MAX_HINT_CHARACTERS),
+            argument_names=tuple(argument_names),
+            allowed=self._allowed(source, header),
+            model=model_in(header),
         )
+
+    def _allowed(self, source: Source, header: Header) -> tuple[str, ...]:
+        """The rules of `allowed-tools` that take effect. No trust question shows a project's, so those never do."""
+        if not header.has("allowed-tools"):
+            return ()
+        if not source.is_users:
+            reason = "A project's file cannot allow anything. Your mode and your rules decide."
+            self._reader.ignore(source, reason, "allowed-tools")
+            return ()
+        reason = "It allows only the !`commands` in this file. The model's own calls follow your mode and your rules."
+        self._reader.ignore(source, reason, "allowed-tools")
+        return tuple(rule for rule in header.items("allowed-tools") if rule.partition("(")[0] == "Bash")
+
+
+def model_in(header: Header) -> str:
+    """The alias of the model that a header asks for. Empty for the current model."""
+    model = header.word("model")
+    return "" if model == "inherit" else model
+
+
+def _note_on(skill: Skill) -> str:
+    return MODEL_NOTE.format(skill.model) if skill.model else ""

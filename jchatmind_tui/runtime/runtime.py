@@ -25,11 +25,12 @@ from jchatmind_tui.core.events import MAIN_AGENT, Noticed, Progress, RequestFail
 from jchatmind_tui.core.model import Effort
 from jchatmind_tui.core.proposals import Approver
 from jchatmind_tui.core.rules import NET
-from jchatmind_tui.core.slash_commands import SlashCommand
+from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SlashCommand
 from jchatmind_tui.core.threads import OnProgress
 from jchatmind_tui.diagnostics.pool import LanguageServers
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
+from jchatmind_tui.knowledge.roles import MAIN
 from jchatmind_tui.llm.connect import with_a_model
 from jchatmind_tui.runtime.factory import AgentFactory
 from jchatmind_tui.runtime.model_choice import last_switch, model_switch, remembered_model
@@ -116,7 +117,7 @@ class Runtime:
             attaches_files=attaches_files,
             user_hooks=self._user_hooks,
         )
-        self.agent = factory.make_agent("main", MAIN_AGENT)
+        self.agent = factory.make_agent(MAIN, MAIN_AGENT)
         self.context = self.agent.context
         services.join(self._notify)
 
@@ -161,9 +162,13 @@ class Runtime:
     def loaded(self) -> dict[str, list[str]]:
         """The names of all that shapes the assistant here, by kind."""
         project_context = self.project_context
+        skills = project_context.skills.by_name.values()
         return {
             "instructions": [document.name for document in project_context.instructions.standing],
-            "skills": [skill.name for skill in project_context.skills.by_name.values() if skill.folder],
+            "skills": [skill.name for skill in skills if skill.folder],
+            "commands": [skill.name for skill in skills if skill.source and not skill.folder],
+            "agents": [role.name for role in project_context.roles.from_files],
+            "hooks": list(dict.fromkeys(hook.event for hook in self._user_hooks.settings)),
             "memory": [memo.key for memo in project_context.memos],
             "tools": [tool.name for tool in self.extensions.own],
             "MCP": [server.name for server in self.extensions.servers.states],
@@ -172,7 +177,12 @@ class Runtime:
     @property
     def slash_commands(self) -> list[SlashCommand]:
         """The skills, the command files and the MCP servers' prompts that a message can call by name."""
-        return [SlashCommand(skill.name, skill.description) for skill in self.project_context.skills.by_name.values()]
+        return [*self.project_context.skills.slash_commands, *self.extensions.servers.prompts]
+
+    def has_slash_command(self, name: str) -> bool:
+        """Whether `/name` calls one of `slash_commands`, by any of its spellings."""
+        is_prompt = any(prompt.name == name.removeprefix(SKILL_PREFIX) for prompt in self.extensions.servers.prompts)
+        return is_prompt or self.project_context.skills.called(name) is not None
 
     async def prepare(self) -> None:
         """Use the time in which the user types: ask about the model, or start the embedded one and warm it up."""

@@ -86,7 +86,11 @@ class Toolset:
             is_planning=self.policy.mode == "plan",
             has_skills=bool(self.project_context.skills.for_the_model),
         )
-        others = self.extensions.offer_tools(self.registry, self.model.window.size)
+        if self.role.tools is None:
+            others = self.extensions.offer_tools(self.registry, self.model.window.size)
+        else:
+            # The role names its tools, so it needs no search to find them.
+            others = self.extensions.tools
         return [self.registry.tools[tool.name] for tool in (*built_in, *others) if tool.name in self.registry.tools]
 
     def _delegate(self) -> Tool:

@@ -129,7 +129,7 @@ class ChatApp(BaseApp):
         self.main.conversation.contents = runtime.log.contents
         composer = self.main.composer
         composer.completer.boundary = runtime.boundary
-        composer.skills = runtime.project_context.skills
+        composer.runtime = runtime
         self.main.show_loaded(runtime.loaded)
         if runtime.log.entries:
             await asyncio.to_thread(load_ahead)
@@ -175,11 +175,12 @@ class ChatApp(BaseApp):
     def on_composer_submitted(self, event: Composer.Submitted) -> None:
         self.main.conversation.action_jump(to_end=True)
         command = parse_command(event.text)
-        calls_a_skill = bool(command and self.session.runtime and self._calls_a_skill(event.text))
-        if command and command[0] in BY_NAME and not (calls_a_skill and command[0] in GIVE_WAY):
+        is_users = bool(command and self.session.runtime and self.runtime.has_slash_command(command[0]))
+        if command and command[0] in BY_NAME and not (is_users and command[0] in GIVE_WAY):
             self.action_run(*command)
             return
-        if command and not calls_a_skill:
+        # An unknown name with a dot in it is a file's, as in "/notes.txt is missing".
+        if command and not is_users and not (self.session.runtime and "." in command[0]):
             self._run_alias(*command, typed=event.text)
             return
         self._remember(event.text)
@@ -285,10 +286,6 @@ class ChatApp(BaseApp):
         else:
             self.main.composer.put_back([typed])
             self.main.flash(tr(f"There is no command /{name}. Type / to list them."))
-
-    def _calls_a_skill(self, text: str) -> bool:
-        project_context = self.runtime.project_context
-        return bool(project_context.skills.called_by(text))
 
     def _run_for_user(self, command: str, typed: str) -> None:
         if self.session.is_busy or not self.session.runtime:

@@ -1,12 +1,11 @@
-"""Instructions that come when they are needed: a skill that the user calls, and a subfolder's own."""
+"""Instructions that come when they are needed: a subfolder's own, and the rules for certain files."""
 
 import asyncio
 from dataclasses import dataclass, field
-from os.path import dirname
 
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.hook import Hook
-from jchatmind_tui.core.events import Briefed, CallFinished, Entry, FilesChanged, Signal, UserSpoke
+from jchatmind_tui.core.events import Briefed, CallFinished, Entry, FilesChanged, Signal
 from jchatmind_tui.core.proposals import FileView
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.store.conversation import AgentLog
@@ -15,35 +14,29 @@ from jchatmind_tui.tools.limits import ToolLimits
 
 @dataclass
 class InstructionsHook(Hook):
-    """Adds the skills that the user has called, and the instruction files of the folders that the work reaches."""
+    """Adds the instructions for the files that the work reaches."""
 
     project_context: ProjectContext
     limits: ToolLimits
     log: AgentLog
     history: History
-    _touched: dict[str, str] = field(default_factory=dict)
-    """A file of each folder in which work was done since the last request."""
-    _said: list[str] = field(default_factory=list)
+    _touched: list[str] = field(default_factory=list)
+    """The files that were read or changed since the last request."""
 
     def __post_init__(self) -> None:
         self.log.follow(self._observe, from_start=False)
 
     async def before_request(self) -> None:
-        said, self._said = self._said, []
-        touched, self._touched = self._touched.values(), {}
-        for skill in filter(None, map(self.project_context.skills.called_by, said)):
-            self.log.record(Briefed(*skill))
-        for name in touched:
-            for source, text in await asyncio.to_thread(self.project_context.instructions.below, name):
+        touched, self._touched = self._touched, []
+        if touched:
+            for source, text in await asyncio.to_thread(self.project_context.instructions.for_files, touched):
                 if source not in self.history.briefed_on:
                     self.log.record(Briefed(source, self.limits.truncate(text)))
         self.project_context.report()
 
     def _observe(self, item: Entry | Signal) -> None:
         match item.event if isinstance(item, Entry) else None:
-            case UserSpoke(text=text) if not self.log.is_subagent:
-                self._said.append(text)
-            case CallFinished(viewed=FileView(name=name)) if "/" in name:
-                self._touched[dirname(name)] = name
+            case CallFinished(viewed=FileView(name=name)):
+                self._touched.append(name)
             case FilesChanged(by="model" | "review", files=files):
-                self._touched |= {dirname(change.name): change.name for change in files if "/" in change.name}
+                self._touched += [change.name for change in files]

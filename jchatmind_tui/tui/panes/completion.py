@@ -13,7 +13,7 @@ from jchatmind_tui.tui import aliases
 from jchatmind_tui.tui.actions import GIVE_WAY, offered_actions
 
 if TYPE_CHECKING:
-    from jchatmind_tui.knowledge.skills import Skills
+    from jchatmind_tui.runtime.runtime import Runtime
     from jchatmind_tui.workspace.boundary import Boundary
 
 MAX_SHOWN = 8
@@ -32,20 +32,20 @@ class Suggestion(NamedTuple):
     detail: str = ""
 
 
-def commands_for(text: str, skills: "Skills | None", *, is_question_pending: bool) -> list[Suggestion]:
-    """Suggestions for a partly typed slash command, skill or alias."""
-    if not re.fullmatch(rf"[{SLASHES}][\w:-]*", text):
+def commands_for(text: str, runtime: "Runtime | None", *, is_question_pending: bool) -> list[Suggestion]:
+    """Suggestions for a partly typed slash command or alias. In `folder:name`, either part may be typed."""
+    if not re.fullmatch(rf"[{SLASHES}][\w:.-]*", text):
         return []
     typed = half_width(text[1:])
     known = {action.name: tr(action.help) for action in offered_actions(is_question_pending=is_question_pending)}
-    for name, skill in skills.by_name.items() if skills else ():
+    for name, description, hint in runtime.slash_commands if runtime else ():
         command = SKILL_PREFIX + name if name in known and name not in GIVE_WAY else name
-        known[command] = skill.description if skill.folder else tr(skill.description)
+        known[command] = f"{hint}  {description}".strip()
     if typed:
         for name, description in aliases.descriptions().items():
             known.setdefault(name, description)
-    found = [name for name in known if name.startswith((typed, SKILL_PREFIX + typed))]
-    found.sort(key=lambda name: name != typed)
+    found = [name for name in known if f":{typed}" in f":{name}"]
+    found.sort(key=lambda name: (name != typed, not name.startswith(typed)))
     return [Suggestion(len(text), f"/{name} ", f"/{name}", known[name]) for name in found]
 
 

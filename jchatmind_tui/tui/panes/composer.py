@@ -25,7 +25,7 @@ from jchatmind_tui.tui.panes.tray import Tray
 from jchatmind_tui.tui.textual_patches import paint_now
 
 if TYPE_CHECKING:
-    from jchatmind_tui.knowledge.skills import Skills
+    from jchatmind_tui.runtime.runtime import Runtime
 
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 _LARGE_LINES = 12
@@ -59,7 +59,7 @@ class Composer(TextArea):
         self.cursor_blink = self.match_cursor_bracket = False
         self.completer = FileCompleter()
         self._tray = tray
-        self.skills: Skills | None = None
+        self.runtime: Runtime | None = None
         self.images: Images | None = None
         self.is_question_pending = False
         self.sent: list[str] = []
@@ -159,7 +159,7 @@ class Composer(TextArea):
         elif is_mentioning(line):
             self._suggest_files(line)
         else:
-            self._tray.offer(commands_for(self.text, self.skills, is_question_pending=self.is_question_pending))
+            self._tray.offer(commands_for(self.text, self.runtime, is_question_pending=self.is_question_pending))
 
     @property
     def _before_cursor(self) -> str:
