@@ -17,9 +17,10 @@ from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.setup import SetupItem
 
 _NO_SUCH_SETTING = "There is no such setting here."
+_NOT_TRUSTED = "This folder's settings are not trusted."
 _INSTEAD = {
     "timeout": "Set start_seconds or call_seconds instead.",
-    "headersHelper": "Set `headers` instead, with ${NAME} for a variable.",
+    "headersHelper": "Set `headers` instead, where a value can come from a variable.",
     "alwaysAllow": "Allow a tool with a permission rule instead.",
     "autoApprove": "Allow a tool with a permission rule instead.",
 }
@@ -36,7 +37,7 @@ def setup_items(root: Path, settings: Settings) -> list[SetupItem]:
             if name in used_from:
                 items.append(SetupItem("MCP", name, file, f"The one in {used_from[name]} is used instead."))
             elif in_use is None or _essence(in_use) != _essence(values):
-                items.append(SetupItem("MCP", name, file, values.get("problem") or "This folder is not trusted."))
+                items.append(SetupItem("MCP", name, file, _NOT_TRUSTED))
             else:
                 used_from[name] = file
                 items += _items_of(name, in_use, file)

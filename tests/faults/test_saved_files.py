@@ -68,8 +68,6 @@ async def test_each_file_means_the_same_however_it_was_saved(project, save, star
         ("~/config.toml", "\n[prices.m]\ninput = 1\noutput = -1\n", 4, ">= 0"),
         (".jchatmind/config.toml", 'model = "m"\nmode = "yolo"\n', 2, "yolo"),
         (".env", 'A=1\nJCHAT_MODEL="open\n', 2, "NAME=value"),
-        (".mcp.json", '{"mcpServers": {\n"a": {"command": "x",}}}', 2, "Correct the JSON"),
-        (".mcp.json", '{"mcpServers": {\n\n"a": {"args": "x"}}}', 3, "Expected `array`"),
         ("~/themes/mine.toml", "\n\ndark = 'very'\n", 3, "Expected `bool`"),
         ("~/themes/mine.toml", THEME.replace('keyword = "', 'keyword = "!'), None, "code.keyword"),
     ],

@@ -7,7 +7,7 @@ import pytest
 from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import user_config
-from jchatmind_tui.core.errors import SetupError
+from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.tools.custom import load_tools
 from jchatmind_tui.tools.mcp import Servers
 from tests.tools.mcp.test_servers import TOKEN, stand_in
@@ -146,12 +146,19 @@ def test_a_file_without_servers_asks_nothing(launch, project, text):
         pytest.param("[" * 100_000, "line 1", id="deep"),
     ],
 )
-def test_a_malformed_file_stops_only_a_trusted_start(launch, project, text, words):
+async def test_a_malformed_file_is_a_notice_with_its_line_and_stops_nothing_else(launch, project, text, words):
+    put(user_config(), f"[mcp_servers.mine]\ncommand = '{sys.executable}'\nargs = {stand_in()['args']}")
     put(project / ".mcp.json", text)
+    assert "written wrongly" in launch.trust_question().effects[0]
 
-    assert launch.settings().model == "m" and words in launch.trust_question().effects[0]
-    with pytest.raises(SetupError, match=re.escape(f".mcp.json, {words}")):
-        Launch(project, {}, {}, trust=True).settings()
+    notices = []
+    servers = Servers(Launch(project, {}, {}, trust=True).settings().mcp_servers, project, notices.append)
+    servers.start()
+    await servers.settled(60)
+
+    assert [state.state for state in servers.states] == ["ready", "failed"]
+    assert f".mcp.json, {words}" in describe_notice(notices[0])
+    await servers.aclose()
 
 
 def test_the_manuals_servers_are_valid_settings(project, monkeypatch):

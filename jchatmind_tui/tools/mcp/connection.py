@@ -23,6 +23,8 @@ from jchatmind_tui.tools.mcp.login import Guide, Login
 from jchatmind_tui.tools.mcp.program import Program
 
 if TYPE_CHECKING:
+    from mcp.client.oauth import Challenge
+
     from jchatmind_tui.tools.mcp.sdk import McpClient
 
 State = Literal["starting", "ready", "needs login", "failed"]
@@ -94,7 +96,7 @@ class ServerConnection:
         oauth = await self._import_oauth()
         login = Login(oauth.auth_for(self._config, self._ca_bundle))
         with oauth.as_setup_errors():
-            return await login.run(self._config.oauth_config, self._session.challenge if self._session else None, guide)
+            return await login.run(self._config.oauth_config, self._challenge, guide)
 
     async def log_out(self) -> None:
         """Forget the tokens, and ask the server to revoke them."""
@@ -193,8 +195,15 @@ class ServerConnection:
         )
 
     def _on_needs_login(self) -> None:
-        advice = f"It needs a login. Use /mcp, or run `jchatmind-tui mcp login {shlex.quote(self.name)}`."
-        self._fail(advice, "needs login")
+        cause = "It needs a login."
+        if self._challenge and not self._challenge.params:
+            # Such a server may want a key instead.
+            cause = "It answered 401 Unauthorized. Check its url and headers, or log in."
+        self._fail(f"{cause} Use /mcp, or run `jchatmind-tui mcp login {shlex.quote(self.name)}`.", "needs login")
+
+    @property
+    def _challenge(self) -> "Challenge | None":
+        return self._session.challenge if self._session else None
 
     def _fail(self, reason: str, state: State = "failed") -> None:
         """End the connection and tell the user why, with secrets redacted. Does nothing if it has already ended."""

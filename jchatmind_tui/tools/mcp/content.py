@@ -46,7 +46,11 @@ def text_of_prompt(result: Json) -> str:
 
 def output_of_resource(result: Json) -> ToolOutput:
     """The contents of a resource as a tool's output."""
-    output = ToolOutput(tuple(_part_of({"type": "resource", "resource": one}) for one in result.get("contents", [])))
+    match result.get("contents", []):
+        case [{"text": str(text)}]:
+            output = ToolOutput(text)
+        case contents:
+            output = ToolOutput(tuple(_part_of({"type": "resource", "resource": one}) for one in contents))
     pictures = len(images_in(output.content))
     summary = counted(pictures, "picture") if pictures else counted(len(output.text.splitlines()), "line")
     return ToolOutput(output.content if output.text else "(empty)", summary)

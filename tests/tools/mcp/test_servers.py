@@ -13,7 +13,6 @@ import pytest
 
 from jchatmind_tui.core.errors import SetupError, ToolError
 from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.wording import describe_notice
 from jchatmind_tui.tools.mcp import Servers
 from jchatmind_tui.tools.mcp.names import prefixes
 from jchatmind_tui.tools.registry import ToolRegistry
@@ -42,26 +41,6 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-@pytest.fixture
-def told():
-    return []
-
-
-@pytest.fixture
-async def connect(project, told):
-    made = []
-
-    async def connect(wait=60, ca_bundle="", **configs):
-        made.append(Servers(configs, project, lambda notice: told.append(describe_notice(notice)), ca_bundle))
-        made[-1].start()
-        await made[-1].settled(wait)
-        return made[-1]
-
-    yield connect
-    for servers in made:
-        await servers.aclose()
 
 
 @pytest.fixture
