@@ -107,3 +107,16 @@ async def test_mcp_shows_each_servers_state_and_cost_and_restarts_one(app):
         await user.press("enter")
         await user.sees("Restarting.")
         await until(lambda: states.states[0].state == "ready")
+
+
+async def test_a_command_file_is_completed_with_its_hint_and_a_files_name_is_no_command(app, server, put):
+    put(".claude/commands/git/sync.md", "---\ndescription: Catch up\nargument-hint: [remote] [b]\n---\nSync with $0.")
+    server.will(says("Synced."), says("So it is."))
+    async with app() as user:
+        await user.sees("commands      git:sync")
+        await user.press(*"/syn")
+        await user.sees("[remote] [b]  Catch up")
+        await user.press("tab")
+        await user.talk(("origin", "Synced."), ("/notes.txt is missing", "So it is."))
+
+    assert server.requests[0].last.endswith("Sync with origin.")
