@@ -129,6 +129,7 @@ class ChatApp(BaseApp):
         self.main.conversation.contents = runtime.log.contents
         composer = self.main.composer
         composer.completer.boundary = runtime.boundary
+        composer.completer.servers = runtime.extensions.servers
         composer.runtime = runtime
         self.main.show_loaded(runtime.loaded)
         if runtime.log.entries:

@@ -3,23 +3,24 @@
 import heapq
 import re
 import time
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from jchatmind_tui.core.language import tr
-from jchatmind_tui.core.mentions import written
+from jchatmind_tui.core.mentions import written, written_resource
 from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SLASHES, half_width
 from jchatmind_tui.tui import aliases
 from jchatmind_tui.tui.actions import GIVE_WAY, offered_actions
 
 if TYPE_CHECKING:
     from jchatmind_tui.runtime.runtime import Runtime
+    from jchatmind_tui.tools.mcp import Servers
     from jchatmind_tui.workspace.boundary import Boundary
 
 MAX_SHOWN = 8
 _MAX_FILES = 100_000
 _FRESH_SECONDS = 5
-_OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"]{0,200})|(?P<bare>[^\s"@＠:#]{0,200}))\Z')
+_OPEN_MENTION = re.compile(r'(?<![A-Za-z0-9_.@])[@＠](?:"(?P<quoted>[^"]{0,200})|(?P<bare>[^\s"@＠#]{0,200}))\Z')
 
 
 class Suggestion(NamedTuple):
@@ -55,10 +56,11 @@ def is_mentioning(line: str) -> bool:
 
 
 class FileCompleter:
-    """Suggests project files for an `@` mention, by fuzzy match."""
+    """Suggests project files and MCP servers' resources for an `@` mention, by fuzzy match."""
 
     def __init__(self) -> None:
         self.boundary: Boundary | None = None
+        self.servers: Servers | None = None
         self._names: list[str] = []
         self._listed_at = float("-inf")
 
@@ -75,8 +77,13 @@ class FileCompleter:
             base = folded.rpartition("/")[2]
             return not base.startswith(typed), typed not in base, typed not in folded, len(name)
 
-        best = heapq.nsmallest(MAX_SHOWN, filter(in_order.match, self._files()), key=rank)
-        return [Suggestion(len(match[0]), written(name), name) for name in best]
+        resources = {
+            f"{server}:{uri}": Suggestion(len(match[0]), written_resource(server, uri), f"{server}:{uri}", title)
+            for server, titles in (self.servers.resources if self.servers else {}).items()
+            for uri, title in titles.items()
+        }
+        best = heapq.nsmallest(MAX_SHOWN, filter(in_order.match, chain(self._files(), resources)), key=rank)
+        return [resources.get(name) or Suggestion(len(match[0]), written(name), name) for name in best]
 
     def _files(self) -> list[str]:
         """The workspace's file names, up to a limit, listed again only when the last listing is stale."""
