@@ -35,7 +35,8 @@ async def _serve(launch: Launch) -> None:
         async with aclosing(EditorAgent(launch)) as agent:
             with redirect_stdout(sys.stderr):
                 # The SDK answers "method not found" for the optional methods that the agent lacks.
-                listening = asyncio.create_task(acp.run_agent(cast(acp.Agent, agent), writer, reader))
+                serving = acp.run_agent(cast(acp.Agent, agent), writer, reader, observers=[agent.on_message])
+                listening = asyncio.create_task(serving)
                 for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                     asyncio.get_running_loop().add_signal_handler(number, listening.cancel)
                 await listening

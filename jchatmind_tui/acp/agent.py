@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from acp import PROTOCOL_VERSION, Client, RequestError, schema
+from acp.connection import StreamDirection, StreamEvent
 from msgspec.structs import replace
 
 from jchatmind_tui import __version__
 from jchatmind_tui.acp.content import servers_from
 from jchatmind_tui.acp.conversation import MODES, EditorConversation
+from jchatmind_tui.acp.editor import Editor
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.store.catalogue import ConversationInfo, listings, open_database, reserve
@@ -41,6 +43,12 @@ class EditorAgent:
     def on_connect(self, client: Client) -> None:
         self._client = client
 
+    def on_message(self, event: StreamEvent) -> None:
+        """List a new conversation's commands once its id has been sent. Editors drop an update that comes earlier."""
+        match event.direction, event.message:
+            case StreamDirection.OUTGOING, {"result": {"sessionId": session_id}} if session_id in self._conversations:
+                self._conversations[session_id].commands.announce()
+
     async def initialize(self, **_: Any) -> schema.InitializeResponse:
         return schema.InitializeResponse(
             protocol_version=PROTOCOL_VERSION,
@@ -64,21 +72,27 @@ class EditorAgent:
         return schema.ListSessionsResponse(sessions=[*map(_info, found)])
 
     async def close_session(self, session_id: str, **_: Any) -> schema.CloseSessionResponse:
-        conversation = self._conversation(session_id)
-        del self._conversations[session_id]
-        await conversation.session.aclose()
+        async with self._opening:
+            conversation = self._conversation(session_id)
+            del self._conversations[session_id]
+        conversation.cancel()
+        await conversation.aclose()
+        await conversation.editor.caught_up()
         return schema.CloseSessionResponse()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> schema.SetSessionModeResponse:
         if mode_id not in MODES:
             raise RequestError(_INVALID_PARAMS, f"There is no mode {mode_id}. Choose from: {', '.join(MODES)}.")
-        self._conversation(session_id).session.set_mode(mode_id)
+        self._conversation(session_id).choose_mode(mode_id)
         return schema.SetSessionModeResponse()
 
     async def prompt(self, session_id: str, prompt: Sequence[object], **_: Any) -> schema.PromptResponse:
         conversation = self._conversation(session_id)
+        is_cancelled = conversation.editor.watch_cancellation()
         with _setup_errors_as_invalid_params():
-            return await conversation.prompt(prompt)
+            if await conversation.wins_trust():
+                conversation = await self._reopen(conversation)
+            return await conversation.prompt(prompt, is_cancelled)
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         if conversation := self._conversations.get(session_id):
@@ -87,7 +101,7 @@ class EditorAgent:
     async def aclose(self) -> None:
         while self._conversations:
             _, conversation = self._conversations.popitem()
-            await conversation.session.aclose()
+            await conversation.aclose()
 
     def _conversation(self, session_id: str) -> EditorConversation:
         if session_id not in self._conversations:
@@ -112,12 +126,26 @@ class EditorAgent:
                 with closing(open_database()) as database:
                     session_id = reserve(database, launch.root).id
             async with self._opening:
-                # Conversations in one project share its servers and its embedded model.
-                sibling = next((other for other in self._conversations.values() if other.launch == launch), None)
-                self._conversations[session_id] = await EditorConversation.open(
-                    session_id, launch, self._client, sibling
-                )
-        return self._conversations[session_id]
+                return await self._start(launch, Editor(self._client, session_id, launch.root))
+
+    async def _reopen(self, old: EditorConversation) -> EditorConversation:
+        """Open a conversation again, with the settings that the user has just trusted."""
+        async with self._opening:
+            if self._conversation(old.id) is not old:
+                return self._conversation(old.id)
+            await old.aclose()
+            try:
+                new = await self._start(old.launch, old.editor)
+            except BaseException:
+                self._conversations.pop(old.id, None)
+                raise
+        new.take_over_from(old)
+        return new
+
+    async def _start(self, launch: Launch, editor: Editor) -> EditorConversation:
+        conversation = await EditorConversation.open(launch, editor, list(self._conversations.values()))
+        self._conversations[editor.session_id] = conversation
+        return conversation
 
 
 @contextmanager

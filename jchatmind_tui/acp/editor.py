@@ -1,39 +1,34 @@
 """The editor, as one conversation sees it: it is shown updates in order, and asked questions."""
 
 import asyncio
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from acp import Client, RequestError, schema
 
-from jchatmind_tui.acp.updates import Update, diffs, literal
-from jchatmind_tui.core.events import ApprovalAsked, Entry, Signal
+from jchatmind_tui.acp.display import Shown, Update
+from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import new_call_id
-from jchatmind_tui.core.proposals import Answer, Changes, Plan, Question
-from jchatmind_tui.core.rules import rules_for
 from jchatmind_tui.core.text import visible
-from jchatmind_tui.core.wording import describe_question
-
-_MAX_RULES_OFFERED = 2
 
 
-class _Option(NamedTuple):
-    name: str
-    kind: schema.PermissionOptionKind
-    answer: Answer
+def option(option_id: str, name: str, kind: schema.PermissionOptionKind) -> schema.PermissionOption:
+    """One of the answers that a question offers."""
+    return schema.PermissionOption(option_id=option_id, name=visible(name), kind=kind)
 
 
 class Editor:
-    """The editor of one conversation: sends it updates in order, and asks it for approvals."""
+    """The editor of one conversation: sends it updates in order, and asks its user questions."""
 
     def __init__(self, client: Client, session_id: str, root: Path) -> None:
+        self.session_id = session_id
+        self.root = root
         self._client = client
-        self._session_id = session_id
-        self._root = root
         self._outbox: list[Update] = []
         self._sending: asyncio.Task[None] | None = None
-        self._asked_about = ""
+        self._requests: set[asyncio.Task[str]] = set()
+        self._cancellations = 0
 
     def show(self, update: Update) -> None:
         """Queue an update for the editor."""
@@ -46,43 +41,52 @@ class Editor:
         if self._sending:
             await asyncio.shield(self._sending)
 
-    def observe(self, item: Entry | Signal) -> None:
-        """Remember which call the next approval question is about."""
-        if isinstance(item, Entry) and isinstance(item.event, ApprovalAsked):
-            self._asked_about = item.event.call_ids[0]
-
-    async def ask(self, question: Question) -> Answer:
-        """Ask the editor's user to approve a proposal."""
-        call_id = self._asked_about
-        self._asked_about = ""
-        if call_id:
-            return await self._request(question, call_id)
-        # A plan or a budget belongs to no call, and the protocol asks only about calls.
-        call_id = new_call_id()
-        title, _ = describe_question(question)
-        self.show(schema.ToolCallStart(tool_call_id=call_id, title=title))
-        answer = await self._request(question, call_id)
-        is_approved = answer.verdict == "approved"
-        self.show(schema.ToolCallProgress(tool_call_id=call_id, status="completed" if is_approved else "failed"))
-        if is_approved and isinstance(question.proposal, Plan):
-            self.show(schema.CurrentModeUpdate(current_mode_id=question.proposal.mode))
-        return answer
-
-    async def _request(self, question: Question, call_id: str) -> Answer:
-        """Send a permission request. Anything but a clear approval counts as a rejection."""
-        title, detail = describe_question(question)
-        changes = question.proposal.files if isinstance(question.proposal, Changes) else ()
-        content = [*literal(question.warning), *literal(detail), *diffs(changes, self._root)]
+    async def ask(
+        self, call_id: str, title: str, content: list[Shown], options: Sequence[schema.PermissionOption]
+    ) -> str:
+        """Ask about a call, and return the id of the chosen option. Empty if the user chose none of them."""
         call = schema.ToolCallUpdate(tool_call_id=call_id, title=visible(title), content=content)
-        options = _options_for(question)
-        offered = [schema.PermissionOption(option_id=id_, name=o.name, kind=o.kind) for id_, o in options.items()]
+        request = asyncio.create_task(self._request(call, list(options)))
+        self._requests.add(request)
+        try:
+            await asyncio.wait([request])
+        finally:
+            self._requests.discard(request)
+            request.cancel()
+        return "" if request.cancelled() else request.result()
+
+    async def confirm(self, title: str, content: list[Shown], yes: schema.PermissionOption | None = None) -> bool:
+        """Ask about something that is no call. It gets a row of its own, since the protocol asks only about calls."""
+        yes = yes or option("allow", tr("Allow"), "allow_once")
+        call_id = new_call_id()
+        self.show(schema.ToolCallStart(tool_call_id=call_id, title=visible(title)))
+        chosen = ""
+        try:
+            chosen = await self.ask(call_id, title, content, [yes, option("reject", tr("Reject"), "reject_once")])
+        finally:
+            is_confirmed = chosen == yes.option_id
+            self.show(schema.ToolCallProgress(tool_call_id=call_id, status="completed" if is_confirmed else "failed"))
+        return is_confirmed
+
+    def cancel(self) -> None:
+        """Note that the user has cancelled, and withdraw the open questions."""
+        self._cancellations += 1
+        for request in self._requests:
+            request.cancel()
+
+    def watch_cancellation(self) -> Callable[[], bool]:
+        """A function that says whether the user has cancelled since this call."""
+        before = self._cancellations
+        return lambda: self._cancellations != before
+
+    async def _request(self, call: schema.ToolCallUpdate, options: list[schema.PermissionOption]) -> str:
         await self.caught_up()
         with suppress(RequestError, ConnectionError, ValueError):
-            response = await self._client.request_permission(self._session_id, call, offered)
+            response = await self._client.request_permission(self.session_id, call, options)
             match response.outcome:
-                case schema.AllowedOutcome(option_id=chosen) if chosen in options:
-                    return options[chosen].answer
-        return Answer("rejected")
+                case schema.AllowedOutcome(option_id=chosen) if any(one.option_id == chosen for one in options):
+                    return chosen
+        return ""
 
     async def _send(self) -> None:
         while self._outbox:
@@ -90,16 +94,4 @@ class Editor:
             self._outbox = []
             with suppress(ConnectionError):
                 for update in updates:
-                    await self._client.session_update(self._session_id, update)
-
-
-def _options_for(question: Question) -> dict[str, _Option]:
-    always = {
-        f"always {rule}": _Option(visible(f"Always allow {rule}"), "allow_always", Answer("approved", rule=rule))
-        for rule in rules_for(question.proposal)[:_MAX_RULES_OFFERED]
-    }
-    return {
-        "allow": _Option("Allow", "allow_once", Answer("approved")),
-        **always,
-        "reject": _Option("Reject", "reject_once", Answer("rejected")),
-    }
+                    await self._client.session_update(self.session_id, update)

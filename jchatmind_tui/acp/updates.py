@@ -1,11 +1,13 @@
 """A conversation's events, as updates for an editor. Live and loaded ones go the same way."""
 
-from collections.abc import Iterable, Iterator
+import base64
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from acp import schema
 
+from jchatmind_tui.acp.display import Shown, Update, diffs, findings_text, literal, notice, text_block
 from jchatmind_tui.core.events import (
     MAIN_AGENT,
     CallAdded,
@@ -17,63 +19,36 @@ from jchatmind_tui.core.events import (
     Delta,
     Entry,
     FilesChanged,
+    HookRan,
     Noticed,
+    PlanAnswered,
     PlanUpdated,
+    ProposalChecked,
     ReplyReceived,
     RequestSent,
     Signal,
     UserSpoke,
     agent_of,
 )
-from jchatmind_tui.core.messages import ToolCall
-from jchatmind_tui.core.proposals import FileChange
-from jchatmind_tui.core.text import fenced, visible, well_formed
-from jchatmind_tui.core.wording import describe_compaction, describe_losses, describe_notice
-from jchatmind_tui.store.contents import ContentGoneError, Contents
+from jchatmind_tui.core.language import tr
+from jchatmind_tui.core.messages import Image, ToolCall, new_call_id
+from jchatmind_tui.core.text import one_line, visible
+from jchatmind_tui.core.wording import describe_changes, describe_compaction, describe_losses, describe_notice, some_of
+from jchatmind_tui.store.contents import ContentGoneError
+from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.tools.labels import describe_call, label_of
-from jchatmind_tui.workspace.textfile import displayed_sides
 
-Update = (
-    schema.UserMessageChunk
-    | schema.AgentMessageChunk
-    | schema.AgentThoughtChunk
-    | schema.ToolCallStart
-    | schema.ToolCallProgress
-    | schema.AgentPlanUpdate
-    | schema.CurrentModeUpdate
-)
-Shown = (
-    schema.ContentToolCallContent
-    | schema.FileEditToolCallContent
-    | schema.TerminalToolCallContent
-    | schema.ToolCallContentSession
-)
-
-
-def notice(text: str) -> Update:
-    """A notice from the program, as a fenced block in the agent's message."""
-    return schema.AgentMessageChunk(content=_block(f"\n\n{fenced(visible(text))}\n\n"))
-
-
-def literal(text: str) -> list[Shown]:
-    """Tool-call content that shows text unchanged. It is fenced, since editors render text as Markdown."""
-    return [schema.ContentToolCallContent(content=_block(fenced(visible(text))))] if text else []
-
-
-def diffs(changes: Iterable[FileChange], root: Path) -> list[Shown]:
-    """File changes as tool-call content that an editor shows as diffs."""
-    sides = ((root / change.name, *displayed_sides(change)) for change in changes if not change.summary)
-    return [
-        schema.FileEditToolCallContent(path=str(path), old_text=old, new_text=new or "") for path, old, new in sides
-    ]
+_MAX_DIFFS = 50
 
 
 class UpdateTranslator:
     """Turns a conversation's events into updates for an editor."""
 
-    def __init__(self, root: Path, contents: Contents) -> None:
+    def __init__(self, root: Path, log: Conversation, *, is_replay: bool = False) -> None:
+        """Only a replay has the user's messages. The editor has already shown those that are typed in it."""
         self._root = root
-        self._contents = contents
+        self._log = log
+        self._is_replay = is_replay
         self._streamed: set[str] = set()
         """The channels of the current reply that were streamed."""
         self._is_for_the_user = True
@@ -97,20 +72,23 @@ class UpdateTranslator:
             case ChangesProposed(call_ids=[first, *_], files=files):
                 # A step's writes are one proposal, so its first call carries them all.
                 with suppress(ContentGoneError):
-                    shown = diffs(map(self._contents.fetch_change, files), self._root)
+                    shown = diffs(map(self._log.contents.fetch_change, files), self._root)
                     self._with_diffs.add(first)
                     yield schema.ToolCallProgress(tool_call_id=first, content=shown)
-            case FilesChanged(beyond_undo=losses) if losses:
-                yield notice("\n".join(describe_losses(losses)))
-            case CallFinished(call_id=call_id, outcome=outcome, output=output):
-                content = None if outcome == "ok" and call_id in self._with_diffs else literal(output)
-                status: schema.ToolCallStatus = "completed" if outcome == "ok" else "failed"
-                yield schema.ToolCallProgress(tool_call_id=call_id, status=status, content=content)
+            case ProposalChecked(outcome="applied", findings=findings) if findings.has_problems:
+                yield notice(findings_text(findings))
+            case FilesChanged():
+                yield from self._change_updates(event)
+            case HookRan(outcome="denied" | "failed"):
+                yield _hook_row(event)
+            case CallFinished():
+                yield self._finish(event)
 
     def _message_updates(self, event: object) -> Iterator[Update]:
         match event:
-            case UserSpoke(text=text):
-                yield schema.UserMessageChunk(content=_block(text))
+            case UserSpoke(text=text, images=images) if self._is_replay:
+                yield schema.UserMessageChunk(content=text_block(text))
+                yield from (schema.UserMessageChunk(content=picture) for picture in self._pictures(images))
             case RequestSent(purpose=purpose):
                 self._is_for_the_user = purpose == "step"
                 self._streamed.clear()
@@ -118,17 +96,57 @@ class UpdateTranslator:
                 self._streamed.add(channel)
                 yield _chunk(channel, text)
             case ReplyReceived(state="discarded") if self._streamed:
-                yield notice("That reply broke off, and is discarded.")
+                yield notice(tr("That reply broke off, and is discarded."))
             case ReplyReceived(message=message, purpose="step", state="finished" | "interrupted"):
                 whole = {"reasoning": message.reasoning.text, "text": message.text}
                 yield from (_chunk(kind, text) for kind, text in whole.items() if text and kind not in self._streamed)
             case PlanUpdated(steps=steps):
                 entries = [schema.PlanEntry(content=s.step, status=s.status, priority="medium") for s in steps]
                 yield schema.AgentPlanUpdate(entries=entries)
+            case PlanAnswered(mode=mode) if mode != "plan" and not self._is_replay:
+                yield schema.CurrentModeUpdate(current_mode_id=mode)
             case Noticed(in_trace_only=False):
-                yield notice(describe_notice(event))
+                yield notice(tr(describe_notice(event)))
             case ContextCompacted():
-                yield notice(describe_compaction(event))
+                yield notice(tr(describe_compaction(event)))
+
+    def _change_updates(self, event: FilesChanged) -> Iterator[Update]:
+        """What a command, a hook or an undo changed. A tool's own changes are shown when it proposes them."""
+        if event.files and event.by in ("command", "hook"):
+            # The command's own row goes back to showing its output.
+            if event.by == "command":
+                self._with_diffs.discard(event.call_id)
+            yield self._change_row(event)
+        elif event.files and event.by in ("undo", "redo"):
+            yield notice("\n".join(tr(line) for line, _ in describe_changes(event)))
+        if event.beyond_undo:
+            yield notice("\n".join(map(tr, describe_losses(event.beyond_undo))))
+
+    def _change_row(self, event: FilesChanged) -> Update:
+        names = some_of([change.name for change in event.files])
+        title = tr(f"A hook changed {names}" if event.by == "hook" else f"A command changed {names}")
+        content: list[Shown] = []
+        for change in [change for change in event.files if not change.is_ignored][:_MAX_DIFFS]:
+            with suppress(ContentGoneError):
+                content += diffs([self._log.contents.fetch_change(change)], self._root)
+        return schema.ToolCallStart(
+            tool_call_id=new_call_id(), title=visible(title), kind="edit", status="completed", content=content
+        )
+
+    def _finish(self, result: CallFinished) -> Update:
+        if result.outcome == "ok" and result.call_id in self._with_diffs:
+            return schema.ToolCallProgress(tool_call_id=result.call_id, status="completed")
+        pictures = [schema.ContentToolCallContent(content=picture) for picture in self._pictures(result.images)]
+        return schema.ToolCallProgress(
+            tool_call_id=result.call_id,
+            status="completed" if result.outcome == "ok" else "failed",
+            content=[*literal(result.output), *pictures],
+        )
+
+    def _pictures(self, images: tuple[Image, ...]) -> Iterator[schema.ImageContentBlock]:
+        for image in images:
+            if data := self._log.images.data(image.digest):
+                yield schema.ImageContentBlock(data=base64.b64encode(data).decode(), mime_type=image.media_type)
 
     def _start(self, call: ToolCall, is_main: bool) -> Update:
         label = label_of(call)
@@ -143,11 +161,17 @@ class UpdateTranslator:
         )
 
 
+def _hook_row(run: HookRan) -> Update:
+    return schema.ToolCallStart(
+        tool_call_id=new_call_id(),
+        title=visible(tr(f"Hook for {run.when}: {one_line(run.command, 80)}")),
+        kind="execute",
+        status="failed",
+        content=literal(f"{tr(run.summary)}\n{run.output}".strip()),
+    )
+
+
 def _chunk(channel: str, text: str) -> Update:
     if channel == "text":
-        return schema.AgentMessageChunk(content=_block(text))
-    return schema.AgentThoughtChunk(content=_block(text))
-
-
-def _block(text: str) -> schema.TextContentBlock:
-    return schema.TextContentBlock(text=well_formed(text))
+        return schema.AgentMessageChunk(content=text_block(text))
+    return schema.AgentThoughtChunk(content=text_block(text))

@@ -1,15 +1,13 @@
 """Driven by the client of the protocol's own SDK."""
 
 import asyncio
-import contextlib
-import os
 import threading
 from base64 import b64encode
 
 import pytest
-from acp import PROTOCOL_VERSION, RequestError, schema, spawn_agent_process
+from acp import RequestError, schema
 
-from jchatmind_tui.core.events import TurnEnded
+from jchatmind_tui.core.events import TurnEnded, TurnStarted
 from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.knowledge.test_instructions import save
 from tests.support.assistant import until
@@ -18,49 +16,6 @@ from tests.support.script import calls, fails, says
 from tests.tools.mcp.test_servers import stand_in
 
 FIX = calls("edit_file", file_path="calc.py", old_string="a - b", new_string="a + b")
-
-
-class Editor:
-    def __init__(self, picks):
-        self.picks, self.updates, self.asked = picks, [], []
-
-    async def session_update(self, session_id, update, **_):
-        self.updates.append(update)
-
-    async def request_permission(self, session_id, tool_call, options, **_):
-        assert tool_call.tool_call_id in [update.tool_call_id for update in self.of(schema.ToolCallStart)]
-        self.asked.append(tool_call)
-        if self.picks == "nothing":
-            await asyncio.Future()
-        chosen = next((option.option_id for option in options if option.kind == self.picks), self.picks)
-        return schema.RequestPermissionResponse(outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen))
-
-    def of(self, kind):
-        return [update for update in self.updates if type(update) is kind]
-
-    def text(self, kind=schema.AgentMessageChunk):
-        return "".join(update.content.text for update in self.of(kind))
-
-    async def says(self, text, *more):
-        blocks = [schema.TextContentBlock(text=text), *more]
-        return (await self.agent.prompt(session_id=self.session_id, prompt=blocks)).stop_reason
-
-
-@pytest.fixture
-def editor(command, project):
-    @contextlib.asynccontextmanager
-    async def open_editor(picks="allow_once", load="", mcp_servers=(), flags=()):
-        editor = Editor(picks)
-        async with spawn_agent_process(editor, *command, "acp", *flags, env=os.environ) as (agent, editor.process):
-            assert (await agent.initialize(protocol_version=PROTOCOL_VERSION)).agent_capabilities.load_session
-            editor.agent, editor.session_id = agent, load
-            if load:
-                await agent.load_session(cwd=str(project), session_id=load, mcp_servers=[])
-            else:
-                editor.session_id = (await agent.new_session(cwd=str(project), mcp_servers=[*mcp_servers])).session_id
-            yield editor
-
-    return open_editor
 
 
 async def test_an_approved_edit_is_shown_as_a_diff_and_loads_again(editor, server, calc):
@@ -175,6 +130,21 @@ async def test_an_editors_picture_reaches_the_model_and_a_broken_one_is_refused(
     assert [sent_in(request) for request in server.requests] == [[picture()]]
 
 
+async def test_pictures_are_shown_in_results_and_come_back_on_load(editor, server, put):
+    red, blue = (b64encode(picture(colour)).decode() for colour in ("red", "blue"))
+    put("blue.png", picture("blue"))
+    server.will(calls("read_file", file_path="blue.png"), says("They differ."))
+    async with editor() as first:
+        await first.says("Compare", schema.ImageContentBlock(data=red, mime_type="image/png"))
+    async with editor(load=first.session_id) as second:
+        words, attached = second.of(schema.UserMessageChunk)
+
+    assert words.content.text.startswith("Compare") and attached.content.data == red
+    for seen in (first, second):
+        shown = seen.row("read_file").content[-1].content
+        assert (shown.data, shown.mime_type) == (blue, "image/png")
+
+
 async def test_the_editors_servers_are_used_and_a_noisy_tool_cannot_spoil_the_protocol(editor, server, home):
     noisy = "import os\nfrom jchatmind_tui import tool\n@tool\ndef noisy():\n    'Print.'\n    os.write(1, b'{')\n"
     save(home / "config/jchatmind/tools/noisy.py", noisy)
@@ -202,12 +172,24 @@ async def test_errors_name_the_cause_and_an_untrusted_folder_is_said_to_be(edito
     assert "Pass --trust" in user.text()
 
 
-async def test_a_previewed_command_is_asked_about_with_its_output_and_diff(layered, editor, server, project):
-    command = "echo ran; echo new > a.txt; mkdir node_modules; touch node_modules/x"
-    server.will(calls("execute_command", command=command), says("Done."))
-    async with editor(flags=["--mode", "preview"]) as session:
-        await session.says("Go")
+async def test_each_of_the_five_modes_can_be_chosen(editor, server, start):
+    modes = ["ask", "preview", "edit", "auto", "plan"]
+    server.will(*(says("Hi.") for _ in modes))
+    async with editor() as user:
+        for mode in modes:
+            await user.agent.set_session_mode(session_id=user.session_id, mode_id=mode)
+            await user.says("Hi")
 
-    [(details, diff)] = [question.content for question in session.asked]
-    assert "ran" in details.content.text and "node_modules/: 1 file added" in details.content.text
-    assert diff.new_text == (project / "a.txt").read_text() == "new\n"
+    assert [mode.id for mode in user.opened.modes.available_modes] == modes
+    assert [turn.mode for turn in start(choice=ConversationChoice(id=user.session_id)).events(TurnStarted)] == modes
+
+
+async def test_the_editors_user_is_spoken_to_in_their_language(editor, server, calc):
+    server.will(FIX, says("Done."))
+    async with editor(flags=["--language", "zh"]) as user:
+        await user.says("Fix it")
+
+    words = [user.asked[0].title, *(option.name for option in user.offered[0])]
+    words += [mode.description for mode in user.opened.modes.available_modes]
+    words += [command.description for command in user.commands.values()]
+    assert [text for text in words if text.isascii()] == []
