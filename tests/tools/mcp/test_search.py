@@ -127,3 +127,12 @@ async def test_a_model_that_writes_its_calls_as_text_can_use_a_hidden_tool(with_
     await assistant.turn()
 
     assert assistant.events(CallFinished)[-1].output == f"Ran get_tag {json.dumps(ARGUMENTS)}"
+
+
+async def test_a_subagent_searches_only_among_the_tools_that_it_may_call(with_library, server):
+    assistant = await with_library(100)
+
+    for role in ("explore", "execute"):
+        server.will(calls("delegate", task="Look", role=role), says("Nothing."), says("Done."))
+        await assistant.turn()
+        assert ("find_mcp_tools" in offered(server.requests[-2])) == (role == "execute")
