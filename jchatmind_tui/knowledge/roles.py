@@ -14,6 +14,7 @@ from jchatmind_tui.knowledge.skills import MAX_DESCRIPTION_CHARACTERS, MODEL_NOT
 _KEYS = ("name", "description", "tools", "disallowedTools", "model", "maxTurns")
 _THEIR_NAMES = {name.lower(): name for name in OUR_TOOLS}
 _ONLY_FOR_THE_MAIN_AGENT = ("Agent", "Task", "TodoWrite")
+_PATTERN_PROBLEM = "Only Bash takes a pattern here, so the agent does not get this tool at all."
 _REPORT = "Nobody can answer questions. Your last message is your report, and all that is passed on"
 
 
@@ -128,9 +129,6 @@ class Roles:
         if too_fine:
             self._reader.ignore(source, _PATTERN_PROBLEM, listed(too_fine))
         return tuple(name.partition("(")[0] if name in too_fine else name for name in names)
-
-
-_PATTERN_PROBLEM = "Only Bash takes a pattern here, so the agent does not get this tool at all."
 
 
 def _tool_names(header: Header, key: str) -> list[str]:

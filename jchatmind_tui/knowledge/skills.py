@@ -124,9 +124,10 @@ class Skills:
             raise ToolError(f"There is no skill {name!r}. Use one of: {', '.join(s.name for s in self.for_the_model)}.")
         if not inner:
             return self.template(skill, session_id).for_the_model()
-        path = Path(os.path.realpath(skill.folder / inner)) if skill.folder else None
-        is_inside = path and skill.folder and path.is_relative_to(os.path.realpath(skill.folder))
-        text = self.read_for(skill, path) if path and is_inside else ""
+        text = ""
+        if skill.folder:
+            path = Path(os.path.realpath(skill.folder / inner))
+            text = self.read_for(skill, path) if path.is_relative_to(os.path.realpath(skill.folder)) else ""
         if not text:
             raise ToolError(f"The skill {name} has no readable file {inner}.")
         return text
@@ -153,7 +154,7 @@ class Skills:
         is_command = source.kind == "commands"
         given_name = header.word("name")
         name = given_name if not is_command and re.fullmatch(r"[\w-]+", given_name) else default_name
-        if given_name not in ("", name):
+        if given_name not in ("", name, name.rpartition(":")[2]):
             self._reader.ignore(source, f"Its name comes from its path: /{name}", "name")
         description = f"{header.text('description')} {header.text('when_to_use')}".strip()
         is_hidden = header.flag("disable-model-invocation", default=False)

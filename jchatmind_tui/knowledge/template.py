@@ -9,11 +9,9 @@ from typing import NamedTuple
 from jchatmind_tui.core.shell_arguments import Argument, command_with
 from jchatmind_tui.knowledge.imports import CODE_SPAN
 
+_BLOCK = r"^[ \t]*```![ \t]*\n(?P<block>(?:(?![ \t]*```).*\n)*+)[ \t]*```[ \t]*$"
 # A code span is matched so that it is passed over: the `!` in "`stop!` and `go`" begins no command.
-_COMMAND = re.compile(
-    rf"^[ \t]*```![ \t]*\n(?P<block>.*?)\n[ \t]*```[ \t]*$|(?<!\w)!`(?P<inline>[^`]+)`|{CODE_SPAN}",
-    re.DOTALL | re.MULTILINE,
-)
+_COMMAND = re.compile(rf"{_BLOCK}|(?<!\w)!`(?P<inline>[^`]+)`|{CODE_SPAN}", re.MULTILINE)
 _MENTION = re.compile(r"@\S+")
 _ALL = "ARGUMENTS"
 _NOT_RUN = "[The commands marked with ! were not run. Run those whose output you need.]"
@@ -64,7 +62,7 @@ class Template:
     def _split(self) -> Iterator[Piece]:
         position = 0
         for match in _COMMAND.finditer(self._text):
-            if command := match["block"] or match["inline"]:
+            if command := (match["block"] or match["inline"] or "").strip():
                 yield Piece(self._text[position : match.start()])
                 yield Piece(command, is_command=True)
                 position = match.end()
@@ -73,7 +71,7 @@ class Template:
     def _fill(self, text: str, arguments: str) -> str:
         def value(match: re.Match[str]) -> str:
             argument = self._argument(match, arguments)
-            return argument.unset if argument.unset else argument.text
+            return argument.unset or argument.text
 
         return self._placeholder.sub(value, text)
 

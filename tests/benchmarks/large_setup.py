@@ -52,7 +52,8 @@ def launch(project, home, url):
 
 
 def main(rounds):
-    model = subprocess.Popen([sys.executable, "-m", "tests.benchmarks.race.model"], stdout=subprocess.PIPE)
+    command = [sys.executable, "-m", "tests.benchmarks.race.model"]
+    model = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     try:
         url = f"http://127.0.0.1:{int(model.stdout.readline())}/v1"
         with tempfile.TemporaryDirectory() as name:

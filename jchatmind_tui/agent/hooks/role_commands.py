@@ -37,5 +37,5 @@ def covers_whole(rules: Sequence[str], text: str) -> bool:
     command = Command(text, timeout=0)
     if any(covers_command(rule, command) for rule in rules):
         return True
-    parts = plain_commands(text) if rules else None
-    return bool(parts) and all(any(covers_part(rule, command, words) for rule in rules) for words in parts or ())
+    parts = plain_commands(text) or []
+    return bool(parts) and all(any(covers_part(rule, command, words) for rule in rules) for words in parts)
