@@ -29,6 +29,7 @@ class ChangeRecorder:
         self._conversation = log.conversation
         self._contents = log.contents
         self._baseline = _baseline_of(log.conversation)
+        self._ignored_files_of_hooks: set[str] = set()
         self._next_pulse: asyncio.TimerHandle | None = None
 
     async def begin(self, call_id: str) -> Snapshot:
@@ -60,6 +61,8 @@ class ChangeRecorder:
 
             after = self._snapshotter.after(before, without_stopping)
             event = _event_for(self._boundary, self._contents, call_id, before=before, after=after)
+            if event and by == "hook":
+                event = self._without_known_losses(event)
             if event:
                 event = replace(event, by=by, files=_with_line_counts(event.files, self._contents, self._encoding))
             self._contents.trim()
@@ -73,6 +76,13 @@ class ChangeRecorder:
         self._baseline.discard()
         self._contents.release(self._conversation.id)
         return event
+
+    def _without_known_losses(self, event: FilesChanged) -> FilesChanged | None:
+        """Many hooks add to an ignored log at every call, so each such file is reported once."""
+        losses = tuple(loss for loss in event.beyond_undo if loss.name not in self._ignored_files_of_hooks)
+        self._ignored_files_of_hooks |= {loss.name for loss in losses if loss.reason == "ignored"}
+        is_news = event.files or event.folders_made or event.folders_removed or losses
+        return replace(event, beyond_undo=losses) if is_news else None
 
     def _pulse(self) -> None:
         if self._baseline.pulse():

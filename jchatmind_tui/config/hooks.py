@@ -10,6 +10,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from jchatmind_tui.config.folders import CLAUDE_FOLDER
+
 HookEvent = Literal[
     "PreToolUse",
     "PostToolUse",
@@ -58,10 +60,14 @@ class HookSetting(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
 
 def scripts_of(hooks: Iterable[HookSetting], root: Path) -> list[Path]:
-    """The real paths of the project's files that these hooks name as scripts."""
+    """The real paths of the project's scripts that these hooks name, with those beside them in `.claude`."""
     named = ((root / hook.project_dir, word) for hook in hooks for word in _script_names(hook.command))
     paths = {Path(os.path.realpath(folder / word)): folder for folder, word in named}
-    return [path for path, folder in paths.items() if path.is_relative_to(folder) and os.path.isfile(path)]
+    scripts = [path for path, folder in paths.items() if path.is_relative_to(folder) and os.path.isfile(path)]
+    # A hook's script often calls another.
+    folders = sorted({path.parent for path in scripts if CLAUDE_FOLDER in path.parts})
+    beside = (path for folder in folders for path in sorted(folder.glob("*")) if path.suffix in _SCRIPT_ENDINGS)
+    return list(dict.fromkeys([*scripts, *beside]))
 
 
 def _script_names(command: str) -> list[str]:

@@ -15,6 +15,7 @@ NEEDS_TRUST = "This folder's settings are not trusted."
 _NOT_READ = {
     "output-styles": "Write how you want replies to read in AGENTS.md.",
     "plugins": "Plugins are not loaded. Copy their commands, agents or skills into .claude.",
+    "workflows": "Workflows are not run.",
     "agent-memory": "Claude Code's memory is not read. Put what matters in CLAUDE.md.",
     "keybindings.json": "Set keys under [keys] in your settings.",
 }

@@ -66,15 +66,17 @@ def test_restrictions_alone_and_the_users_own_file_need_no_question(launch, proj
     }
 
 
-@pytest.mark.parametrize(("change", "asks"), [("allow", True), ("hook", True), ("script", True), ("deny", False)])
+@pytest.mark.parametrize(
+    ("change", "asks"), [("allow", True), ("hook", True), ("lint.sh", True), ("helper.py", True), ("deny", False)]
+)
 def test_a_change_to_what_was_trusted_asks_again(launch, project, put, change, asks):
     put(".claude/hooks/lint.sh", "make lint\n")
     hooks = hooks_of("Stop", '"$CLAUDE_PROJECT_DIR"/.claude/hooks/lint.sh')
     write_settings(project, permissions=RULES, hooks=hooks)
     trust(launch)
 
-    if change == "script":
-        put(".claude/hooks/lint.sh", "make publish\n")
+    if "." in change:
+        put(f".claude/hooks/{change}", "make publish\n")
     elif change == "hook":
         write_settings(project, "settings.local.json", hooks=hooks_of("Stop", "make publish"))
     else:

@@ -19,7 +19,7 @@ from jchatmind_tui.core.messages import Json, ToolCall, images_in, parts_of
 from jchatmind_tui.core.proposals import ToolOutput
 from jchatmind_tui.core.wording import some_of
 from jchatmind_tui.store.contents import ContentGoneError
-from jchatmind_tui.tools.labels import describe_call
+from jchatmind_tui.tools.labels import describe_call, label_of
 from jchatmind_tui.tools.registry import ToolRegistry
 from jchatmind_tui.workspace.textfile import TextFile
 
@@ -78,7 +78,7 @@ class CallHooks(Hook):
         return replace(output, content=content)
 
     def _observe(self, item: Entry | Signal) -> None:
-        if isinstance(item, Entry) and isinstance(item.event, CallAdded):
+        if isinstance(item, Entry) and isinstance(item.event, CallAdded) and item.event.by != "command":
             self._added.add(item.event.call.id)
 
     def _views(self, call: ToolCall) -> list[ToolView]:
@@ -92,7 +92,8 @@ class CallHooks(Hook):
     async def _run(self, event: HookEvent, view: ToolView, **more: object) -> Outcome:
         hooks = self.runner.hooks_for(event, lambda hook: view.is_for(hook, self.runner.launcher.root))
         fields = {"tool_name": view.name, "tool_input": view.arguments, "tool_use_id": view.call.id, **more}
-        return await self.runner.run_these(hooks, fields, view.call.id)
+        is_read = label_of(view.call).kind in ("read", "search")
+        return await self.runner.run_these(hooks, fields, view.call.id, is_of_a_read=is_read)
 
     async def _describe(self, changed: FilesChanged | None, view: ToolView) -> list[str]:
         """The notes that tell the model what hooks changed, with a diff of the file that its call wrote."""

@@ -25,6 +25,7 @@ from jchatmind_tui.store.conversation import AgentLog
 from jchatmind_tui.workspace.shell.launcher import Launcher
 
 USUAL_SECONDS = 600
+MAX_FILES_WATCHED_FOR_A_READ = 5000
 _SECONDS_BY_EVENT: dict[HookEvent, float] = {"UserPromptSubmit": 30, "SessionEnd": 5}
 _THEIR_MODES = {"ask": "default", "preview": "default", "edit": "acceptEdits"}
 
@@ -45,6 +46,8 @@ class SharedHooks:
     """Why the next `SessionStart` hooks run. Empty once they have."""
     one_at_a_time: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held between two snapshots, so that each change is recorded once."""
+    watched_files: int = 0
+    """The size of the latest snapshot."""
     background: set[asyncio.Task[Verdict]] = field(default_factory=set)
 
 
@@ -71,29 +74,28 @@ class HookRunner:
         hooks = self.hooks_for(event, lambda hook: subject is None or hook.matches(subject))
         return (await self.run_these(hooks, fields)).verdict
 
-    async def run_these(self, hooks: list[HookSetting], fields: Json, call_id: str = "") -> Outcome:
-        """Run these hooks at the same time, between two snapshots of the project."""
+    async def run_these(
+        self, hooks: list[HookSetting], fields: Json, call_id: str = "", *, is_of_a_read: bool = False
+    ) -> Outcome:
+        """Run these hooks at the same time, between two snapshots of the project.
+
+        In a large project the hooks of a read get no snapshots, which would take far longer than the read.
+        """
         self.start_in_background([hook for hook in hooks if hook.background], fields)
         awaited = [hook for hook in hooks if not hook.background]
-        verdict = Verdict()
         if not awaited:
-            return Outcome(verdict)
+            return Outcome(Verdict())
         call_id = call_id or new_call_id()
         async with self.shared.one_at_a_time:
+            if is_of_a_read and self.shared.watched_files > MAX_FILES_WATCHED_FOR_A_READ:
+                return Outcome(await self._run_together(awaited, fields))
             before = await self.recorder.begin(call_id)
+            self.shared.watched_files = len(before.scan.files)
             try:
                 await deliver_cancellation()
-                self.log.signal(Progress(f"Running a {awaited[0].event} hook"))
-                async with asyncio.TaskGroup() as group:
-                    runs = [group.create_task(self._run_one(hook, fields)) for hook in awaited]
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
+                verdict = await self._run_together(awaited, fields)
             finally:
-                self.log.signal(Progress(""))
                 changed = await self.recorder.end(before, call_id, by="hook")
-        for run in runs:
-            verdict += run.result()
-        self.stops_turn |= verdict.stops_turn
         return Outcome(verdict, changed)
 
     def start_in_background(self, hooks: list[HookSetting], fields: Json) -> None:
@@ -102,6 +104,21 @@ class HookRunner:
             task = asyncio.create_task(self._run_one(hook, fields))
             self.shared.background.add(task)
             task.add_done_callback(self.shared.background.discard)
+
+    async def _run_together(self, hooks: list[HookSetting], fields: Json) -> Verdict:
+        self.log.signal(Progress(f"Running a {hooks[0].event} hook"))
+        try:
+            async with asyncio.TaskGroup() as group:
+                runs = [group.create_task(self._run_one(hook, fields)) for hook in hooks]
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        finally:
+            self.log.signal(Progress(""))
+        verdict = Verdict()
+        for run in runs:
+            verdict += run.result()
+        self.stops_turn |= verdict.stops_turn
+        return verdict
 
     async def _run_one(self, hook: HookSetting, fields: Json) -> Verdict:
         began = time.monotonic()
@@ -126,7 +143,8 @@ class HookRunner:
             )
         )
         if has_failed:
-            details = {"event": hook.event, "summary": summary, "command": one_line(hook.command, 80)}
+            cause = one_line(finished.stderr.rpartition("\n")[2] or hook.command, 160)
+            details = {"event": hook.event, "summary": summary, "cause": cause}
             self.log.record(Noticed("hook_failed", dict(details)))
         for text in verdict.messages:
             self.log.record(Noticed("hook_says", {"event": hook.event, "text": text}))

@@ -34,9 +34,9 @@ async def permissions(app: "ChatApp", _: str) -> None:
     kept = app.runtime.policy.permissions
     sources = await asyncio.to_thread(rule_sources, app.launch)
     while rules := [
-        *(("allow", rule) for rule in dict.fromkeys([*kept.saved, *kept.given])),
-        *(("ask", rule) for rule in dict.fromkeys(kept.asked)),
         *(("deny", rule) for rule in dict.fromkeys(kept.denied)),
+        *(("ask", rule) for rule in dict.fromkeys(kept.asked)),
+        *(("allow", rule) for rule in dict.fromkeys([*kept.saved, *kept.given])),
     ]:
         saved = {("allow", rule): "your answer" for rule in kept.saved}
         options = [

@@ -153,7 +153,10 @@ class LookupsBlock(Openable):
                     Span("  "),
                 ]
         status = [Span(tr(counted(len(self.calls), "call")), "muted")] if len(self.calls) > 1 else []
-        if failures := sum(result.outcome != "ok" for result in self.results.values()):
+        outcomes = [result.outcome for result in self.results.values()]
+        if refusals := outcomes.count("denied"):
+            status.append(Span(f"  {tr(f'{refusals} refused')}", "warning"))
+        if failures := len(outcomes) - refusals - outcomes.count("ok"):
             status.append(Span(f"  {tr(f'{failures} failed')}", "error"))
         return [spread(line, status, width)]
 

@@ -81,10 +81,11 @@ def changed(
 ) -> list[Block]:
     """Blocks that list changed files. They call `redraw` when a diff is ready."""
     mark = Span("↶ ", "accent") if event.by in ("undo", "redo") else Span("✓ ", "success")
+    doer = [Span(f"  {tr('by a hook')}", "muted")] if event.by == "hook" else []
     blocks: list[Block] = []
     changes = describe_changes(event)
     for index, (text, change) in enumerate(changes[:_MAX_FILES]):
-        heading = Words([Span(f"{tr(text)} "), *tally_line(change.added, change.removed)], [mark])
+        heading = Words([Span(f"{tr(text)} "), *tally_line(change.added, change.removed), *doer], [mark])
         if contents and (change.added or change.removed):
             is_one_of_many = event.by in ("command", "hook") and (index >= _MAX_DIFFS_OF_A_COMMAND or change.is_ignored)
             blocks.append(ChangeBlock(heading, change, contents, redraw, shows_diff=shows_diffs and not is_one_of_many))
@@ -97,8 +98,6 @@ def changed(
         notes.append(tr("A command did that. /revert takes it back, but not what follows."))
     elif event.by == "command" and event.files and shows_diffs:
         notes.append(tr("A command did that. /diff shows it all; /revert takes it back."))
-    elif event.by == "hook" and event.files:
-        notes.append(tr("A hook did that."))
     if notes:
         blocks += _note(" ".join(notes))
     for loss in most_serious_first(event.beyond_undo)[:_MAX_FILES]:

@@ -242,3 +242,26 @@ async def test_a_hook_can_end_the_turn(start, server, calc):
 
     assert await assistant.turn() == "hook"
     assert Noticed("hook_says", {"event": "PostToolUse", "text": "Enough."}) in assistant.events(Noticed)
+
+
+async def test_a_hooks_ignored_log_is_reported_once(start, calc, put):
+    put(".gitignore", "*.log\n")
+    assistant = start(hooks=(hook("PreToolUse", "echo ran >> hooks.log"),))
+
+    for _ in range(3):
+        await assistant.use("list_dir")
+
+    assert [loss.name for event in assistant.events(FilesChanged) for loss in event.beyond_undo] == ["hooks.log"]
+    assert len(assistant.events(FilesChanged)) == 1
+
+
+async def test_in_a_large_project_only_the_hooks_of_reads_go_unwatched(start, calc, monkeypatch):
+    monkeypatch.setattr("jchatmind_tui.agent.user_hooks.runner.MAX_FILES_WATCHED_FOR_A_READ", 0)
+    assistant = start(hooks=(hook("PreToolUse", python("open(given['tool_name'], 'w')")),))
+
+    await assistant.use("list_dir")
+    await assistant.use("read_file", file_path="calc.py")
+    await assistant.use("delete_file", file_path="calc.py")
+
+    by_hooks = [event for event in assistant.events(FilesChanged) if event.by == "hook"]
+    assert [change.name for event in by_hooks for change in event.files] == ["Glob", "Write"]
