@@ -17,7 +17,7 @@ from jchatmind_tui.core.claude_names import READING_TOOLS, WRITING_TOOLS, claude
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.rules import problem_with
-from jchatmind_tui.core.setup import SetupItem, SetupKind
+from jchatmind_tui.core.setup import NO_SUCH_SETTING, SetupItem, SetupKind
 from jchatmind_tui.core.text import well_formed
 
 RULE_LISTS = ("deny", "ask", "allow")
@@ -27,7 +27,6 @@ MANAGED_FILES = (
     Path("/Library/Application Support/ClaudeCode/managed-settings.json"),
 )
 """Where an organisation puts its rules, on Linux and on macOS."""
-_NO_SUCH_SETTING = "There is no such setting here."
 _INSTEAD = {
     "model": "Choose a model with /model, or with -m.",
     "env": "Export these variables in your shell.",
@@ -90,7 +89,7 @@ class _Reader:
                 case "permissions" | "hooks", _:
                     self._ignore("settings", key, "It must be an object.", key, is_serious=True)
                 case _ if key != "$schema":
-                    self._ignore("settings", key, _INSTEAD.get(key, _NO_SUCH_SETTING), key)
+                    self._ignore("settings", key, _INSTEAD.get(key, NO_SUCH_SETTING), key)
         return self._found
 
     def _document(self) -> Json:
@@ -117,7 +116,7 @@ class _Reader:
                 for folder in filter(None, entries):
                     self._read_folder(well_formed(str(folder)))
             else:
-                self._ignore("permissions", key, _INSTEAD.get(key, _NO_SUCH_SETTING), "permissions", key)
+                self._ignore("permissions", key, _INSTEAD.get(key, NO_SUCH_SETTING), "permissions", key)
 
     def _read_rule(self, effect: str, written: str) -> None:
         rule = claude_rule(written)
@@ -167,7 +166,7 @@ class _Reader:
         if not isinstance(entry, dict) or entry.get("type", "command") != "command" or not entry.get("command"):
             raise ValueError('Only a hook of the type "command", with a command, can be run.')
         for name in entry.keys() - _HOOK_FIELDS:
-            self._ignore("hooks", f"{event} {name}", _NO_SUCH_SETTING, "hooks", event, name)
+            self._ignore("hooks", f"{event} {name}", NO_SUCH_SETTING, "hooks", event, name)
         command = entry["command"]
         if isinstance(arguments := entry.get("args"), list):
             words = (str(word).replace("${CLAUDE_PROJECT_DIR}", str(self._top)) for word in (command, *arguments))

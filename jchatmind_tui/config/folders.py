@@ -12,7 +12,7 @@ APP = "jchatmind"
 PROJECT_FOLDER = ".jchatmind"
 CLAUDE_FOLDER = ".claude"
 SETTINGS_PATHS = (
-    *(PROJECT_FOLDER, f"{PROJECT_FOLDER}/config.toml", ".mcp.json"),
+    *(PROJECT_FOLDER, f"{PROJECT_FOLDER}/config.toml", ".mcp.json", ".claude.json"),
     *(CLAUDE_FOLDER, f"{CLAUDE_FOLDER}/settings.json", f"{CLAUDE_FOLDER}/settings.local.json"),
 )
 """What in a project holds settings. The files in the two folders are named too, since each may be a link."""

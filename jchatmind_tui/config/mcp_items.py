@@ -14,10 +14,8 @@ from jchatmind_tui.config.mcp import MCP_FILE, OAuthConfig, ServerConfig, read_s
 from jchatmind_tui.config.settings import Settings, user_config
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
-from jchatmind_tui.core.setup import SetupItem
+from jchatmind_tui.core.setup import NEEDS_TRUST, NO_SUCH_SETTING, SetupItem
 
-_NO_SUCH_SETTING = "There is no such setting here."
-_NOT_TRUSTED = "This folder's settings are not trusted."
 _INSTEAD = {
     "timeout": "Set start_seconds or call_seconds instead.",
     "headersHelper": "Set `headers` instead, where a value can come from a variable.",
@@ -37,7 +35,7 @@ def setup_items(root: Path, settings: Settings) -> list[SetupItem]:
             if name in used_from:
                 items.append(SetupItem("MCP", name, file, f"The one in {used_from[name]} is used instead."))
             elif in_use is None or _essence(in_use) != _essence(values):
-                items.append(SetupItem("MCP", name, file, _NOT_TRUSTED))
+                items.append(SetupItem("MCP", name, file, NEEDS_TRUST))
             else:
                 used_from[name] = file
                 items += _items_of(name, in_use, file)
@@ -81,7 +79,7 @@ def _items_of(name: str, values: Json, file: str) -> list[SetupItem]:
     unknown = _unknown_fields(values, ServerConfig)
     if isinstance(values.get("oauth"), dict):
         unknown += [f"oauth.{field}" for field in _unknown_fields(values["oauth"], OAuthConfig)]
-    ignored = [SetupItem("MCP", f"{name} {field}", file, _INSTEAD.get(field, _NO_SUCH_SETTING)) for field in unknown]
+    ignored = [SetupItem("MCP", f"{name} {field}", file, _INSTEAD.get(field, NO_SUCH_SETTING)) for field in unknown]
     return [SetupItem("MCP", name, file, note="stdio" if config.command else "HTTP"), *ignored]
 
 

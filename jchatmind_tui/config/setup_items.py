@@ -9,9 +9,8 @@ from jchatmind_tui.config.folders import CLAUDE_FOLDER, claude_folder, down_from
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.layers import Layer
 from jchatmind_tui.core.messages import Json
-from jchatmind_tui.core.setup import SetupItem
+from jchatmind_tui.core.setup import NEEDS_TRUST, SetupItem
 
-NEEDS_TRUST = "This folder's settings are not trusted."
 _NOT_READ = {
     "output-styles": "Write how you want replies to read in AGENTS.md.",
     "plugins": "Plugins are not loaded. Copy their commands, agents or skills into .claude.",

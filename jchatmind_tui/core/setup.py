@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, get_args
 from jchatmind_tui.core.language import tr
 
 SetupKind = Literal["instructions", "skills", "commands", "agents", "permissions", "hooks", "MCP", "settings"]
+NEEDS_TRUST = "This folder's settings are not trusted."
+NO_SUCH_SETTING = "There is no such setting here."
 
 
 class SetupItem(NamedTuple):

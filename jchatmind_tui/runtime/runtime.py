@@ -130,14 +130,19 @@ class Runtime:
         after: "Runtime | None" = None,
         *,
         attaches_files: bool = False,
+        is_replacement: bool = False,
     ) -> "Runtime":
-        """Open a conversation. The services and the mode carry over from the runtime that this one comes `after`."""
+        """Open a conversation. The services and the mode carry over from the runtime that this one comes `after`.
+
+        `is_replacement` says that the user leaves that one for this.
+        """
         services = after.services if after else await Services.of(launch)
         runtime = await asyncio.to_thread(cls, services, choice, approve, attaches_files=attaches_files)
         runtime.language_servers.is_trusted = launch.trust
         if after:
             runtime.policy.mode = after.policy.mode
-            runtime._user_hooks.start_source = "resume" if runtime.log.entries else "clear"
+            if is_replacement and not runtime.log.entries:
+                runtime._user_hooks.start_source = "clear"
         else:
             await services.extend(launch)
         runtime._launch_settings = after._launch_settings if after else services.settings

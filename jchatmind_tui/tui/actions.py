@@ -78,6 +78,11 @@ _KEY_NAMES = {"escape": "Esc", "pageup": "PgUp", "pagedown": "PgDn"}
 _MAPPABLE = re.compile(r"f\d{1,2}|(?!ctrl\+[chijmu]$)(ctrl|alt)\+(shift\+)?[a-z0-9]|(ctrl|alt|shift)\+f\d{1,2}")
 
 
+def gives_way(name: str, is_question_pending: bool = False) -> bool:
+    """Whether `/name` calls the user's own command of that name. Many people have a `/review`."""
+    return name not in BY_NAME or name in GIVE_WAY or (name in ANSWERS and not is_question_pending)
+
+
 def offered_actions(*, is_question_pending: bool) -> list[Action]:
     """The actions for a menu. A stray Enter must not find one that approves, nor an answer to no question."""
     last = ("approve", "always") if is_question_pending else ANSWERS

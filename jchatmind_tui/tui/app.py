@@ -27,7 +27,7 @@ from jchatmind_tui.store.catalogue import ConversationChoice, open_database
 from jchatmind_tui.store.drafts import Drafts
 from jchatmind_tui.store.images import Images
 from jchatmind_tui.tui import aliases
-from jchatmind_tui.tui.actions import ACTIONS, BY_NAME, GIVE_WAY
+from jchatmind_tui.tui.actions import ACTIONS, BY_NAME, gives_way
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.drawing.markdown import load_ahead
 from jchatmind_tui.tui.panes.composer import Composer
@@ -119,7 +119,7 @@ class ChatApp(BaseApp):
         """Switch to the chosen conversation. If it cannot be opened, the current one stays open."""
         runtimes = await asyncio.to_thread(import_module, "jchatmind_tui.runtime.runtime")
         runtime = await runtimes.Runtime.open(
-            self.launch, choice, self.main.approval.ask, self.session.runtime, attaches_files=True
+            self.launch, choice, self.main.approval.ask, self.session.runtime, attaches_files=True, is_replacement=True
         )
         if self.session.runtime:
             previous = self.session
@@ -177,7 +177,8 @@ class ChatApp(BaseApp):
         self.main.conversation.action_jump(to_end=True)
         command = parse_command(event.text)
         is_users = bool(command and self.session.runtime and self.runtime.has_slash_command(command[0]))
-        if command and command[0] in BY_NAME and not (is_users and command[0] in GIVE_WAY):
+        is_pending = self.main.approval.is_pending
+        if command and command[0] in BY_NAME and not (is_users and gives_way(command[0], is_pending)):
             self.action_run(*command)
             return
         # An unknown name with a dot in it is a file's, as in "/notes.txt is missing".
@@ -188,7 +189,7 @@ class ChatApp(BaseApp):
         labels = self._attached_labels(event.text)
         if shell_command := parse_shell_command(event.text):
             self._run_for_user(shell_command, typed=event.text)
-        elif self.main.approval.is_pending:
+        elif is_pending:
             self.main.approval.answer(Answer("rejected", event.text))
             # A job may ask while no turn is running. Then no result would carry the reason to the model.
             if not self.session.is_busy:
@@ -248,12 +249,11 @@ class ChatApp(BaseApp):
             self.exit(error, return_code=2)
 
     async def _show_ignored(self) -> None:
-        """Name in the welcome text what is ignored of the user's set-up."""
         from jchatmind_tui.runtime.setup import setup_of
 
         with self.showing_errors():
             items = await asyncio.to_thread(setup_of, self.launch)
-            self.main.show_loaded({"ignored": list(dict.fromkeys(item.name for item in items if item.problem))})
+            self.main.show_ignored(sum(bool(item.problem) for item in items))
 
     def _attached_labels(self, text: str) -> list[str]:
         """The labels in a message that attach a picture. The user is told of any that does not."""

@@ -61,9 +61,10 @@ class MainScreen(Screen[None]):
         super().__init__(id="main", classes="" if is_live else "-replaying")
         self._keymap = keymap
         self._loaded: dict[str, list[str]] = {}
+        self._ignored = 0
         self._is_live = is_live
         self._folder = "~" / root.relative_to(Path.home()) if root.is_relative_to(Path.home()) else root
-        self.conversation = ConversationPane(welcome(str(self._folder), keymap, {}) if is_live else [])
+        self.conversation = ConversationPane(welcome(str(self._folder), keymap, {}, 0) if is_live else [])
         self.trace = TracePane()
         self.tokens = TokenPane()
         self.plan = PlanPane()
@@ -120,9 +121,14 @@ class MainScreen(Screen[None]):
         self._start_clock()
 
     def show_loaded(self, loaded: dict[str, list[str]]) -> None:
-        """List what was loaded, such as instructions and skills, in the welcome text. Other kinds stay listed."""
-        self._loaded |= loaded
-        self.conversation.greet(welcome(str(self._folder), self._keymap, self._loaded))
+        """List what was loaded, such as instructions and skills, in the welcome text."""
+        self._loaded = loaded
+        self.conversation.greet(welcome(str(self._folder), self._keymap, loaded, self._ignored))
+
+    def show_ignored(self, count: int) -> None:
+        """Say in the welcome text how many things of the user's set-up are ignored."""
+        self._ignored = count
+        self.show_loaded(self._loaded)
 
     def show_mode(self, mode: Mode) -> None:
         self._input.border_title = Content.assemble((mode, "bold"), (f" · {tr(MODES[mode])}", "$text-muted"))

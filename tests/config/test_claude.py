@@ -4,7 +4,8 @@ import os
 import pytest
 
 from jchatmind_tui.config.launch import Launch
-from jchatmind_tui.config.setup_items import NEEDS_TRUST, rule_sources, setup_items
+from jchatmind_tui.config.setup_items import rule_sources, setup_items
+from jchatmind_tui.core.setup import NEEDS_TRUST
 from tests.support.claude import hooks_of, write_settings
 
 RULES = {"allow": ["Bash(make *)"], "ask": ["Bash(git push *)"], "deny": ["Read(./private/**)"]}

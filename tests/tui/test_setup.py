@@ -1,5 +1,6 @@
 import json
 
+from tests.support.assistant import until
 from tests.support.claude import hooks_of, python, write_settings
 from tests.support.screen import running
 from tests.support.script import calls, says
@@ -22,13 +23,13 @@ async def test_the_trust_question_shows_every_rule_and_hook_at_80_by_24(server, 
         assert not user.app.launch.trust_questions()
 
 
-async def test_what_is_ignored_is_named_at_the_start_and_explained_by_setup(app, project, put):
+async def test_what_is_ignored_is_counted_at_the_start_and_explained_by_setup(app, project, put):
     put("CLAUDE.md", "Use tabs.")
     write_settings(project, model="opus", permissions={"deny": ["Read([b]x)", "Bash(rm"]})
 
     async with app() as user:
         await user.sees("Ignored deny Bash(rm in .claude/settings.json:")
-        await user.sees("ignored       model, deny Bash(rm")
+        await user.sees("F12      your set-up: 2 ignored")
         await user.say("/setup")
 
         await user.sees("! model  .claude/settings.json:2")
@@ -63,3 +64,36 @@ async def test_a_hook_is_a_trace_row_and_its_change_is_shown_as_its_own(app, ser
         await user.sees("Edited a.py  +1 −1  by a hook")
         assert "✓ PostToolUse" in user.text
         assert "1 file formatted" in user.text
+
+
+async def test_the_users_review_runs_unless_a_question_is_open_and_setup_names_a_hidden_command(app, server, put):
+    put(".claude/commands/review.md", "Review the branch.")
+    put(".claude/commands/undo.md", "Revert the last commit.")
+    server.will(calls("write_file", file_path="a.py", content="x = 1\n"))
+
+    async with app() as user:
+        await user.say("/setup")
+        await user.sees("so type /skill:undo")
+        assert "/skill:review" not in user.text
+        await user.press("escape")
+        await user.say("/review ")
+        await until(lambda: user.main.approval.is_pending)
+        assert "Review the branch." in server.requests[-1].raw.decode()
+
+        await user.say("/review ")
+
+        await until(lambda: user.app.screen.has_class("-reviewing"))
+
+
+async def test_a_new_conversation_runs_the_start_hook_as_a_clear(app, server):
+    server.will(says("One."), says("Two."))
+
+    async with app(hooks=[{"event": "SessionStart", "command": python("print('from', given['source'])")}]) as user:
+        await user.talk(("Hi", "One."))
+        assert "from startup" in user.text
+        first = user.app.session
+        await user.press("alt+n")
+        await until(lambda: user.app.session is not first and user.app.session.runtime)
+        await user.talk(("Hi", "Two."))
+
+        assert "from clear" in user.text

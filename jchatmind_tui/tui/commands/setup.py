@@ -7,7 +7,9 @@ from jchatmind_tui.config.setup_items import rule_sources
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.setup import SetupItem, in_sections
+from jchatmind_tui.core.slash_commands import SKILL_PREFIX
 from jchatmind_tui.runtime.setup import setup_of
+from jchatmind_tui.tui.actions import gives_way
 from jchatmind_tui.tui.dialogs import Chooser, Option, TextViewer
 from jchatmind_tui.tui.drawing.blocks import Block, Words, plain, printable, section
 from jchatmind_tui.tui.drawing.lines import Span
@@ -54,4 +56,7 @@ async def permissions(app: "ChatApp", _: str) -> None:
 def _drawn(item: SetupItem) -> list[Block]:
     mark = Span("! ", "bold warning") if item.problem else Span("✓ ", "success")
     heading = Words([Span(printable(item.name)), Span(f"  {printable(tr(item.file))}", "muted")], [mark])
-    return [heading, *(plain(item.detail, "muted", Span("  ")) if item.detail else [])]
+    details = [item.detail]
+    if item.kind in ("commands", "skills") and not (item.problem or gives_way(item.name)):
+        details.append(tr(f"The app has a command of this name, so type /{SKILL_PREFIX}{item.name}"))
+    return [heading, *(block for text in details if text for block in plain(text, "muted", Span("  ")))]

@@ -32,8 +32,8 @@ GROUPS = {
 }
 
 
-def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> list[Block]:
-    """Blocks for the welcome text: the folder, the main keys and what was loaded."""
+def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]], ignored: int) -> list[Block]:
+    """Blocks for the welcome text: the folder, the main keys, what was loaded, and how many things were ignored."""
 
     def listed(kind: str, names: list[str]) -> Block:
         more = f" +{len(names) - _MAX_LISTED}" if len(names) > _MAX_LISTED else ""
@@ -56,8 +56,8 @@ def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]]) -> lis
     ]
     if loaded.get("instructions") == []:
         blocks.append(hint("/init", tr("draft an AGENTS.md")))
-    if loaded.get("ignored"):
-        blocks.append(hint("setup", tr("why some of your set-up is ignored")))
+    if ignored:
+        blocks.append(hint("setup", tr(f"your set-up: {ignored} ignored, and why")))
     if any(loaded.values()):
         blocks.append(Block())
     return blocks + [listed(kind, names) for kind, names in loaded.items() if names]

@@ -10,7 +10,7 @@ from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.mentions import written, written_resource
 from jchatmind_tui.core.slash_commands import SKILL_PREFIX, SLASHES, half_width
 from jchatmind_tui.tui import aliases
-from jchatmind_tui.tui.actions import GIVE_WAY, offered_actions
+from jchatmind_tui.tui.actions import gives_way, offered_actions
 
 if TYPE_CHECKING:
     from jchatmind_tui.runtime.runtime import Runtime
@@ -40,7 +40,7 @@ def commands_for(text: str, runtime: "Runtime | None", *, is_question_pending: b
     typed = half_width(text[1:])
     known = {action.name: tr(action.help) for action in offered_actions(is_question_pending=is_question_pending)}
     for name, description, hint in runtime.slash_commands if runtime else ():
-        command = SKILL_PREFIX + name if name in known and name not in GIVE_WAY else name
+        command = name if gives_way(name, is_question_pending) else SKILL_PREFIX + name
         known[command] = f"{hint}  {description}".strip()
     if typed:
         for name, description in aliases.descriptions().items():

@@ -158,7 +158,7 @@ class AccessPolicy:
         writable = [root, *self._boundary.added, *self._granted(self._grants.write)]
         paths = [Path(os.path.realpath(root / name)) for name in NEVER_WRITTEN]
         paths += [path for path in hook_paths(root, repositories) if ".git" not in path.parts]
-        paths += [Path(os.path.realpath(root / name)) for name in SETTINGS_PATHS if os.path.islink(root / name)]
+        paths += [Path(os.path.realpath(root / name)) for name in SETTINGS_PATHS if os.path.lexists(root / name)]
         paths += [*self._boundary.hook_scripts, *self._boundary.denied.named]
         return [path for path in paths if is_inside(path, writable)]
 

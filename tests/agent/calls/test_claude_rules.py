@@ -136,7 +136,7 @@ async def test_an_edit_rule_allows_only_its_paths(start, project, path, passes):
     assert (project / path).exists() == passes
 
 
-@pytest.mark.parametrize("path", [".claude/settings.json", ".claude/commands/a.md", "scripts/guard.sh"])
+@pytest.mark.parametrize("path", [".claude/settings.json", ".claude/commands/a.md", ".claude.json", "scripts/guard.sh"])
 async def test_their_files_and_a_hooks_script_are_protected_as_our_settings_are(start, put, any_sandbox, path):
     script = put("scripts/guard.sh", "true\n")
     file = put(path, "true\n")
