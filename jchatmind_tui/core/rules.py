@@ -115,10 +115,14 @@ def denies_command(rule: str, command: Command) -> bool:
 def _sees_command(pattern: str, command: Command) -> bool:
     """Whether the pattern of a `Bash` rule matches a command, or any command that can be seen inside it."""
     program, space, rest = pattern.partition(" ")
-    # A visible command has its program's bare name.
-    bare = f"{os.path.basename(program)}{space}{rest}"
-    texts = (text for words in visible_commands(command.text) for text in _spellings(words))
-    if matches_command(pattern, command.text) or any(matches_command(bare, text) for text in texts):
+    name = os.path.basename(program)
+    # A visible command has its program's bare name. But that of `scripts/*` would match every command.
+    patterns = [pattern] if name[:1] in ("", "*") else [pattern, f"{name}{space}{rest}"]
+    parts = [*visible_commands(command.text), *(plain_commands(command.text) or ())]
+    texts = {command.text, *(text for words in parts for text in _spellings(words))}
+    # `./scripts/a` and `scripts/a` are one program.
+    texts |= {text[2:] if text.startswith("./") else f"./{text}" for text in texts if re.match(r"[^\s/]+/", text)}
+    if any(matches_command(one, text) for one in patterns for text in texts):
         return True
     prefix = re.fullmatch(r"([\w -]+)[ :]\*", pattern)
     return bool(prefix and denies_command(f"{prefix[1]} *", command))
