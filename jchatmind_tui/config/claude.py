@@ -46,6 +46,8 @@ class ClaudeSettings:
 
     name: str
     in_project: bool
+    is_managed: bool = False
+    """Whether it is an organisation's."""
     rules: dict[str, list[str]] = field(default_factory=lambda: {name: [] for name in RULE_LISTS})
     hooks: list[Json] = field(default_factory=list)
     add_dirs: list[str] = field(default_factory=list)
@@ -61,7 +63,7 @@ def claude_settings(root: Path) -> list[ClaudeSettings]:
     folders = [folder for folder in down_from_git_root(root)[::-1] if folder != Path.home()]
     places = [(folder / CLAUDE_FOLDER / name, folder, True) for folder in folders for name in _FILE_NAMES]
     places += [(path, root, False) for path in (claude_folder() / "settings.json", *MANAGED_FILES)]
-    return [_Reader(path, root, top, in_project).read() for path, top, in_project in places if os.path.isfile(path)]
+    return [_Reader(path, root, top, in_project).read() for path, top, in_project in places if os.path.lexists(path)]
 
 
 class _Reader:
@@ -73,7 +75,7 @@ class _Reader:
         self._root = root
         self._top = top
         self._text = ""
-        self._found = ClaudeSettings(shown_path(path, root), in_project)
+        self._found = ClaudeSettings(shown_path(path, root), in_project, is_managed=path in MANAGED_FILES)
 
     def read(self) -> ClaudeSettings:
         for key, value in self._document().items():
@@ -93,6 +95,9 @@ class _Reader:
         return self._found
 
     def _document(self) -> Json:
+        if not os.path.isfile(self._path):
+            self._ignore("settings", self._path.name, "It is not a file, or a link to one.", is_serious=True)
+            return {}
         try:
             self._text = read_text(self._path)
             document = json.loads(self._text) if self._text.strip() else {}
@@ -131,16 +136,19 @@ class _Reader:
         elif effect == "allow" and rule.tool in READING_TOOLS and rule.pattern.startswith(("//", "~", "..")):
             self._ignore("permissions", name, "The tools read only in the project, and where --add-dir says.", effect)
         elif self._top != self._root and rule.pattern and rule.tool in (*READING_TOOLS, *WRITING_TOOLS):
-            self._found.rules[effect].append(f"{rule.tool}({self._from_top(rule.pattern)})")
+            self._found.rules[effect] += [f"{rule.tool}({one})" for one in self._from_top(effect, rule.pattern)]
         else:
             self._found.rules[effect].append(written)
 
-    def _from_top(self, pattern: str) -> str:
-        """A path pattern from a folder above the working one, so that it still means the same paths."""
+    def _from_top(self, effect: str, pattern: str) -> list[str]:
+        """The patterns that mean the same paths as one from a folder above the working one."""
         relative = pattern.removeprefix("./")
-        if pattern.startswith(("//", "~")) or "/" not in relative:
-            return pattern
-        return f"/{self._top}/{relative.removeprefix('/')}"
+        if pattern.startswith(("//", "~")) or (effect == "allow" and "/" not in pattern):
+            return [pattern]
+        if effect != "allow" and "/" not in relative:
+            # A command can read the rest of the repository. Only the first also covers where a link here leads.
+            return [pattern, f"/{self._top}/**/{relative}"]
+        return [f"/{self._top}/{relative.removeprefix('/')}"]
 
     def _read_folder(self, written: str) -> None:
         folder = self._top / os.path.expanduser(written)

@@ -129,11 +129,13 @@ def _restrictions(root: Path) -> Layer:
 def claude_layers(files: list[ClaudeSettings], *, with_project: bool) -> list[Layer]:
     """The layers from Claude Code's settings files. Unless `with_project`, a project's files can only restrict."""
     trusted = [file for file in files if with_project or not file.in_project]
-    has_hooks = not any(file.disables_hooks for file in trusted)
+    disabling = [file for file in trusted if file.disables_hooks]
     layers = []
     for file in files:
         values: Json = {name: file.rules[name] for name in _RESTRICTIONS}
         if file in trusted:
+            # Only an organisation can turn off its own hooks.
+            has_hooks = not any(other.is_managed or not file.is_managed for other in disabling)
             values |= {
                 "allow": file.rules["allow"],
                 "add_dirs": file.add_dirs,

@@ -6,6 +6,7 @@ import pytest
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.setup_items import rule_sources, setup_items
 from jchatmind_tui.core.setup import NEEDS_TRUST
+from jchatmind_tui.workspace.denied_paths import DeniedPaths, allows_writing
 from tests.support.claude import hooks_of, write_settings
 
 RULES = {"allow": ["Bash(make *)"], "ask": ["Bash(git push *)"], "deny": ["Read(./private/**)"]}
@@ -112,7 +113,38 @@ def test_rules_from_the_git_root_keep_their_meaning_in_a_folder_below(project):
     assert Launch(project / "web", {}, os.environ).settings().deny == (
         f"Read(/{project}/web/private/**)",
         "Read(*.pem)",
+        f"Read(/{project}/**/*.pem)",
     )
+
+
+def test_a_name_in_a_rule_of_the_git_root_means_the_file_there(project):
+    (project / ".git").mkdir()
+    web = project / "web"
+    web.mkdir()
+    write_settings(project, permissions={"deny": ["Read(./notes.txt)"], "allow": ["Edit(./README.md)"]})
+
+    settings = Launch(web, {}, os.environ, trust=True).settings()
+
+    assert DeniedPaths(web, settings.deny).against_reading(project / "notes.txt")
+    assert not allows_writing(web, settings.allow).against_writing(web / "README.md")
+
+
+def test_only_an_organisation_turns_off_its_hooks(launch, home, tmp_path, monkeypatch):
+    hooks = hooks_of("PreToolUse", "guard")
+    monkeypatch.setattr("jchatmind_tui.config.claude.MANAGED_FILES", (write_settings(tmp_path / "etc", hooks=hooks),))
+    write_settings(home, disableAllHooks=True)
+    assert launch.settings().hooks
+
+    write_settings(tmp_path / "etc", hooks=hooks, disableAllHooks=True)
+    assert not launch.settings().hooks
+
+
+def test_a_folder_or_a_dangling_link_in_place_of_a_file_is_named_at_each_start(launch, project):
+    (project / ".claude/settings.local.json").mkdir(parents=True)
+    (project / ".claude/settings.json").symlink_to("moved.json")
+
+    assert set(ignored(launch)) == {"settings.json", "settings.local.json"}
+    assert launch.warnings().count("It is not a file") == 2
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
