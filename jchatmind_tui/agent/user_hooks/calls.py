@@ -2,6 +2,7 @@
 
 import asyncio
 import difflib
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -70,6 +71,8 @@ class CallHooks(Hook):
         notes = self._notes.pop(call.id, [])
         as_run = self._as_run.pop(call.id, None)
         for view in self._views(as_run) if as_run and output.outcome == "ok" else ():
+            if _is_of_a_removed_file(view):
+                continue
             verdict, changed = await self._run("PostToolUse", view, tool_response=_response(view, output))
             notes += [*map(_as_note, [*verdict.blocks, *verdict.context]), *await self._describe(changed, view)]
         if not notes:
@@ -115,6 +118,11 @@ class CallHooks(Hook):
                 before, after = (side.split("\n") for side in sides)
                 return cut("\n".join(list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:]))
         return ""
+
+
+def _is_of_a_removed_file(view: ToolView) -> bool:
+    """Whether a call has deleted or moved the file. A formatter or a linter would fail on it."""
+    return view.name in ("Edit", "Write") and not os.path.lexists(str(view.arguments.get("file_path")))
 
 
 def _as_note(text: str) -> str:

@@ -265,3 +265,13 @@ async def test_in_a_large_project_only_the_hooks_of_reads_go_unwatched(start, ca
 
     by_hooks = [event for event in assistant.events(FilesChanged) if event.by == "hook"]
     assert [change.name for event in by_hooks for change in event.files] == ["Glob", "Write"]
+
+
+async def test_no_hook_runs_afterwards_for_a_file_that_is_gone(start, project, calc, inputs):
+    keep, given = inputs
+    assistant = start(hooks=(hook("PostToolUse", keep, matcher="Edit|Write"),))
+
+    await assistant.use("move_file", file_path="calc.py", new_path="sums.py")
+    await assistant.use("delete_file", file_path="sums.py")
+
+    assert [one["tool_input"]["file_path"] for one in given()] == [str(project / "sums.py")]
