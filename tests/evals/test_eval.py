@@ -12,6 +12,7 @@ from jchatmind_tui.store.catalogue import open_database
 from jchatmind_tui.store.transcript import stored_transcript
 from jchatmind_tui.workspace.shell.access import Grants
 from tests.knowledge.test_instructions import save
+from tests.support.claude import hooks_of, write_settings
 from tests.support.script import calls, fails, says
 
 TASK = """
@@ -105,3 +106,11 @@ def test_verifying_needs_no_model(tasks):
     )
 
     assert (ran.returncode, "2 tasks: each solution passes" in " ".join(ran.stdout.split())) == (0, True)
+
+
+def test_the_users_hooks_do_not_run(evaluate, server, tasks, home):
+    write_settings(home, hooks=hooks_of("Stop", f"touch {home}/ran"))
+    server.will(edit("x = 1"), says("Done."))
+
+    assert "✓ second" in evaluate(tasks, "--only", "second")[1]
+    assert not (home / "ran").exists()
