@@ -61,7 +61,7 @@ SETUPS = {
             "includeCoAuthoredBy": False,
         },
         {
-            "CLAUDE.md": "@AGENTS.md",
+            "CLAUDE.md": "Follow @AGENTS.md here too.",
             "AGENTS.md": "Run only the tests that you changed.",
             ".mcp.json": json.dumps({"mcpServers": {"errors": {"type": "http", "url": "http://127.0.0.1:9/mcp"}}}),
         },

@@ -88,6 +88,8 @@ class _Reader:
                     self._found.disables_hooks = value
                 case "disabledMcpjsonServers", list():
                     self._found.disabled_servers = [str(name) for name in value]
+                case "disableAllHooks", _:
+                    self._ignore("settings", key, "It must be true or false.", key)
                 case "permissions" | "hooks", _:
                     self._ignore("settings", key, "It must be an object.", key, is_serious=True)
                 case _ if key != "$schema":
@@ -171,8 +173,10 @@ class _Reader:
 
     def _hook(self, event: str, matcher: object, entry: Any) -> Json:
         """One hook, as the value of a `HookSetting`. Raises `ValueError` if it cannot be run."""
-        if not isinstance(entry, dict) or entry.get("type", "command") != "command" or not entry.get("command"):
+        if not isinstance(entry, dict) or entry.get("type", "command") != "command" or not _has_command(entry):
             raise ValueError('Only a hook of the type "command", with a command, can be run.')
+        if entry.get("if") and not claude_rule(str(entry["if"])):
+            raise ValueError("Its `if` is not written as Tool or Tool(pattern).")
         for name in entry.keys() - _HOOK_FIELDS:
             self._ignore("hooks", f"{event} {name}", NO_SUCH_SETTING, "hooks", event, name)
         command = entry["command"]
@@ -201,6 +205,10 @@ class _Reader:
         self._found.ignored.append(item)
         if is_serious:
             self._found.warnings.append(item)
+
+
+def _has_command(entry: Json) -> bool:
+    return isinstance(entry.get("command"), str) and bool(entry["command"].strip())
 
 
 def _entries(groups: Any) -> Iterator[tuple[object, Any]]:

@@ -59,7 +59,7 @@ def names_tool(theirs: str, ours: str) -> bool:
 
 def matches_command(pattern: str, text: str) -> bool:
     """Whether the pattern of a `Bash` rule matches a command's text. `ls *` and `ls:*` match `ls`, but not `lsof`."""
-    if pattern.endswith(":*"):
-        pattern = f"{pattern.removesuffix(':*')} *"
-    choices = [pattern, pattern.removesuffix(" *")]
+    spaced = re.sub(r":\*\Z", " *", pattern)
+    # As written too, so that `npm run test:*` matches `npm run test:unit`.
+    choices = [pattern, spaced, spaced.removesuffix(" *")]
     return any(fnmatchcase(text, re.sub(r"([?\[])", r"[\1]", choice)) for choice in choices)

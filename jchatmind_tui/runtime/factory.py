@@ -196,7 +196,7 @@ class AgentFactory:
             job_control=job_control,
             gate=gate,
             lander=LayerLander(
-                boundary=self._boundary, gate=gate, checker=checker, encoding=workspace.encoding, log=log
+                boundary=self.launcher.boundary, gate=gate, checker=checker, encoding=workspace.encoding, log=log
             ),
             recorder=recorder,
             boundary=self._boundary,

@@ -1,8 +1,7 @@
 """One open conversation, with its agent and all that the agent needs."""
 
 import asyncio
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing, closing
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from jchatmind_tui.agent.user_hooks.runner import SharedHooks
 from jchatmind_tui.agent.user_hooks.turns import SessionHooks
 from jchatmind_tui.changes.timeline import Record
 from jchatmind_tui.changes.undo import Direction, Restoration, plan_next
-from jchatmind_tui.config.hooks import scripts_of
 from jchatmind_tui.config.keys import known_keys
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.permissions import Permissions
@@ -32,14 +30,13 @@ from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.knowledge.roles import MAIN
 from jchatmind_tui.llm.connect import with_a_model
+from jchatmind_tui.runtime.boundaries import boundary_for, existing_folders, for_commands
 from jchatmind_tui.runtime.factory import AgentFactory
 from jchatmind_tui.runtime.model_choice import last_switch, model_switch, remembered_model
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.store.catalogue import ConversationChoice, choose, fork, open_database
 from jchatmind_tui.store.conversation import Conversation
 from jchatmind_tui.tools.shell import MAX_SECONDS, execute_command
-from jchatmind_tui.workspace.boundary import Boundary
-from jchatmind_tui.workspace.denied_paths import DeniedPaths
 from jchatmind_tui.workspace.shell.access import Grants
 from jchatmind_tui.workspace.shell.launcher import Launcher
 from jchatmind_tui.workspace.shell.mount_points import remove_mount_points
@@ -72,12 +69,12 @@ class Runtime:
         self._launch_settings = settings
         self.extensions = services.extensions
         self.boundary = boundary_for(root, settings)
-        documents = _folders(root, settings.document_dirs, "document_dirs")
+        documents = existing_folders(root, settings.document_dirs, "document_dirs")
         grants = Grants.of(settings)
         allowed = [*settings.allow, f"{NET}*"] if settings.sandbox_network and not grants.network else settings.allow
         self.policy = Policy(self.boundary, Permissions(root, allowed, settings.deny, settings.ask), settings.mode)
         self._models = services.models
-        self._launcher = Launcher(self.boundary, grants)
+        self._launcher = Launcher(for_commands(self.boundary, settings), grants)
         self._database = open_database()
 
         keys = [*known_keys(settings), *self._models.keys, *self.extensions.servers.secrets]
@@ -286,21 +283,3 @@ class Runtime:
             self.log.record(notice)
         else:
             self.log.signal(notice)
-
-
-def boundary_for(root: Path, settings: Settings) -> Boundary:
-    """The folders that the tools may use, with the paths that the user's rules and hooks protect."""
-    return Boundary(
-        root=root,
-        added=_folders(root, settings.add_dirs, "--add-dir or add_dirs"),
-        denied=DeniedPaths(root, settings.deny),
-        asked=DeniedPaths(root, settings.ask),
-        hook_scripts=tuple(scripts_of(settings.hooks, root)),
-    )
-
-
-def _folders(root: Path, written: Iterable[str], setting: str) -> tuple[Path, ...]:
-    folders = tuple((root / os.path.expanduser(folder)).resolve() for folder in written)
-    if missing := [folder for folder in folders if not folder.is_dir()]:
-        raise SetupError(f"The added folder {missing[0]} does not exist. Correct {setting}.")
-    return folders

@@ -5,7 +5,7 @@ from jchatmind_tui.config import setup_items as from_settings
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.core.setup import SetupItem
 from jchatmind_tui.knowledge import setup_items as from_documents
-from jchatmind_tui.runtime.runtime import boundary_for
+from jchatmind_tui.runtime.boundaries import boundary_for
 
 
 def setup_of(launch: Launch) -> list[SetupItem]:

@@ -12,7 +12,7 @@ from jchatmind_tui.core.rules import READ, WRITE
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": ".*", "?": "[^/]"}
 _GIT_WILDCARDS = _WILDCARDS | {"*": "[^/]*"}
 _WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?)")
-_GIT_WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[!?(?:\w|0-9|a-z|A-Z)+\])")
+_GIT_WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?|\[!?(?:\w|0-9|a-z|A-Z)+\]|\{[\w.,-]+\}|\\.)")
 
 
 class DeniedPaths:
@@ -33,7 +33,7 @@ class DeniedPaths:
                 self._add(rule, f"{kind}:", self._choices(root, written.strip(), is_git_pattern=False))
             elif (theirs := claude_rule(rule)) and theirs.pattern and theirs.tool in (*READING_TOOLS, *WRITING_TOOLS):
                 kind = READ if theirs.tool in READING_TOOLS else WRITE
-                self._add(rule, kind, self._choices(root, _as_path(root, theirs.pattern), is_git_pattern=True))
+                self._add(rule, kind, self._choices(root, _as_path(theirs.pattern), is_git_pattern=True))
 
     def __bool__(self) -> bool:
         return bool(self._patterns)
@@ -80,11 +80,11 @@ def allows_writing(root: Path, rules: Iterable[str]) -> DeniedPaths:
     return DeniedPaths(root, [f"Edit({pattern})" for pattern in anchored])
 
 
-def _as_path(root: Path, pattern: str) -> str:
+def _as_path(pattern: str) -> str:
     """One of their patterns as a path: `//a` is absolute, `/a` is at the project's root, and `./a` is `a`."""
     if pattern.startswith("//"):
         return pattern[1:]
-    return f"{root}{pattern}" if pattern.startswith("/") else pattern.removeprefix("./") or "."
+    return f".{pattern}" if pattern.startswith("/") else pattern.removeprefix("./") or "."
 
 
 def _translated(glob: str, is_git_pattern: bool) -> str:
@@ -93,8 +93,19 @@ def _translated(glob: str, is_git_pattern: bool) -> str:
         return "".join(_WILDCARDS.get(piece) or _escaped(piece) for piece in _WILDCARD.split(glob))
     pieces = _GIT_WILDCARD.split(glob)
     pieces[::2] = map(_escaped, pieces[::2])
-    pieces[1::2] = (_GIT_WILDCARDS.get(piece) or piece.lower().replace("!", "^") for piece in pieces[1::2])
+    pieces[1::2] = map(_git_wildcard, pieces[1::2])
     return "".join(pieces)
+
+
+def _git_wildcard(piece: str) -> str:
+    match piece[0]:
+        case "\\":
+            return _escaped(piece[1])
+        case "{":
+            return f"(?:{'|'.join(map(_escaped, piece[1:-1].split(',')))})"
+        case "[":
+            return piece.lower().replace("!", "^")
+    return _GIT_WILDCARDS[piece]
 
 
 def _escaped(text: str) -> str:

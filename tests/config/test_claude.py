@@ -177,6 +177,9 @@ def test_a_broken_file_is_named_with_its_line_at_each_start_and_stops_no_other(l
         ({"hooks": hooks_of("TeammateIdle", "true")}, "TeammateIdle", "no such event", False),
         ({"hooks": hooks_of("PreToolUse", "true", matcher="Bash(")}, "PreToolUse Bash(", "regular expression", True),
         ({"hooks": {"Stop": [{"hooks": [{"type": "prompt", "prompt": "Done?"}]}]}}, "Stop", "Only a hook", False),
+        ({"hooks": {"Stop": [{"hooks": [{"command": ["make", "lint"]}]}]}}, "Stop", "Only a hook", False),
+        ({"hooks": {"PreToolUse": [{"hooks": [{"command": "a", "if": "Bash("}]}]}}, "PreToolUse", "Its `if`", True),
+        ({"disableAllHooks": "true"}, "disableAllHooks", "true or false", False),
     ],
 )
 def test_what_cannot_be_used_is_listed_with_its_line_and_reason(launch, project, settings, name, reason, warns):

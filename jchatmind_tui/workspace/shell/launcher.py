@@ -33,6 +33,7 @@ class Launcher:
 
     def __init__(self, boundary: Boundary, grants: Grants) -> None:
         self.policy = AccessPolicy(boundary, grants)
+        self.boundary = boundary
         self.root = boundary.root
         self._project = [boundary.root, *boundary.added]
         self._folders: SandboxFolders | None = None

@@ -35,6 +35,7 @@ async def test_an_allow_rule_must_cover_each_part_of_a_command(start, project, n
     [
         ("Bash(ls *)", "ls", True),
         ("Bash(ls *)", "lsof", False),
+        ("Bash(npm run deploy:*)", "npm run deploy:prod", True),
         ("Bash(git push:*)", "cd a && git push origin", True),
         ("Bash(git push *)", "git -C . push", True),
         ("Bash(git push *)", "git pull", False),
@@ -71,11 +72,15 @@ def test_a_deny_rule_sees_every_visible_command(rule, command, is_denied):
         ("//etc/**", "/etc/hosts", True),
         ("/etc/**", "/etc/hosts", False),
         ("key[0-9]", "key7", True),
+        ("*.{pem,key}", "a/b.key", True),
+        ("*.{pem,key}", "a/b.txt", False),
+        (r"app/\[id\]/x", "app/[id]/x", True),
     ],
 )
 def test_a_path_rule_takes_a_git_pattern_and_a_denied_read_forbids_edits(project, pattern, path, is_denied):
-    rules = DeniedPaths(project, [f"Read({pattern})"])
-    target = (project / path).resolve()
+    root = project.with_name("[id]")
+    rules = DeniedPaths(root, [f"Read({pattern})"])
+    target = (root / path).resolve()
 
     assert bool(rules.against_reading(target)) == is_denied
     assert bool(rules.against_writing(target)) == is_denied
@@ -153,3 +158,16 @@ async def test_their_files_and_a_hooks_script_are_protected_as_our_settings_are(
 
     assert file.read_text() == "true\n"
     assert assistant.questions
+
+
+async def test_a_denied_folder_of_packages_or_builds_is_kept_from_the_model_but_not_from_commands(
+    start, project, put, any_sandbox
+):
+    put("node_modules/tool/build.sh", "mkdir -p dist; cat private/* > dist/out; echo built >> dist/out\n")
+    put("private/plan.txt", "launch on Friday\n")
+    assistant = start(mode="auto", deny=("Read(./node_modules/**)", "Read(**/dist/**)", "Read(./private/**)"))
+
+    await assistant.use("execute_command", command="sh node_modules/tool/build.sh")
+
+    assert (project / "dist/out").read_text() == "built\n"
+    assert (await assistant.use("read_file", file_path="node_modules/tool/build.sh")).outcome == "denied"
