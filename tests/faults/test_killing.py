@@ -35,7 +35,7 @@ TURN = [
     says("Done. " * 300),
 ]
 FLAGS = ["-m", "scripted", "--mode", "auto", "--output-format", "stream-json"]
-EVENTS_IN_THE_TURN = 31
+EVENTS_IN_THE_TURN = 32
 
 
 def everything_in(project):

@@ -62,8 +62,8 @@ async def test_a_hook_is_a_trace_row_and_its_change_is_shown_as_its_own(app, ser
         await user.talk(("Write it", "Done."))
 
         await user.sees("Edited a.py  +1 −1  by a hook")
-        assert "✓ PostToolUse" in user.text
-        assert "1 file formatted" in user.text
+        await user.sees("✓ PostToolUse")
+        await user.sees("1 file formatted")
 
 
 async def test_the_users_review_runs_unless_a_question_is_open_and_setup_names_a_hidden_command(app, server, put):
@@ -90,10 +90,10 @@ async def test_a_new_conversation_runs_the_start_hook_as_a_clear(app, server):
 
     async with app(hooks=[{"event": "SessionStart", "command": python("print('from', given['source'])")}]) as user:
         await user.talk(("Hi", "One."))
-        assert "from startup" in user.text
+        await user.sees("from startup")
         first = user.app.session
         await user.press("alt+n")
         await until(lambda: user.app.session is not first and user.app.session.runtime)
         await user.talk(("Hi", "Two."))
 
-        assert "from clear" in user.text
+        await user.sees("from clear")
