@@ -44,6 +44,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setattr("jchatmind_tui.config.claude.MANAGED_FILES", ())
+    monkeypatch.setattr("jchatmind_tui.tui.model_picker.USUAL_SERVERS", ())
     for kind in ("config", "data", "cache"):
         monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(folder / kind))
     return folder

@@ -1,4 +1,4 @@
-"""The whole product on the real embedded model, in tmux. The first run downloads 6.2 GB."""
+"""The whole product on the real embedded model, in tmux. The first run downloads it."""
 
 import os
 import shlex

@@ -242,13 +242,13 @@ def mcp(launch: "Launch", action: str, name: str) -> None:
 
 
 @commands.command("eval")
-@click.argument("tasks", type=FOLDER, required=False, metavar="[FOLDER]")
+@click.argument("tasks", type=click.Path(exists=True, resolve_path=True, path_type=Path), required=False)
 @click.option("--only", multiple=True, metavar="NAME", help="Only the tasks of this name or tag; * is a wildcard.")
 @click.option("--verify", is_flag=True, help="Only check that the tasks are sound. Needs no model.")
 @click.option("--history", is_flag=True, help="Only plot the earlier runs.")
 @with_launch
 def evaluate(launch: "Launch", tasks: Path | None, only: tuple[str, ...], verify: bool, history: bool) -> None:
-    """Score the model on the shipped tasks, or on those in FOLDER."""
+    """Score the model on the shipped tasks, or on TASKS: a folder, or HumanEvalPack's file."""
     from jchatmind_tui import evals
 
     if history:

@@ -33,7 +33,7 @@ from jchatmind_tui.core.text import abbreviated, listed, one_line
 
 NO_MODEL = """\
 No model is configured. Choose one of:
-  --local      SmolLM3-3B on this machine, with no key. It downloads 6.2 GB once, and suits small edits.
+  --local      SmolLM3-3B on this machine, with no key. It downloads 1.9 GB once, and suits small edits.
   a provider   Such as --provider deepseek, with its key in DEEPSEEK_API_KEY.
   a server     Set JCHAT_API_BASE, JCHAT_MODEL and JCHAT_API_KEY, or pass --base-url and -m.
 Or run jchatmind-tui by itself, which asks and remembers."""

@@ -21,7 +21,8 @@ from jchatmind_tui.diagnostics.catalogue import built_in_servers
 from jchatmind_tui.evals.display import line_for, plot_of, summary_of
 from jchatmind_tui.evals.history import Run, keep, runs_of
 from jchatmind_tui.evals.judging import verify
-from jchatmind_tui.evals.tasks import SHIPPED, Task, load_tasks
+from jchatmind_tui.evals.suites import SHIPPED, load_tasks
+from jchatmind_tui.evals.tasks import Task
 from jchatmind_tui.evals.trial import Score, attempt
 from jchatmind_tui.runtime.services import Services
 from jchatmind_tui.tools.labels import describe_call
@@ -78,7 +79,9 @@ def _isolated_settings(settings: Settings, launch: Launch) -> Settings:
     overrides = {name: launch.flags.get(name, default) for name, default in DEFAULTS.items()}
     allow = tuple(launch.flags.get("allow", ()))
     overrides["language_servers"] = dict.fromkeys(built_in_servers(), LanguageServerSetting(disabled=True))
-    return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **overrides)
+    return replace(
+        settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, hooks=(), check_command="", **overrides
+    )
 
 
 class _EvalRun:

@@ -1,8 +1,6 @@
 """A task: a small project, a request, a reference solution, and how the outcome is judged."""
 
 import shutil
-from collections.abc import Sequence
-from fnmatch import fnmatch
 from pathlib import Path, PurePath
 from typing import Annotated, Literal
 
@@ -10,8 +8,6 @@ from msgspec import Meta, Struct, field
 
 from jchatmind_tui.config.files import read_toml, validated
 from jchatmind_tui.core.errors import SetupError
-
-SHIPPED = Path(__file__).with_name("suite")
 
 
 class File(Struct, frozen=True, forbid_unknown_fields=True):
@@ -75,19 +71,7 @@ class Task(Struct, frozen=True, forbid_unknown_fields=True):
             raise SetupError(f"{self.source}: cannot make {name}: {cause}. Correct the task.") from error
 
 
-def load_tasks(folder: Path, only: Sequence[str] = ()) -> list[Task]:
-    """The tasks in a folder. If `only` has patterns, just the tasks whose name or tag matches one."""
+def tasks_in(folder: Path) -> list[Task]:
+    """The tasks that a folder's files describe."""
     paths = sorted(folder.glob("[!.]*.toml"))
-    tasks = [validated(read_toml(path) | {"source": str(path)}, Task, path) for path in paths]
-    if not tasks:
-        raise SetupError(f"{folder} holds no task. Each is a .toml file, as docs/evaluation.md shows.")
-    for pattern in only:
-        if not any(_matches(task, pattern) for task in tasks):
-            known = sorted({word for task in tasks for word in (task.name, *task.tags)})
-            raise SetupError(f"No task or tag is called {pattern}. Choose from: {', '.join(known)}.")
-    return [task for task in tasks if any(_matches(task, pattern) for pattern in only or ["*"])]
-
-
-def _matches(task: Task, pattern: str) -> bool:
-    """Whether the glob pattern matches the task's name or one of its tags."""
-    return any(fnmatch(word, pattern) for word in (task.name, *task.tags))
+    return [validated(read_toml(path) | {"source": str(path)}, Task, path) for path in paths]

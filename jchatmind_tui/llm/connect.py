@@ -82,11 +82,16 @@ async def listed_models(settings: Settings) -> list[str]:
             raise ListingError(failure_from(error, endpoint)) from error
 
 
+def is_chat_model(name: str) -> bool:
+    """Whether a listed model can chat. A server's list does not say, so this goes by the name."""
+    return "embed" not in name.lower()
+
+
 async def with_a_model(settings: Settings) -> Settings:
     """The settings with a model filled in. If none is named, the first chat model on the server is used."""
     if settings.local or endpoint_from(settings).model:
         return settings
     for name in await listed_models(settings):
-        if "embed" not in name.lower():
+        if is_chat_model(name):
             return replace(settings, model=name)
     raise SetupError("The server lists no model. Load one there, or name one with -m.")

@@ -1,7 +1,8 @@
 """Choosing a model, on the first run and with /model."""
 
+import asyncio
 from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,13 +17,16 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import RequestFailed
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.messages import Json
-from jchatmind_tui.llm.connect import ListingError, listed_models
+from jchatmind_tui.core.text import counted
+from jchatmind_tui.llm.connect import ListingError, is_chat_model, listed_models
 from jchatmind_tui.model_check import check
 from jchatmind_tui.tui.base import BaseApp
 from jchatmind_tui.tui.dialogs import Chooser, Field, FieldError, Form, Option
 
 _LOCAL = "local"
 _OTHER = "other"
+USUAL_SERVERS = ("ollama", "lmstudio")
+_SECONDS_TO_ANSWER = 1.0
 
 
 class _ServerFields(NamedTuple):
@@ -52,27 +56,56 @@ def _providers(settings: Settings) -> dict[str, Option]:
     for name, preset in presets().items():
         detail = preset.model or preset.base_url.removeprefix("http://")
         known[name] = Option(tr(preset.title), detail, " ".join([name, preset.title, *preset.other_names]))
-    return profiles | {_LOCAL: Option(tr("On this machine"), tr("SmolLM3-3B, no key, 6.2 GB download"))} | known
+    return profiles | {_LOCAL: Option(tr("On this machine"), tr("SmolLM3-3B, no key, 1.9 GB download"))} | known
 
 
 async def first_run(app: BaseApp, launch: Launch) -> bool:
     """Ask for a model and save the choice in the user's settings. Returns False if the user cancels."""
-    options = {_OTHER: Option(tr("Any server"), tr("an OpenAI-compatible endpoint, and its key"))} | _providers(
-        launch.settings()
-    )
+    settings = launch.settings()
+    running = await _running_servers(settings)
+    options = {
+        name: Option(presets()[name].title, tr(f"running here, with {counted(len(models), 'model')}"))
+        for name, models in running.items()
+    }
+    options[_OTHER] = Option(tr("Any server"), tr("an OpenAI-compatible endpoint, and its key"))
+    options |= {name: option for name, option in _providers(settings).items() if name not in running}
     text = tr(
-        "Which model should do the work? Your choice is remembered. So small a model as SmolLM3 suits small edits."
+        "Which model should do the work? Your choice is remembered. SmolLM3 needs no key, but it is small and slow: "
+        "it can make a small edit or fix one short function, and cannot build a feature."
     )
     while True:
         picked = await app.ask(Chooser(tr("Welcome"), text, [*options.values()]))
         if picked is None:
             return False
+        name = [*options][picked]
         try:
-            if values := await _set_up(app, launch, [*options][picked]):
+            if values := await (
+                _choose_among(app, name, running[name]) if name in running else _set_up(app, launch, name)
+            ):
                 save_user_settings(values)
                 return True
         except SetupError as error:
             text = tr(str(error))
+
+
+async def _running_servers(settings: Settings) -> dict[str, list[str]]:
+    """The chat models of each usual server that answers on this machine."""
+
+    async def models_of(name: str) -> list[str]:
+        with suppress(SetupError, TimeoutError):
+            async with asyncio.timeout(_SECONDS_TO_ANSWER):
+                # With fresh settings, so that no key of the user's goes to whatever listens there.
+                return sorted(filter(is_chat_model, await listed_models(Settings(provider=name))))
+        return []
+
+    names = [name for name in USUAL_SERVERS if name not in settings.profiles]
+    found = await asyncio.gather(*map(models_of, names))
+    return {name: models for name, models in zip(names, found, strict=True) if models}
+
+
+async def _choose_among(app: BaseApp, provider: str, models: list[str]) -> Json | None:
+    picked = await app.ask(Chooser(tr("Model"), "", [Option(name) for name in models], searches=True))
+    return None if picked is None else {"provider": provider, "model": models[picked]}
 
 
 async def pick_model(app: BaseApp, launch: Launch, current: Settings, typed: str) -> Settings | None:

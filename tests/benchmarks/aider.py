@@ -1,9 +1,11 @@
-"""aider on the tasks of `eval`, with the embedded model: `python -m tests.benchmarks.aider AIDER [TASK...]`.
+"""aider on the tasks of `eval`, with the embedded model: `python -m tests.benchmarks.aider AIDER [TASKS]`.
 
-AIDER is its executable. Everything runs in a network namespace that has only loopback, so the model must have been
+AIDER is its executable. TASKS, `--only` and `--timeout` are as for `eval`. Where a task is to make tests pass, aider is
+given the task's check as `--test-cmd`, with `--auto-test`. Everything runs in a network namespace that has only loopback, so the model must have been
 downloaded already. This needs `unshare`, `ip` and git.
 """
 
+import argparse
 import asyncio
 import contextlib
 import json
@@ -20,7 +22,7 @@ import msgspec
 
 from jchatmind_tui.evals import DEFAULTS
 from jchatmind_tui.evals.judging import scratch_copy, why_not_done
-from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
+from jchatmind_tui.evals.suites import SHIPPED, load_tasks
 from jchatmind_tui.llm.local.engine import EngineConfig, EngineMessage
 from jchatmind_tui.llm.local.library import DEFAULT_MODEL
 from jchatmind_tui.llm.local.model import CONTEXT_WINDOW, short_name
@@ -53,30 +55,41 @@ def environment_for(home, address):
     return {"HOME": str(home), "PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"} | server
 
 
-def attempt(aider, task, environment):
+def attempt(aider, task, environment, seconds):
     """Why it failed, if it did. What aider says goes to stderr."""
     files = dict.fromkeys([*task.files, *task.solution])
     named = [name for name in files if re.search(rf"(?<![\w/]){re.escape(name)}(?!\w)", task.prompt, re.ASCII)]
     flags = ["--model", MODEL, "--yes-always", *(f"--no-{name}" for name in OFF), "--message", task.prompt]
+    if "failing-test" in task.tags:
+        flags += ["--test-cmd", task.check, "--auto-test"]
+        # It may edit the code, and only read the tests.
+        flags += [f"--read={name}" for name in named if name in task.exact]
+        named = [name for name in named if name not in task.exact]
     with scratch_copy(task) as folder:
         there = {"cwd": folder, "env": environment, "stdin": DEVNULL, "stdout": sys.stderr}
         subprocess.run("git init -q && git add . && git commit -qm Start", shell=True, check=True, **there)
         with contextlib.suppress(subprocess.TimeoutExpired):
-            subprocess.run([aider, *flags, *named], timeout=DEFAULTS["timeout"], **there)
+            subprocess.run([aider, *flags, *named], timeout=seconds, **there)
         return asyncio.run(why_not_done(folder, task, Grants()))
 
 
-def main(aider, *only):
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("aider")
+    parser.add_argument("tasks", type=Path, nargs="?", default=SHIPPED)
+    parser.add_argument("--only", action="append", default=[])
+    parser.add_argument("--timeout", type=float, default=DEFAULTS["timeout"])
+    given = parser.parse_args()
     if "IN_NAMESPACE" not in os.environ:
-        again = ["unshare", "--map-root-user", "--net", sys.executable, "-m", __spec__.name, aider, *only]
+        again = ["unshare", "--map-root-user", "--net", sys.executable, "-m", __spec__.name, *sys.argv[1:]]
         sys.exit(subprocess.run(again, env=os.environ | {"IN_NAMESPACE": "1"}).returncode)
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    tasks, passed = load_tasks(SHIPPED, only), []
+    tasks, passed = load_tasks(given.tasks, given.only), []
     with engine() as address, tempfile.TemporaryDirectory() as home:
         environment = environment_for(Path(home), address)
         for task in tasks:
             began = time.monotonic()
-            fault = attempt(os.path.abspath(aider), task, environment)
+            fault = attempt(os.path.abspath(given.aider), task, environment, given.timeout)
             passed += [task] * (not fault)
             print(f"{'✗' if fault else '✓'} {task.name:24} {time.monotonic() - began:4.0f} s  {fault}", flush=True)
     print(f"Passed {len(passed)}/{len(tasks)}")
@@ -85,4 +98,4 @@ def main(aider, *only):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

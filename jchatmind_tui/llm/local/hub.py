@@ -12,6 +12,10 @@ from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.llm.network import client_for, explain
 
 
+class RefusedDownloadError(SetupError):
+    """The hub does not have a repository or a file, or will not give it."""
+
+
 class RemoteFile(NamedTuple):
     """A file in a Hugging Face repository. `sha256` is empty if the listing has none."""
 
@@ -76,7 +80,8 @@ class Repository:
 
     def _download_error(self, error: httpx.HTTPError) -> SetupError:
         if isinstance(error, httpx.HTTPStatusError):
-            return SetupError(
+            kind = RefusedDownloadError if error.response.status_code in (401, 403, 404) else SetupError
+            return kind(
                 f"{self.site} answered {error.response.status_code} for {self.name}. "
                 "Check the name; a gated model needs HF_TOKEN."
             )

@@ -11,9 +11,11 @@ from filelock import FileLock
 from jchatmind_tui.config.folders import cache_folder
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, Progress
-from jchatmind_tui.llm.local.hub import RemoteFile, Repository
+from jchatmind_tui.llm.local.hub import RefusedDownloadError, RemoteFile, Repository
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+READY_MADE = "ggml-org/SmolLM3-3B-GGUF"
+"""The default model as llama.cpp's makers have converted it."""
 _CONVERTED_SHARE = 0.32
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:[:/](?P<file>\w[\w.-]*))?")
 _PREFERRED = ("q4_k_m", "q4_0", "")
@@ -39,15 +41,21 @@ async def obtain(name: str, notify: Notify, ca_bundle: str = "") -> Path:
     with FileLock(folder / "lock"):
         if not target.exists():
             downloads.mkdir(exist_ok=True)
-            repository = Repository(match["repository"], ca_bundle)
-            if name == DEFAULT_MODEL:
-                await _download_and_convert(repository, downloads, target, notify)
-            else:
-                file = _choose(await repository.files(), match["file"] or "", name)
-                await _download(repository, [file], downloads, notify, spare=0)
-                (downloads / file.name).rename(target)
+            source = READY_MADE if name == DEFAULT_MODEL else match["repository"]
+            try:
+                await _download_gguf(Repository(source, ca_bundle), match["file"] or "", downloads, target, notify)
+            except RefusedDownloadError:
+                if name != DEFAULT_MODEL:
+                    raise
+                await _download_and_convert(Repository(name, ca_bundle), downloads, target, notify)
         shutil.rmtree(downloads, ignore_errors=True)
     return target
+
+
+async def _download_gguf(repository: Repository, part: str, downloads: Path, target: Path, notify: Notify) -> None:
+    file = _choose(await repository.files(), part, f"{repository.name}:{part}" if part else repository.name)
+    await _download(repository, [file], downloads, notify, spare=0)
+    (downloads / file.name).rename(target)
 
 
 def _choose(files: list[RemoteFile], part: str, name: str) -> RemoteFile:
@@ -57,7 +65,7 @@ def _choose(files: list[RemoteFile], part: str, name: str) -> RemoteFile:
         if found := [file for file in whole if wanted in file.name.lower()]:
             return min(found, key=lambda file: len(file.name))
     offered = ", ".join(file.name for file in whole) or "none"
-    raise SetupError(f"{name} names no GGUF file. That repository has: {offered}.")
+    raise RefusedDownloadError(f"{name} names no GGUF file. That repository has: {offered}.")
 
 
 async def _download_and_convert(repository: Repository, downloads: Path, target: Path, notify: Notify) -> None:
@@ -72,7 +80,9 @@ async def _download_and_convert(repository: Repository, downloads: Path, target:
 async def _download(repository: Repository, files: list[RemoteFile], to: Path, notify: Notify, spare: int) -> None:
     """Download the files with progress, after checking that the disk has room for them and `spare` more bytes."""
     total = sum(file.size for file in files)
-    needed = total + spare - sum(path.stat().st_size for path in to.iterdir())
+    names = {file.name for file in files}
+    arrived_before = sum(path.stat().st_size for path in to.iterdir() if path.name.removesuffix(".part") in names)
+    needed = total + spare - arrived_before
     free = shutil.disk_usage(to).free
     if needed > free:
         raise SetupError(

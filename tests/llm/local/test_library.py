@@ -15,7 +15,7 @@ from safetensors.numpy import save
 
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.events import Noticed, RequestFailed
-from jchatmind_tui.llm.local.library import DEFAULT_MODEL, obtain
+from jchatmind_tui.llm.local.library import DEFAULT_MODEL, READY_MADE, obtain
 from tests.support.script import Raw
 
 WEIGHTS = b"GGUF" + bytes(range(256)) * 40
@@ -82,7 +82,28 @@ async def test_a_damaged_download_is_never_used(publish, server):
         await obtain("acme/tiny", print)
 
 
-async def test_the_default_model_is_converted_and_its_sources_are_removed(publish):
+async def test_the_default_model_comes_ready_made_and_an_interruption_starts_no_conversion(publish, server):
+    publish(DEFAULT_MODEL, {"w.safetensors": b"large"})
+    files = {"SmolLM3-f16.gguf": b"GGUF16", "SmolLM3-Q4_K_M.gguf": WEIGHTS}
+    publish(READY_MADE, files)
+    promised = {"Content-Length": str(len(WEIGHTS)), "Connection": "close"}
+    server.pages[f"/{READY_MADE}/resolve/main/SmolLM3-Q4_K_M.gguf"] = Raw(WEIGHTS[:1000], headers=promised)
+    with pytest.raises(SetupError, match="What has arrived is kept"):
+        await obtain(DEFAULT_MODEL, print)
+
+    ranges = publish(READY_MADE, files)
+
+    assert (await obtain(DEFAULT_MODEL, print)).read_bytes() == WEIGHTS
+    assert ranges == ["bytes=1000-"]
+
+
+@pytest.mark.parametrize("lacks", ["the repository", "any GGUF file", "the file's content"])
+async def test_with_no_ready_made_file_the_default_model_is_converted_and_its_sources_are_removed(
+    publish, server, lacks
+):
+    if lacks != "the repository":
+        publish(READY_MADE, {"README.md" if lacks == "any GGUF file" else "m.gguf": WEIGHTS})
+        server.pages[f"/{READY_MADE}/resolve/main/m.gguf"] = Raw(b"", 403)
     rows = np.repeat(np.arange(8, dtype=np.float32)[:, None], 32, axis=1).astype(ml_dtypes.bfloat16)
     tensors = {"model.embed_tokens.weight": rows, "model.layers.0.self_attn.q_proj.weight": rows}
     sizes = dict.fromkeys(
