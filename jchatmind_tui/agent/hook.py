@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 
-from jchatmind_tui.core.events import ReplyReceived, TurnOutcome
+from jchatmind_tui.core.events import Noticed, ReplyReceived, TurnOutcome
 from jchatmind_tui.core.messages import ToolCall
 from jchatmind_tui.core.proposals import ToolOutput
 
 
 @dataclass(frozen=True)
 class Stop:
-    """A hook's decision to end the turn. The user is told what the turn has done so far."""
+    """A hook's decision to end the turn."""
 
     outcome: TurnOutcome
+    notice: Noticed | None = None
+    """What to tell the user. By default, what the turn has done so far."""
 
 
 @dataclass(frozen=True)

@@ -107,7 +107,7 @@ class Agent:
         for _ in range(self.max_steps):
             for hook in self.hooks:
                 if stop := await hook.before_request():
-                    return self._stop(stop.outcome)
+                    return self._stop(stop.outcome, stop.notice)
             reply = await self.next_reply()
             if nudge := _nudge_for(reply):
                 nudges += 1
@@ -135,8 +135,8 @@ class Agent:
                 return False
         return True
 
-    def _stop(self, outcome: TurnOutcome) -> TurnOutcome:
-        self.log.record(TurnReport(self.log.current_turn()).stop_notice(outcome))
+    def _stop(self, outcome: TurnOutcome, notice: Noticed | None = None) -> TurnOutcome:
+        self.log.record(notice or TurnReport(self.log.current_turn()).stop_notice(outcome))
         return outcome
 
 

@@ -1,4 +1,4 @@
-"""Noticing that a change alters what the tests demand. It only ever leads to a warning."""
+"""Noticing that a change alters what the tests demand."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,10 +18,15 @@ _MAX_LINES = 20
 _MAX_CHARACTERS = 160
 
 
+def is_test_file(name: str) -> bool:
+    """Whether a file holds tests, by the usual names of such files and their folders."""
+    return bool(_TEST_FILE.search(name))
+
+
 def edits_to_tests(name: str, old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
     """The assertions and skip marks that a test file lost or gained, each after its `-` or `+`."""
     holds_rust_tests = name.endswith(".rs") and any("#[test]" in line for line in old)
-    if not (_TEST_FILE.search(name) or holds_rust_tests):
+    if not (is_test_file(name) or holds_rust_tests):
         return ()
     before, after = _demands(old), _demands(new)
     return (*_signed("-", before, after), *_signed("+", after, before))

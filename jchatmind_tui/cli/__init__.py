@@ -13,7 +13,7 @@ import click
 
 from jchatmind_tui import _NEEDS_WSL, __version__
 from jchatmind_tui.cli.language import TranslatedCommand, choose_language, print_click_error, print_error
-from jchatmind_tui.cli.options import FOLDER, dry_run_option, folder_option, with_launch
+from jchatmind_tui.cli.options import dry_run_option, folder_option, with_launch
 from jchatmind_tui.cli.piped import read_piped_input
 from jchatmind_tui.config.extras import require_extra
 from jchatmind_tui.core.errors import SetupError

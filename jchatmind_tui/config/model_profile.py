@@ -38,6 +38,9 @@ class Repairs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rewrite: bool = False
     """Have the model change a short file by writing all of it as plain text, in a separate request."""
 
+    fix_tests: bool = False
+    """When asked to make a test pass, try short fixes on a layer until one does, and propose only that."""
+
     elided_code: bool = False
     """Refuse a write in which a comment such as "rest unchanged" replaces code. Otherwise the user is asked."""
 

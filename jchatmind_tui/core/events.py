@@ -17,7 +17,7 @@ from jchatmind_tui.core.proposals import CallOutcome, FileView, LineCounts, Mode
 MAIN_AGENT = "main"
 """The name of the main agent. A subagent is named by the id of the call that started it."""
 
-Purpose = Literal["step", "warm-up", "summary"]
+Purpose = Literal["step", "warm-up", "summary", "sorting"]
 Changer = Literal["model", "review", "command", "hook", "undo", "redo"]
 ChangeKind = Literal["created", "edited", "deleted", "unknown"]
 LossReason = Literal[

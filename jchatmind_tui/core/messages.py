@@ -203,6 +203,8 @@ class Prompt(Value, frozen=True):
     stop: tuple[str, ...] = ()
     default_temperature: float | None = None
     """The temperature to use unless the user set one."""
+    reply_schema: Json | None = None
+    """A JSON schema for the reply's text. Only a Chat Completions server is told of it, and not all obey."""
     cache_key: str = ""
     """The same for all prompts that extend each other, so that a provider can route them to one cache."""
 

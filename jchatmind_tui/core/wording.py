@@ -55,6 +55,22 @@ NOTICES = {
     ),
     "stopped_hook": "Stopped by a hook. Files changed: {files}. Its last calls:\n{calls}",
     "stopped_before_start": "Stopped by a hook, before the model was asked.",
+    "stopped_passing": "The tests pass with attempt {count}: {command}",
+    "stopped_unapproved": "The tests pass with attempt {count}, which is not written: {command}",
+    "stopped_still_failing": (
+        "None of {count} attempts made the tests pass, so no file was changed: {command}\n"
+        "The trace has each attempt. Say where the bug is, or try a larger model."
+    ),
+    "still_failing": "No attempt has made the tests pass, so no file was changed: {command}",
+    "attempt_rewrite": "Attempt {number}: asking for the code of {file} without its bug",
+    "attempt_one_line": "Attempt {number}: asking for one line of {file}",
+    "attempt_afresh": "Attempt {number}: asking for a function of {file} anew, from the test alone",
+    "attempt_follow_up": "Attempt {number}: asking to correct an attempt at {file} that failed in a new way",
+    "attempt_nothing_new": "That attempt gives no new code, so it is not tried",
+    "attempt_refused": "That attempt cannot be applied: {reason}",
+    "attempt_changed_test": "An attempt changed a test in {file}, so it does not count.",
+    "attempts_ended": "No more attempts are made, since the request failed",
+    "no_suspect": "The failure points to no function to fix; going on with the usual steps",
     "hook_failed": "A {event} hook failed ({summary}), and the work goes on: {cause}",
     "hook_says": "The {event} hook says: {text}",
     "hook_refused_prompt": "A hook refused that message, so it was not sent: {reason}",

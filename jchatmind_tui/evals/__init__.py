@@ -79,9 +79,7 @@ def _isolated_settings(settings: Settings, launch: Launch) -> Settings:
     overrides = {name: launch.flags.get(name, default) for name, default in DEFAULTS.items()}
     allow = tuple(launch.flags.get("allow", ()))
     overrides["language_servers"] = dict.fromkeys(built_in_servers(), LanguageServerSetting(disabled=True))
-    return replace(
-        settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, hooks=(), check_command="", **overrides
-    )
+    return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **overrides)
 
 
 class _EvalRun:

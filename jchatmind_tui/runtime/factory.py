@@ -32,6 +32,7 @@ from jchatmind_tui.agent.hooks.repeated_reads import RepeatedReadHook
 from jchatmind_tui.agent.hooks.role_commands import RoleCommandsHook
 from jchatmind_tui.agent.hooks.slash_commands import SlashCommandHook
 from jchatmind_tui.agent.loop import Agent
+from jchatmind_tui.agent.small_model.fixing.hook import FixTestsHook
 from jchatmind_tui.agent.small_model.handed_back import HandedBackHook
 from jchatmind_tui.agent.small_model.step_repairs import StepRepairer
 from jchatmind_tui.agent.small_model.write_guards import WriteGuardHook
@@ -141,7 +142,7 @@ class AgentFactory:
         if check_command and not log.is_subagent:
             yield CheckCommandHook(check_command, agent.executor, log)
         yield plan_mode
-        yield InboxHook(
+        inbox = InboxHook(
             inbox=agent.inbox,
             mode_note=plan_mode.mode_note,
             executor=agent.executor,
@@ -152,6 +153,7 @@ class AgentFactory:
             log=log,
             history=history,
         )
+        yield inbox
         if not log.is_subagent:
             yield SlashCommandHook(
                 skills=self.project_context.skills,
@@ -163,6 +165,8 @@ class AgentFactory:
                 log=log,
             )
         yield InstructionsHook(self.project_context, limits, log, history)
+        if not log.is_subagent:
+            yield FixTestsHook(model=model, executor=agent.executor, inbox=inbox, check_command=check_command, log=log)
         yield AnswerHooks(session_hooks.runner, role.name)
         yield AnswerWarningsHook(agent.executor.registry, log)
 

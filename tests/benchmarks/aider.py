@@ -1,8 +1,8 @@
 """aider on the tasks of `eval`, with the embedded model: `python -m tests.benchmarks.aider AIDER [TASKS]`.
 
 AIDER is its executable. TASKS, `--only` and `--timeout` are as for `eval`. Where a task is to make tests pass, aider is
-given the task's check as `--test-cmd`, with `--auto-test`. Everything runs in a network namespace that has only loopback, so the model must have been
-downloaded already. This needs `unshare`, `ip` and git.
+given the task's check as `--test-cmd`, with `--auto-test`. Everything runs in a network namespace that has only
+loopback, so the model must have been downloaded already. This needs `unshare`, `ip` and git.
 """
 
 import argparse

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import pytest
 from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.evals.history import history_path, runs_of
 from jchatmind_tui.evals.judging import verify
-from jchatmind_tui.evals.tasks import SHIPPED, load_tasks
+from jchatmind_tui.evals.suites import SHIPPED, load_tasks
 from jchatmind_tui.store.catalogue import open_database
 from jchatmind_tui.store.transcript import stored_transcript
 from jchatmind_tui.workspace.shell.access import Grants
@@ -114,3 +115,29 @@ def test_the_users_hooks_do_not_run(evaluate, server, tasks, home):
 
     assert "✓ second" in evaluate(tasks, "--only", "second")[1]
     assert not (home / "ran").exists()
+
+
+ROW = {
+    "entry_point": "double",
+    "declaration": "def double(x):\n",
+    "buggy_solution": "    while True:\n        pass\n",
+    "canonical_solution": "    return 2 * x\n",
+    "test": "def check(f):\n    assert f(5) == 10\n\ncheck(double)",
+}
+
+
+async def test_humanevalpack_is_imported_with_its_parts_and_a_bug_that_never_ends_fails(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    path.write_text("\ufeff" + f"{json.dumps(ROW)}\r\n" * 51)
+
+    assert [task.name for task in load_tasks(path, ["reporting"])] == ["row-040", "row-045", "row-050"]
+    assert len(load_tasks(path, ["tuning"])) == 40
+    await verify(load_tasks(path)[0], Grants())
+
+
+def test_another_file_is_refused_with_its_line(tmp_path):
+    path = tmp_path / "rows.jsonl"
+    path.write_text(f"{json.dumps(ROW)}\n{{}}\n")
+
+    with pytest.raises(SetupError, match=r"rows.jsonl, line 2: .*entry_point.*HumanEvalPack"):
+        load_tasks(path)

@@ -1,7 +1,9 @@
 import stat
 
 import pytest
+from msgspec.structs import replace
 
+from jchatmind_tui.config.presets import presets
 from jchatmind_tui.config.settings import user_config
 from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
@@ -123,3 +125,20 @@ async def test_resume_without_an_id_offers_the_folders_conversations(start, serv
         await user.sees("Cats?")
         await user.press("down", "enter")
         await user.sees("About cats.")
+
+
+async def test_the_first_screen_offers_a_server_that_is_running(server, project, monkeypatch):
+    monkeypatch.setitem(presets(), "lmstudio", replace(presets()["lmstudio"], base_url=server.url))
+    monkeypatch.setattr("jchatmind_tui.tui.model_picker.USUAL_SERVERS", ("lmstudio",))
+    server.pages["/v1/models"] = {"data": [{"id": "scripted"}, {"id": "nomic-embed-text"}]}
+    server.will(says("Hello there."))
+    async with running(project, {}) as user:
+        await user.sees("running here, with 1 model")
+        await user.press("enter")
+        await user.sees("scripted")
+        await user.press("enter")
+        await until(lambda: user.app.session.runtime)
+        await user.say("Hi")
+        await user.sees("Hello there.")
+
+    assert 'provider = "lmstudio"' in user_config().read_text()

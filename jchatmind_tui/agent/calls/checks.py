@@ -28,7 +28,7 @@ class Trials(Protocol):
 
     async def can_run(self, text: str, files: Sequence[FileChange]) -> bool: ...
 
-    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun | None: ...
+    async def run(self, text: str, files: Sequence[FileChange], seconds: float = ...) -> CheckRun | None: ...
 
 
 @dataclass(kw_only=True)
@@ -39,6 +39,17 @@ class ProposalChecker:
     trials: Trials
     command: str
     log: AgentLog
+    known: tuple[Files, Findings] | None = None
+    """Changes on which a command has run already. While they are set, that command checks any proposal."""
+
+    @contextlib.contextmanager
+    def knowing(self, files: Files, findings: Findings) -> Iterator[None]:
+        """While the block runs, a proposal of exactly these changes starts with these findings."""
+        self.known = (files, findings)
+        try:
+            yield
+        finally:
+            self.known = None
 
     @contextlib.contextmanager
     def checking(self, files: Files) -> Iterator["RunningChecks"]:
@@ -51,7 +62,9 @@ class RunningChecks:
     """The checks of one proposal. They follow the user's choice of hunks."""
 
     def __init__(self, checker: ProposalChecker, files: Files) -> None:
-        self.findings = Findings()
+        known_files, known = checker.known or (None, Findings())
+        self.findings = known if files == known_files else Findings()
+        self._command = known.command or checker.command
         self._checker = checker
         self._files = files
         self._on_change: Callable[[], None] | None = None
@@ -62,7 +75,8 @@ class RunningChecks:
     def watched(self, on_change: Callable[[], None]) -> Iterator[None]:
         """While the block runs, so does the check command, and `on_change` is called when `findings` change."""
         self._on_change = on_change
-        self._start_trial()
+        if not self.findings.current_run:
+            self._start_trial()
         try:
             yield
         finally:
@@ -121,11 +135,11 @@ class RunningChecks:
         """Run the check command on the current choice, if someone is watching. The last result is stale meanwhile."""
         self._stop_trial()
         self._update(is_stale=self.findings.run is not None)
-        if self._checker.command and self._on_change:
+        if self._command and self._on_change:
             self._trial = asyncio.create_task(self._run_trial(self._files))
 
     async def _run_trial(self, files: Files) -> None:
-        command, trials = self._checker.command, self._checker.trials
+        command, trials = self._command, self._checker.trials
         run = None
         if await trials.can_run(command, files):
             self._update(command=command)

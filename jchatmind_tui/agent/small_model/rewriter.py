@@ -3,7 +3,6 @@
 It is good at that, and bad at quoting code inside a call's JSON. Its call is taken only as the wish to change the file.
 """
 
-import re
 from collections.abc import Iterable
 from contextlib import aclosing
 from functools import partial
@@ -11,6 +10,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.context.request import ask
+from jchatmind_tui.agent.small_model.code_blocks import BLOCK_ENDED, code_in
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import (
     CallFinished,
@@ -38,9 +38,6 @@ _SYSTEM = (
     "You edit files. Reply with the whole edited file in one code block. "
     "Keep every line that need not change exactly as it is."
 )
-# With the blank line, since an opening fence may be bare too.
-_BLOCK_ENDED = "\n```\n\n"
-_BLOCK = re.compile(r"^```.*\n((?s:.*?))(?:^```|\Z)", re.MULTILINE)
 
 
 def request_in(log: AgentLog) -> str:
@@ -117,7 +114,7 @@ class Rewriter:
         if others or len(self._is_due) > 1:
             sections.append(f"Reply with {name} only.")
         message = UserMessage("\n\n".join(sections))
-        return Prompt(_SYSTEM, (message,), max_tokens=len(files[name]) + _TOKENS_TO_ADD, stop=(_BLOCK_ENDED,))
+        return Prompt(_SYSTEM, (message,), max_tokens=len(files[name]) + _TOKENS_TO_ADD, stop=(BLOCK_ENDED,))
 
 
 async def _as_a_write(model: Model, name: str, old: str, prompt: Prompt) -> ModelStream:
@@ -134,13 +131,8 @@ async def _as_a_write(model: Model, name: str, old: str, prompt: Prompt) -> Mode
 
 def _with_write_call(reply: ReplyReceived, name: str, old: str) -> ReplyReceived:
     """The reply as a write of the file. It is discarded if its code is missing, cut off or unchanged."""
-    new = _code_in(reply.message.text)
+    new = code_in(reply.message.text)
     if reply.finish_reason == LENGTH or new in ("", old.rstrip("\n")):
         return replace(reply, state="discarded")
     message = AssistantMessage(calls=(write_file.make_call(file_path=name, content=new),), origin=reply.message.origin)
     return replace(reply, message=message, written=reply.message.text)
-
-
-def _code_in(text: str) -> str:
-    """The content of the first code block in the text, or "" if there is none."""
-    return block[1].rstrip("\n") if (block := _BLOCK.search(text)) else ""

@@ -46,6 +46,7 @@ def body(prompt: Prompt, endpoint: Endpoint) -> Json:
         "stream_options": {"include_usage": True} if endpoint.stream else None,
         "temperature": endpoint.temperature_for(prompt),
         "stop": prompt.stop or None,
+        "response_format": _response_format(prompt.reply_schema) if prompt.reply_schema else None,
         **effort,
         "prompt_cache_key": prompt.cache_key if quirks.takes_cache_key and prompt.cache_key else None,
         "logit_bias": quirks.tool_call_bias if prompt.tools else None,
@@ -57,6 +58,10 @@ def body(prompt: Prompt, endpoint: Endpoint) -> Json:
         "tool_choice": tool_choice(prompt, endpoint),
     }
     return without_none(fields)
+
+
+def _response_format(schema: Json) -> Json:
+    return {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
 
 
 def _with_cache_marks(messages: list[Json]) -> list[Json]:

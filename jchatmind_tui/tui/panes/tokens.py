@@ -53,7 +53,7 @@ class Meter(Block):
         """Update the counts from an event. A subagent's tokens count toward the totals, but not the context."""
         match event:
             case ReplyReceived(usage=Usage() as usage):
-                self._count(event, usage, fills_context=event.purpose != "summary" and not is_delegated)
+                self._count(event, usage, fills_context=event.purpose in ("step", "warm-up") and not is_delegated)
             case _ if is_delegated:
                 return
             case Delta():

@@ -17,4 +17,4 @@ def embedded(start, server, monkeypatch):
         return server.url.removesuffix("/v1")
 
     monkeypatch.setattr("jchatmind_tui.llm.local.model.LocalModel._run_engine", address)
-    return lambda *approver: start(*approver, local=True, tool_protocol="native")
+    return lambda *approver, **settings: start(*approver, local=True, tool_protocol="native", **settings)

@@ -55,19 +55,19 @@ class TrialRunner:
 
         return await asyncio.to_thread(can_run)
 
-    async def run(self, text: str, files: Sequence[FileChange]) -> CheckRun | None:
+    async def run(self, text: str, files: Sequence[FileChange], seconds: float = MAX_SECONDS) -> CheckRun | None:
         """Run a command in the project as it would be with exactly these changes. None if it could not be started."""
         began = time.monotonic()
         output = Output(self.limits.characters // 4, self.encoding)
         try:
-            status = await self._status(text, files, output)
+            status = await self._status(text, files, seconds, output)
         except OSError:
             return None
         printed = self.gate.log.redactor.clean(output.decoded().text)
         summary = "timed out" if status is None else f"exit {status}"
         return CheckRun(status == 0, summary, printed, time.monotonic() - began)
 
-    async def _status(self, text: str, files: Sequence[FileChange], output: Output) -> int | None:
+    async def _status(self, text: str, files: Sequence[FileChange], seconds: float, output: Output) -> int | None:
         layer = self.launcher.new_layer(keeps_caches=True)
         try:
             access = await run_to_the_end(lambda: self._prepare(layer, files), "", lambda _: None)
@@ -80,7 +80,7 @@ class TrialRunner:
                 self.network.serving(access, support.new_socket if support else None, connections, ports) as access,
                 self.launcher.invocation(text, access, self.gate.log.redactor) as invocation,
             ):
-                return await process.run(invocation, self.launcher.root, MAX_SECONDS, output.feed)
+                return await process.run(invocation, self.launcher.root, seconds, output.feed)
         finally:
             threading.Thread(target=layer.remove, daemon=True).start()
 

@@ -1,0 +1,12 @@
+"""Taking the code out of a reply that was asked to be one code block."""
+
+import re
+
+BLOCK_ENDED = "\n```\n\n"
+"""Where such a reply can stop. It has the blank line, since an opening fence may be bare too."""
+_BLOCK = re.compile(r"^```.*\n((?s:.*?))(?:^```|\Z)", re.MULTILINE)
+
+
+def code_in(text: str) -> str:
+    """The content of the first code block in the text, or "" if there is none."""
+    return block[1].rstrip("\n") if (block := _BLOCK.search(text)) else ""
