@@ -2,8 +2,6 @@
 
 import re
 
-BLOCK_ENDED = "\n```\n\n"
-"""Where such a reply can stop. It has the blank line, since an opening fence may be bare too."""
 _BLOCK = re.compile(r"^```.*\n((?s:.*?))(?:^```|\Z)", re.MULTILINE)
 
 

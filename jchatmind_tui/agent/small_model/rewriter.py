@@ -10,7 +10,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from jchatmind_tui.agent.context.request import ask
-from jchatmind_tui.agent.small_model.code_blocks import BLOCK_ENDED, code_in
+from jchatmind_tui.agent.small_model.code_blocks import code_in
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import (
     CallFinished,
@@ -38,6 +38,8 @@ _SYSTEM = (
     "You edit files. Reply with the whole edited file in one code block. "
     "Keep every line that need not change exactly as it is."
 )
+# With the blank line, since an opening fence may be bare too.
+_BLOCK_ENDED = "\n```\n\n"
 
 
 def request_in(log: AgentLog) -> str:
@@ -114,7 +116,7 @@ class Rewriter:
         if others or len(self._is_due) > 1:
             sections.append(f"Reply with {name} only.")
         message = UserMessage("\n\n".join(sections))
-        return Prompt(_SYSTEM, (message,), max_tokens=len(files[name]) + _TOKENS_TO_ADD, stop=(BLOCK_ENDED,))
+        return Prompt(_SYSTEM, (message,), max_tokens=len(files[name]) + _TOKENS_TO_ADD, stop=(_BLOCK_ENDED,))
 
 
 async def _as_a_write(model: Model, name: str, old: str, prompt: Prompt) -> ModelStream:

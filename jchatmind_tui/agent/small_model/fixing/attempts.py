@@ -3,19 +3,20 @@
 All the prompts open with the test, so that the server reads it only once.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
 
-from jchatmind_tui.agent.small_model.code_blocks import BLOCK_ENDED, code_in
+from jchatmind_tui.agent.small_model.code_blocks import code_in
 from jchatmind_tui.agent.small_model.fixing.sources import Source
 from jchatmind_tui.agent.small_model.fixing.suspects import Excerpt, Suspect
 from jchatmind_tui.core.messages import Prompt, UserMessage
 
 _SYSTEM = "You fix bugs in code."
+# A model that is let go on talks about its code at length. Its opening fence names a language, so this is not that.
+_BLOCK_ENDED = "\n```\n"
 _MAX_TEST_CHARACTERS = 900
 _TOKENS_TO_ADD = 200
 _CHARACTERS_PER_TOKEN = 2
@@ -50,7 +51,8 @@ class Bug:
     def one_line(self) -> Attempt:
         """Ask for one line in place of another. The server lets the model name only a line that is there."""
         source, shown = self.suspect.code
-        numbers = [number for number in shown if source.lines[number].strip()]
+        headers = {function.lines.start for function in source.functions if len(function.lines) > 1}
+        numbers = [number for number in shown if source.lines[number].strip() and number not in headers]
         choices = list(dict.fromkeys(source.lines[number].strip() for number in numbers))
         fields = {"wrong_line": {"enum": choices}, "corrected_line": {"type": "string"}}
         schema = {"type": "object", "properties": fields, "required": list(fields)}
@@ -68,15 +70,14 @@ class Bug:
         return Attempt(Prompt(_SYSTEM, message, max_tokens=_TOKENS_FOR_A_LINE, reply_schema=schema), fixed)
 
     def afresh(self) -> Attempt:
-        """Ask for the function from its first line and the test alone. A model that sees a bug tends to copy it."""
-        name, lines = self.suspect.function
-        source, shown = self.suspect.code
-        header = source.lines[lines.start]
-        outline = source.replacing(lines, f"{header}\n{header[: -len(header.lstrip())]}    ...")
+        """Ask for the function from its signature and the test alone. A model that sees a bug tends to copy it."""
+        (source, shown), function = self.suspect
+        body = range(source.docstring_of(function).stop, function.lines.stop)
+        outline = source.replacing(body, "...") if body else source
         rest = range(shown.start, shown.stop - len(source.lines) + len(outline.lines))
-        task = f"Write the body of {name} so that the test passes. "
+        task = f"Write the body of {function.name} so that the test passes. "
         task += "Reply with only that function, in one code block, without comments."
-        return self._asking_for_code(f"{_fenced(outline.part(rest))}\n\n{task}", lines)
+        return self._asking_for_code(f"{_fenced(outline.part(rest))}\n\n{task}", function.lines)
 
     @property
     def _code_and_failure(self) -> str:
@@ -86,7 +87,7 @@ class Bug:
     def _asking_for_code(self, text: str, may_change: range) -> Attempt:
         source = self.suspect.code.source
         limit = len(source.part(may_change)) // _CHARACTERS_PER_TOKEN + _TOKENS_TO_ADD
-        prompt = Prompt(_SYSTEM, self._message(text), max_tokens=limit, stop=(BLOCK_ENDED,))
+        prompt = Prompt(_SYSTEM, self._message(text), max_tokens=limit, stop=(_BLOCK_ENDED,))
         return Attempt(prompt, lambda reply: source.merged(code_in(reply), may_change))
 
     def _message(self, text: str) -> tuple[UserMessage]:
@@ -94,5 +95,4 @@ class Bug:
 
 
 def _fenced(code: str) -> str:
-    without_blank_lines = re.sub(r"\n\s*\n", "\n", code).strip("\n")
-    return f"```\n{without_blank_lines}\n```"
+    return "```\n" + code.strip("\n") + "\n```"

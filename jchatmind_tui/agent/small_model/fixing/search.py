@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -37,10 +38,12 @@ _REWRITE = _Way("attempt_rewrite", Bug.rewrite, 0.1)
 _ONE_LINE = _Way("attempt_one_line", Bug.one_line, 1.0)
 _AFRESH = _Way("attempt_afresh", Bug.afresh, 0.3)
 _FOLLOW_UP = _Way("attempt_follow_up", Bug.rewrite, 0.3, follows_up=True)
-_ROUND = (_REWRITE, _ONE_LINE, _ONE_LINE, _AFRESH, _FOLLOW_UP)
-_ROUNDS = 3
-_LATER_TEMPERATURE = 1.0
-MAX_ATTEMPTS = _ROUNDS * len(_ROUND)
+_AFRESH_HOT = _AFRESH._replace(temperature=1.0)
+_REWRITE_HOT = _REWRITE._replace(temperature=1.0)
+# A rewrite is most often right. One line takes a quarter of its time, so later rounds start with those.
+_FIRST_ROUND = (_REWRITE, _ONE_LINE, _ONE_LINE, _AFRESH, _FOLLOW_UP)
+_LATER_ROUND = (_ONE_LINE, _ONE_LINE, _AFRESH_HOT, _REWRITE_HOT, _FOLLOW_UP)
+_ROUNDS = (_FIRST_ROUND, _LATER_ROUND, _LATER_ROUND)
 
 
 class Fix(NamedTuple):
@@ -69,13 +72,12 @@ class FixSearch:
 
     def attempts(self) -> Iterator[tuple[_Way, Bug]]:
         """The attempts to make, until one has passed."""
-        for round_number in range(_ROUNDS):
-            bug = self.bugs[round_number % len(self.bugs)]
+        for ways, bug in zip(_ROUNDS, cycle(self.bugs)):
             self._progress = None
-            for way in _ROUND:
+            for way in ways:
                 start = self._progress if way.follows_up else bug
                 if start and not self.fix:
-                    yield (way._replace(temperature=_LATER_TEMPERATURE) if round_number else way), start
+                    yield way, start
 
     async def make(self, way: _Way, bug: Bug) -> ReplyReceived | RequestFailed:
         """Make one attempt. Its reply enters the history only if the test passes with it."""

@@ -18,6 +18,7 @@ _HEADER = re.compile(
     r"|(?:const|let) +(?P<assigned>\w+) *=.*(?:=>|function)"
     r"|(?!(?:if|for|while|switch|catch)\b)(?P<method>\w+)\(.*\)[^;=)]*\{ *$)"
 )
+_DOCSTRING = re.compile(r'\s*r?""".*?"""', re.DOTALL)
 _IMPORT = re.compile(r"(import |from \S+ import )[^({]*$")
 
 
@@ -48,10 +49,16 @@ class Source:
     def part(self, lines: range) -> str:
         return "\n".join(self.lines[lines.start : lines.stop])
 
+    def docstring_of(self, function: Function) -> range:
+        """The lines of a function's docstring. If it has none, the empty range at which its body starts."""
+        opens_the_body = (n for n in function.lines if self.lines[n].rstrip().endswith((":", "{")))
+        start = next(opens_the_body, function.lines.start) + 1
+        docstring = _DOCSTRING.match(self.part(range(start, function.lines.stop)))
+        return range(start, start + docstring[0].count("\n") + 1 if docstring else start)
+
     def replacing(self, lines: range, code: str) -> "Source":
         """A copy with `code` in place of these lines, indented as the first of them is."""
-        first = self.lines[lines.start]
-        indented = textwrap.indent(textwrap.dedent(code), first[: _indent_of(first)])
+        indented = _indented(code, like=self.lines[lines.start])
         return Source(self.name, "\n".join([*self.lines[: lines.start], indented, *self.lines[lines.stop :]]))
 
     def merged(self, code: str, shown: range) -> "Source":
@@ -60,12 +67,21 @@ class Source:
         New imports are taken too. The rest is not: a small model adds examples, and leaves out what it did not change.
         """
         reply = Source(self.name, code)
-        written = {function.name: reply.part(function.lines) for function in reply.functions}
+        written = {function.name: function for function in reply.functions}
         merged = self
         for function in reversed(self.functions):
             if function.lines.start in shown and function.name in written:
-                merged = merged.replacing(function.lines, written.pop(function.name))
+                new = reply._documented(written.pop(function.name), self.part(self.docstring_of(function)))
+                merged = merged.replacing(function.lines, new)
         return merged._importing([line for line in reply.lines if _IMPORT.match(line)]) if merged != self else self
+
+    def _documented(self, function: Function, docstring: str) -> str:
+        """The code of a function, with this docstring if it has none."""
+        own = self.docstring_of(function)
+        if own or not docstring or own.start >= function.lines.stop:
+            return self.part(function.lines)
+        signature, body = range(function.lines.start, own.start), range(own.start, function.lines.stop)
+        return "\n".join([self.part(signature), _indented(docstring, like=self.lines[own.start]), self.part(body)])
 
     def _importing(self, imports: list[str]) -> "Source":
         """A copy that has those of the imports that it lacks and uses."""
@@ -113,6 +129,10 @@ def _end_of_block(lines: list[str], start: int) -> int:
             break
         end = number + 1
     return end
+
+
+def _indented(code: str, like: str) -> str:
+    return textwrap.indent(textwrap.dedent(code), like[: _indent_of(like)])
 
 
 def _indent_of(line: str) -> int:

@@ -85,7 +85,7 @@ async def test_the_prompts_are_short_and_open_alike_and_only_a_real_line_can_be_
     assert one_line.last.startswith(rewrite.last.rpartition("\n")[0]) and "tools" not in rewrite.body
     assert afresh.last.startswith(rewrite.last.partition("The code")[0]) and "x + 2" not in afresh.last
     choices = one_line.body["response_format"]["json_schema"]["schema"]["properties"]["wrong_line"]["enum"]
-    assert choices == ["LIMIT = 3", "def double(x):", "return x + 2", "def other():", "return 1"]
+    assert choices == ["LIMIT = 3", "return x + 2", "return 1"]
 
 
 async def test_an_attempt_that_fails_in_a_new_way_is_fed_back(embedded, server, source):
@@ -123,7 +123,7 @@ async def test_a_fix_is_in_the_history_of_the_next_turn(embedded, server):
 async def test_a_reply_cannot_change_the_test_and_a_cut_off_one_is_not_tried(embedded, server, project):
     weakened = says("```\ndef test_it(self):\n    pass\n```")
     server.will(YES, weakened, line("self.assertEqual(double(5), 10)", "pass"), NOTHING)
-    server.will(function("x * 2", finish="length"), function("x + x"))
+    server.will(function("x * 2", finish="length"), line("return x + 2", "return x + x"))
     assistant = embedded()
 
     await assistant.turn(REQUEST)

@@ -87,9 +87,14 @@ def test_the_runner_comes_from_the_projects_files(project, files, test, command)
             "func (s *S) F() int {\n\treturn 2\n}",
             "package a\n\nfunc (s *S) F() int {\n\treturn 2\n}\n",
         ),
+        (
+            'def f():\n    """Gives two.\n\n    Always."""\n    return 1\n',
+            "def f():\n    return 2",
+            'def f():\n    """Gives two.\n\n    Always."""\n    return 2\n',
+        ),
         ("def f():\n    pass\n", "import f\ndef g():\n    pass", "def f():\n    pass\n"),
     ],
-    ids=["python", "javascript", "go", "another function"],
+    ids=["python", "javascript", "go", "docstring", "another function"],
 )
 def test_a_reply_replaces_only_the_functions_that_it_has(text, reply, merged):
     assert Source("a", text).merged(reply, range(99)).text == merged
