@@ -1,6 +1,6 @@
 """`python -m tests.benchmarks.race FOLDER` installs the peers there, races them, and prints the table.
 
-It needs Linux, `unshare`, `setsid`, `ip`, git and npm.
+It needs Linux, `unshare`, `setsid`, `ip`, git, npm and micromamba.
 """
 
 import json
@@ -19,11 +19,11 @@ from tests.benchmarks.race.heats import SCENARIOS
 MEASURES = {
     "launch": ("Launch to prompt", "{:.2f} s", "pi", 0.4),
     "first_request": ("Launch plus first Enter to request", "{:.2f} s", "pi", 0.5),
-    "paced_cpu": ("CPU of a paced stream", "{:.2f} s", "codex", 0.8),
+    "paced_cpu": ("CPU of a paced stream", "{:.2f} s", "codex", 0.4),
     "echo": ("Key echo while streaming, p95", "{:.0f} ms", "pi", 0.6),
-    "burst_wall": ("59 KB burst, wall time", "{:.2f} s", "pi", 0.5),
+    "burst_wall": ("59 KB burst, wall time", "{:.2f} s", "pi", 0.35),
     "burst_cpu": ("59 KB burst, CPU", "{:.2f} s", "pi", 0.5),
-    "memory": ("Memory after the burst", "{:.0f} MB", "pi", 0.7),
+    "memory": ("Memory after the burst", "{:.0f} MB", "crush", 0.75),
     "idle": ("Idle CPU", "{:.2f}%", None, 0.3),
     "growth": ("CPU per turn, 46–50 against 1–5", "{:.2f}×", None, 1.2),
     "uncaused": ("Requests that the user did not cause", "{:g}", None, 0),

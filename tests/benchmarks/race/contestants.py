@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.benchmarks.race.model import NAME
 
 US = "jchatmind-tui"
-PACKAGES = {"pi": "@mariozechner/pi-coding-agent@0.73.1", "codex": "@openai/codex@0.177.3"}
+PACKAGES = {"pi": "@mariozechner/pi-coding-agent@0.73.1", "codex": "@openai/codex@0.177.3", "crush": "crush=0.46.1"}
 _KEY = "mock-key"
 _WINDOW = 1_000_000
 """So large that nobody compacts."""
@@ -16,12 +16,14 @@ _WINDOW = 1_000_000
 
 def install(name, peers):
     if name in PACKAGES and not _program(name, peers).exists():
-        subprocess.run(["npm", "install", "--prefix", peers / name, PACKAGES[name]], stdout=sys.stderr, check=True)
+        # Crush's npm package holds no binary.
+        installer = ["micromamba", "create", "-y", "-c", "conda-forge"] if name == "crush" else ["npm", "install"]
+        subprocess.run([*installer, "--prefix", peers / name, PACKAGES[name]], stdout=sys.stderr, check=True)
 
 
 def prepared(name, peers, url, home, project):
     """The command and its variables. Any settings file is written into `home`."""
-    arguments, variables, files = {US: _ours, "pi": _pi, "codex": _codex}[name](url, project)
+    arguments, variables, files = {US: _ours, "pi": _pi, "codex": _codex, "crush": _crush}[name](url, project)
     for path, text in files.items():
         (home / path).parent.mkdir(parents=True, exist_ok=True)
         (home / path).write_text(text)
@@ -29,7 +31,9 @@ def prepared(name, peers, url, home, project):
 
 
 def _program(name, peers):
-    return Path(sys.executable).with_name(US) if name == US else peers / name / "node_modules/.bin" / name
+    if name == US:
+        return Path(sys.executable).with_name(US)
+    return peers / name / ("bin" if name == "crush" else "node_modules/.bin") / name
 
 
 def _ours(url, _):
@@ -57,3 +61,16 @@ def _codex(url, project):
         projects."{project}".trust_level = "trusted"
     """
     return [], {"MOCK_KEY": _KEY}, {".codex/config.toml": settings}
+
+
+def _crush(url, project):
+    data = project.with_name("crush-data")
+    models = [{"id": NAME, "name": NAME, "context_window": _WINDOW, "default_max_tokens": 32_000}]
+    settings = {
+        "providers": {"mock": {"type": "openai-compat", "base_url": url, "api_key": _KEY, "models": models}},
+        "models": {size: {"provider": "mock", "model": NAME} for size in ("large", "small")},
+        "options": {"data_directory": str(data)},
+    }
+    variables = {"CRUSH_DISABLE_METRICS": "1", "CRUSH_DISABLE_PROVIDER_AUTO_UPDATE": "1"}
+    # Without the second file, it asks whether to describe the project.
+    return [], variables, {".config/crush/crush.json": json.dumps(settings), data / "init": ""}

@@ -27,7 +27,9 @@ from jchatmind_tui.tools.edit import edit_file
 
 
 class _Way(NamedTuple):
-    name: str
+    """One way to make an attempt."""
+
+    notice: str
     make: Callable[[Bug], Attempt]
     temperature: float
     follows_up: bool = False
@@ -83,7 +85,7 @@ class FixSearch:
         """Make one attempt. Its reply enters the history only if the test passes with it."""
         self.count += 1
         log = self.executor.log
-        log.record(repair(way.name, number=self.count, file=bug.suspect.code.source.name))
+        log.record(Noticed(way.notice, {"number": self.count, "file": bug.suspect.code.source.name}))
         attempt = way.make(bug)
         prompt = replace(attempt.prompt, default_temperature=way.temperature)
         return await ask(partial(self._judged_stream, attempt, bug), prompt, log)

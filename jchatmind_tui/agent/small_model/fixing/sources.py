@@ -102,7 +102,10 @@ class Source:
 def read_source(workspace: Workspace, written: str, redactor: Redactor) -> Source | None:
     """A file of the project. None if it is missing, out of bounds, not text or too large."""
     try:
-        file = workspace.text_file(workspace.locate(written))
+        path = workspace.boundary.resolve(written)
+        if not path.is_file():
+            return None
+        file = workspace.text_file(path)
     except (ToolError, OSError):
         return None
     return Source(file.name, redactor.clean(file.text))

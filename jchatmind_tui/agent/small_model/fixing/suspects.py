@@ -12,7 +12,7 @@ from jchatmind_tui.agent.small_model.fixing.failure import Place, places_in, sho
 from jchatmind_tui.agent.small_model.fixing.sources import Function, Source
 from jchatmind_tui.changes.weakened_tests import is_test_file
 
-MAX_SUSPECTS = 3
+_MAX_SUSPECTS = 3
 _WHOLE_FILE_CHARACTERS = 1200
 _MAX_FUNCTION_CHARACTERS = 3000
 _TEST_CHARACTERS = 600
@@ -79,7 +79,7 @@ class Evidence:
                 if (any(rank) or (is_short and named)) and len(code.text) <= _MAX_FUNCTION_CHARACTERS:
                     ranked.append((rank, Suspect(code, function)))
         ranked.sort(key=lambda pair: pair[0], reverse=True)
-        return [suspect for _, suspect in ranked[:MAX_SUSPECTS]]
+        return [suspect for _, suspect in ranked[:_MAX_SUSPECTS]]
 
     def _related_to(self, test: Source) -> list[Source]:
         """The files in the failure's stack, and those that the test imports or is named after."""
