@@ -58,10 +58,10 @@ NOTICES = {
     "stopped_passing": "The tests pass with attempt {count}: {command}",
     "stopped_unapproved": "The tests pass with attempt {count}, which is not written: {command}",
     "stopped_still_failing": (
-        "None of {count} attempts made the tests pass, so no file was changed: {command}\n"
+        "None of {count} attempts made the tests pass, so none was written: {command}\n"
         "The trace has each attempt. Say where the bug is, or try a larger model."
     ),
-    "still_failing": "No attempt has made the tests pass, so no file was changed: {command}",
+    "still_failing": "No attempt has made the tests pass, so none was written: {command}",
     "attempt_rewrite": "Attempt {number}: asking for the code of {file} without its bug",
     "attempt_one_line": "Attempt {number}: asking for one line of {file}",
     "attempt_afresh": "Attempt {number}: asking for a function of {file} anew, from the test alone",

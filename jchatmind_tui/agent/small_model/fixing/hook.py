@@ -3,13 +3,14 @@
 import asyncio
 import json
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache, partial
 
 from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.request import ask
-from jchatmind_tui.agent.hook import Hook, Stop
+from jchatmind_tui.agent.hook import Continue, Hook, Stop
 from jchatmind_tui.agent.hooks.inbox import InboxHook
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.agent.small_model.fixing.attempts import Bug
@@ -53,30 +54,42 @@ class FixTestsHook(Hook):
     inbox: InboxHook
     check_command: str
     log: AgentLog
+    _search: FixSearch | None = None
+    """The search that takes the place of the next step."""
+    _tested_in_turn: int = 0
 
     async def before_request(self) -> Stop | None:
-        opens_the_turn = not any(isinstance(entry.event, RequestSent) for entry in self.log.current_turn())
-        if not (self.model.profile.repairs.fix_tests and opens_the_turn) or self.executor.gate.policy.mode == "plan":
+        if not any(isinstance(entry.event, RequestSent) for entry in self.log.current_turn()):
+            self._search = await self._prepare(is_wanted=self._asks_for_a_fix)
+        elif not self._search:
             return None
-        request = request_in(self.log)
-        if not _MENTIONS_TESTS.search(request):
-            return None
-        search = await self._prepare(request)
+        search, self._search = self._search, None
         stop = await self._run(search) if search else None
         # A message that came meanwhile may change the job, so the model takes it from here.
         return await self.inbox.before_request() if self.inbox.inbox else stop
 
-    async def _prepare(self, request: str) -> FixSearch | None:
+    async def before_answer(self, reply: ReplyReceived) -> Continue | None:
+        """The model often sorts a request wrongly. If it has then changed the code, the tests still judge that."""
+        self._search = await self._prepare(is_wanted=self._has_changed_only_code)
+        return Continue() if self._search else None
+
+    async def _prepare(self, is_wanted: Callable[[], Awaitable[bool]]) -> FixSearch | None:
         """Run the tests, and find the code that may be at fault. None if this turn is not a job for a search."""
+        turn = self.log.entries[-1].turn
+        request = request_in(self.log)
+        is_on = self.model.profile.repairs.fix_tests and self.executor.gate.policy.mode != "plan"
+        if not (is_on and turn != self._tested_in_turn and _MENTIONS_TESTS.search(request)):
+            return None
         workspace = self.executor.workspace
         root = workspace.boundary.root
         read = cache(partial(read_source, workspace, redactor=self.log.redactor))
         named = await asyncio.to_thread(lambda: [*filter(None, map(read, files_named_in(request, root)))])
         named_test = next((source for source in named if is_test_file(source.name)), None)
         command = self.check_command or command_for(root, named_test)
-        if not (command and await self.executor.checker.trials.can_run(command, ()) and await self._asks_for_a_fix()):
+        if not (command and await self.executor.checker.trials.can_run(command, ()) and await is_wanted()):
             return None
 
+        self._tested_in_turn = turn
         call = execute_command.make_call(command=command, timeout=_MAX_TEST_SECONDS)
         result = await self.executor.run_added(call, by="check")
         if result.outcome == "denied":
@@ -84,6 +97,10 @@ class FixTestsHook(Hook):
         if result.outcome != "failed":
             return None
         evidence = await asyncio.to_thread(Evidence, request, named, result.output, read)
+        return await self._search_from(evidence, command, result.seconds)
+
+    async def _search_from(self, evidence: Evidence, command: str, seconds: float) -> FixSearch | None:
+        """A search among the functions to which the evidence points. None if there is none that the model may see."""
         test = evidence.failing_test()
         suspects = await asyncio.to_thread(evidence.suspects, test) if test else []
         if not (test and suspects):
@@ -96,8 +113,8 @@ class FixTestsHook(Hook):
             model=self.model.client,
             executor=self.executor,
             command=command,
-            seconds_for_test=min(max(_SLOWER_THAN_FAILING * result.seconds, _MIN_TEST_SECONDS), _MAX_TEST_SECONDS),
-            bugs=[Bug(test, suspect, shortest_failure(result.output)) for suspect in suspects],
+            seconds_for_test=min(max(_SLOWER_THAN_FAILING * seconds, _MIN_TEST_SECONDS), _MAX_TEST_SECONDS),
+            bugs=[Bug(test, suspect, shortest_failure(evidence.output)) for suspect in suspects],
         )
 
     async def _asks_for_a_fix(self) -> bool:
@@ -107,6 +124,10 @@ class FixTestsHook(Hook):
         prompt = Prompt("You sort requests.", (message,), max_tokens=8, default_temperature=0, reply_schema=schema)
         reply = await ask(self.model.client.stream, prompt, self.log, "sorting")
         return isinstance(reply, ReplyReceived) and reply.message.text == json.dumps("yes")
+
+    async def _has_changed_only_code(self) -> bool:
+        changed = TurnReport(self.log.current_turn()).changed_files
+        return bool(changed) and not any(map(is_test_file, changed))
 
     async def _may_show(self, excerpt: Excerpt) -> bool:
         """Read some lines as the model would, so that the user's rules and hooks decide whether it sees them."""

@@ -11,7 +11,7 @@ from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.core.events import Noticed, ProposalChecked
 from jchatmind_tui.core.proposals import deny_unattended
 from tests.support.assistant import approve, reject, until
-from tests.support.script import fails, says
+from tests.support.script import calls, fails, says
 
 pytestmark = pytest.mark.usefixtures("layered")
 
@@ -103,7 +103,7 @@ async def test_when_no_attempt_passes_the_user_is_told_so_and_asked_nothing(embe
 
     assert await assistant.turn(REQUEST) == "failed"
 
-    assert answer_of(assistant).startswith("None of 12 attempts made the tests pass, so no file was changed")
+    assert answer_of(assistant).startswith("None of 12 attempts made the tests pass, so none was written")
     assert not assistant.questions and source.read_text() == CODE
     server.will(says("Hello."))
     await assistant.turn("Hi")
@@ -240,3 +240,13 @@ async def test_in_ask_mode_nothing_runs_unless_the_user_allows_the_tests(embedde
 
     assert [question.proposal.text for question in assistant.questions] == [COMMAND]
     assert "They need the database" in server.requests[-1].last and not assistant.events(ProposalChecked)
+
+
+async def test_a_change_from_the_usual_steps_is_judged_by_the_tests_too(embedded, server, source):
+    edit = calls("edit_file", file_path="maths.py", old_string="x + 2", new_string="x + 4")
+    server.will(says('"no"'), edit, says("Fixed."), function("x * 2"))
+    assistant = embedded(model_profile={"repairs": {"read_first": False, "rewrite": False}})
+
+    assert await assistant.turn(REQUEST) == "answered"
+
+    assert source.read_text() == CODE.replace("x + 2", "x * 2") and answer_of(assistant).startswith("The tests pass")
