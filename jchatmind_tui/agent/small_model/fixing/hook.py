@@ -21,8 +21,11 @@ from jchatmind_tui.agent.small_model.fixing.sources import read_source
 from jchatmind_tui.agent.small_model.fixing.suspects import Evidence, Excerpt
 from jchatmind_tui.agent.small_model.guesses import files_named_in
 from jchatmind_tui.agent.small_model.rewriter import request_in
+from jchatmind_tui.changes.timeline import Record
+from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.changes.weakened_tests import is_test_file
 from jchatmind_tui.core.events import (
+    FilesChanged,
     ModelNudged,
     Noticed,
     ProposalChecked,
@@ -60,7 +63,7 @@ class FixTestsHook(Hook):
 
     async def before_request(self) -> Stop | None:
         if not any(isinstance(entry.event, RequestSent) for entry in self.log.current_turn()):
-            self._search = await self._prepare(is_wanted=self._asks_for_a_fix)
+            self._search = await self._prepare(is_wanted=lambda _: self._asks_for_a_fix())
         elif not self._search:
             return None
         search, self._search = self._search, None
@@ -69,11 +72,11 @@ class FixTestsHook(Hook):
         return await self.inbox.before_request() if self.inbox.inbox else stop
 
     async def before_answer(self, reply: ReplyReceived) -> Continue | None:
-        """The model often sorts a request wrongly. If it has then changed the code, the tests still judge that."""
-        self._search = await self._prepare(is_wanted=self._has_changed_only_code)
+        """The model often sorts a request wrongly. If it has then tried a fix, the tests still judge that."""
+        self._search = await self._prepare(is_wanted=self._has_tried_a_fix)
         return Continue() if self._search else None
 
-    async def _prepare(self, is_wanted: Callable[[], Awaitable[bool]]) -> FixSearch | None:
+    async def _prepare(self, is_wanted: Callable[[str], Awaitable[bool]]) -> FixSearch | None:
         """Run the tests, and find the code that may be at fault. None if this turn is not a job for a search."""
         turn = self.log.entries[-1].turn
         request = request_in(self.log)
@@ -86,7 +89,7 @@ class FixTestsHook(Hook):
         named = await asyncio.to_thread(lambda: [*filter(None, map(read, files_named_in(request, root)))])
         named_test = next((source for source in named if is_test_file(source.name)), None)
         command = self.check_command or command_for(root, named_test)
-        if not (command and await self.executor.checker.trials.can_run(command, ()) and await is_wanted()):
+        if not (command and await self.executor.checker.trials.can_run(command, ()) and await is_wanted(command)):
             return None
 
         self._tested_in_turn = turn
@@ -125,9 +128,21 @@ class FixTestsHook(Hook):
         reply = await ask(self.model.client.stream, prompt, self.log, "sorting")
         return isinstance(reply, ReplyReceived) and reply.message.text == json.dumps("yes")
 
-    async def _has_changed_only_code(self) -> bool:
-        changed = TurnReport(self.log.current_turn()).changed_files
-        return bool(changed) and not any(map(is_test_file, changed))
+    async def _has_tried_a_fix(self, command: str) -> bool:
+        """Whether this turn changed code but no test, and the tests failed before that.
+
+        If they passed, the user wanted new behaviour, and a search would only take it back.
+        """
+        turn = self.log.current_turn()
+        changed = TurnReport(turn).changed_files
+        if not changed or any(map(is_test_file, changed)):
+            return False
+        records = [Record(e.id, e.turn, e.time, e.event) for e in turn if isinstance(e.event, FilesChanged)]
+        undo = Restoration(self.executor.workspace.boundary.root, records, "undo", self.log.contents)
+        as_it_was = (await asyncio.to_thread(undo.plan)).changes
+        trials = self.executor.checker.trials
+        run = await trials.can_run(command, as_it_was) and await trials.run(command, as_it_was, _MAX_TEST_SECONDS)
+        return bool(run and not run.has_passed)
 
     async def _may_show(self, excerpt: Excerpt) -> bool:
         """Read some lines as the model would, so that the user's rules and hooks decide whether it sees them."""

@@ -250,3 +250,14 @@ async def test_a_change_from_the_usual_steps_is_judged_by_the_tests_too(embedded
     assert await assistant.turn(REQUEST) == "answered"
 
     assert source.read_text() == CODE.replace("x + 2", "x * 2") and answer_of(assistant).startswith("The tests pass")
+
+
+async def test_a_wanted_change_that_breaks_a_passing_test_is_not_taken_back(embedded, server, source):
+    source.write_text(CODE.replace("x + 2", "x * 2"))
+    edits = [calls("edit_file", file_path="maths.py", old_string=f"x * {n}", new_string=f"x * {n + 1}") for n in (2, 3)]
+    server.will(says('"no"'), *edits, says("Done."))
+    assistant = embedded(model_profile={"repairs": {"read_first": False, "rewrite": False}})
+
+    assert await assistant.turn("Multiply by 4 in maths.py. I will update test_maths.py myself.") == "answered"
+
+    assert source.read_text() == CODE.replace("x + 2", "x * 4") and answer_of(assistant) == "Done."
