@@ -28,6 +28,8 @@ MEASURES = {
     "growth": ("CPU per turn, 46–50 against 1–5", "{:.2f}×", None, 1.2),
     "uncaused": ("Requests that the user did not cause", "{:g}", None, 0),
 }
+# No target compares us with these.
+_LEFT_OUT = {US: (), "pi": ("growth",), "codex": ("growth",), "crush": ("growth", "paced")}
 _ISOLATED = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
 
@@ -65,7 +67,7 @@ def main(folder, rounds, names, scenarios):
         install(name, folder)
         # Not counted: it fills the caches.
         heat(name, "hello", folder)
-    heats = [(scenario, name) for scenario in scenarios for name in names if scenario != "growth" or name == US]
+    heats = [(scenario, name) for scenario in scenarios for name in names if scenario not in _LEFT_OUT[name]]
     for scenario, name in heats * rounds:
         figures = heat(name, scenario, folder)
         click.echo(f"{name} {scenario}: " + ", ".join(f"{key} {value:.3g}" for key, value in figures.items()), err=True)

@@ -97,10 +97,13 @@ def hello(_):
 
 
 def burst(heat):
+    """A program that never shows the end of the answer gets no wall time. Crush often stops drawing before it."""
     heat.send("burst", 1)
-    wall = heat.terminal.time_of(last_word(1)) - heat.arrival(1)
+    is_whole = heat.terminal.watch(30, lambda: last_word(1) in heat.terminal.text)
+    wall = heat.terminal.stamp - heat.arrival(1)
     heat.settle()
-    return {"burst_wall": wall, "burst_cpu": heat.cpu() - heat.cpu_at_enter, "memory": heat.megabytes()}
+    times = {"burst_wall": wall, "burst_cpu": heat.cpu() - heat.cpu_at_enter} if is_whole else {}
+    return times | {"memory": heat.megabytes()}
 
 
 def paced(heat):
