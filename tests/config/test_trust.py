@@ -1,5 +1,7 @@
 import pytest
 
+from jchatmind_tui.config.files import update_toml
+from jchatmind_tui.config.folders import data_folder
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.settings import Settings
 
@@ -75,3 +77,16 @@ def test_the_trust_flag_holds_for_one_run(launch, project):
 
     assert Launch(project, {}, launch.environment, trust=True).settings().base_url
     assert launch.trust_question()
+
+
+def test_the_question_says_that_a_check_runs_unasked_and_a_released_grant_still_holds(launch, project):
+    (project / ".jchatmind").mkdir()
+    (project / ".jchatmind/config.toml").write_text('check_command = "pytest -q"')
+    assert "unasked" in launch.trust_question().effects[0]
+
+    # As commit f2ea3e0 stored it.
+    fingerprint = "ce470c8bd0f472ca9b365bc8894050ff0a13b5dd4d1552f5dc08e6d55ccaef20"
+    update_toml(data_folder() / "trusted.toml", {str(project): fingerprint})
+
+    assert launch.trust_question() is None
+    assert launch.settings().check_command == "pytest -q"
