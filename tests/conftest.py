@@ -43,6 +43,10 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setenv("HOME", str(folder))
+    if sys.prefix != sys.base_prefix:
+        # An activated environment would offer its ty and ruff as language servers in every test.
+        entries = os.environ["PATH"].split(os.pathsep)
+        monkeypatch.setenv("PATH", os.pathsep.join(entry for entry in entries if entry != f"{sys.prefix}/bin"))
     monkeypatch.setattr("jchatmind_tui.config.claude.MANAGED_FILES", ())
     monkeypatch.setattr("jchatmind_tui.tui.model_picker.USUAL_SERVERS", ())
     for kind in ("config", "data", "cache"):
