@@ -1,1 +1,1 @@
-"""The vocabulary that every layer shares: messages, events and proposals. No I/O."""
+"""The vocabulary that every layer shares: messages, events and proposals."""

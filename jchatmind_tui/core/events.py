@@ -344,6 +344,8 @@ class ContextCompacted(StoredEvent, frozen=True):
     """The parts of the smaller prompt, as in `RequestSent`."""
     images: tuple[Image, ...] = ()
     """The pictures of the user's current request, which follow the preamble."""
+    tells_of_plan_mode: bool = False
+    """Whether the preamble says that plan mode is on."""
 
 
 class ContextEdited(StoredEvent, frozen=True):

@@ -230,4 +230,5 @@ def total_usage(parts: list[Usage]) -> Usage:
         cached_tokens=sum(part.cached_tokens for part in parts),
         cost_usd=sum(costs) if costs and len(costs) == len(parts) else None,
         estimated=any(part.estimated for part in parts),
+        cache_write_tokens=sum(part.cache_write_tokens for part in parts),
     )

@@ -39,6 +39,8 @@ class ModelFacts(Value, frozen=True):
     """The output cap that is sent if the user sets none."""
     is_retired: bool = False
     """Whether the provider has withdrawn the model, or has said that it will."""
+    is_server_down: bool = False
+    """Whether the server was not running or was still loading, so that it must be asked again."""
 
 
 class Model(Protocol):

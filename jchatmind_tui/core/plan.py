@@ -5,6 +5,11 @@ from typing import NamedTuple
 from jchatmind_tui.core.events import Entry, FilesChanged, PlanUpdated, Rewound
 from jchatmind_tui.core.proposals import PlanItem
 
+PLAN_MODE = (
+    "Plan mode is on: files cannot be changed, and whatever a command changes is discarded. "
+    "Read what you need, then give your plan with update_plan, and stop."
+)
+
 
 class _Version(NamedTuple):
     position: int

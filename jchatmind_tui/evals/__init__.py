@@ -75,11 +75,13 @@ def show_history(folder: Path | None) -> None:
 
 
 def _isolated_settings(settings: Settings, launch: Launch) -> Settings:
-    """Settings without the user's rules, folders and servers, so that a score depends on the model alone."""
+    """Settings without the user's folders, servers, and allow and ask rules, which would sway a score."""
     overrides = {name: launch.flags.get(name, default) for name, default in DEFAULTS.items()}
     allow = tuple(launch.flags.get("allow", ()))
     overrides["language_servers"] = dict.fromkeys(built_in_servers(), LanguageServerSetting(disabled=True))
-    return replace(settings, allow=allow, add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **overrides)
+    return replace(
+        settings, allow=allow, ask=(), add_dirs=(), document_dirs=(), mcp_servers={}, check_command="", **overrides
+    )
 
 
 class _EvalRun:

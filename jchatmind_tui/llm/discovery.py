@@ -37,13 +37,17 @@ async def model_names(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict
 
 async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[str, str]) -> ModelFacts:
     """What the server, or else the price library, says of the model. A late or invalid answer is ignored."""
+    is_server_down = False
 
     async def get(url: str) -> Any:
         """The JSON at the URL, or None if the request fails or times out."""
+        nonlocal is_server_down
         try:
             async with asyncio.timeout(_DISCOVERY_SECONDS):
                 return json.loads(await fetch_body(http, "GET", url, headers=headers))
-        except (TimeoutError, ProviderError, httpx.HTTPError, ValueError):
+        except (TimeoutError, ProviderError, httpx.HTTPError, ValueError) as error:
+            is_loading = isinstance(error, ProviderError) and error.status == httpx.codes.SERVICE_UNAVAILABLE
+            is_server_down = is_loading or isinstance(error, httpx.ConnectError)
             return None
 
     listing, entry = await asyncio.gather(get(_listing_url(endpoint)), asyncio.to_thread(look_up, endpoint))
@@ -56,6 +60,7 @@ async def discover(http: httpx.AsyncClient, endpoint: Endpoint, headers: dict[st
         takes_images=_takes_images(listed),
         output_cap=endpoint.quirks.default_max_tokens,
         is_retired=entry.is_retired or listed.get("lifecycle") in ("deprecated", "retired"),
+        is_server_down=is_server_down,
     )
     if window or any(preset.key_variables and endpoint.host in preset.base_url for preset in presets().values()):
         return facts

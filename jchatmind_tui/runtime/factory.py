@@ -43,7 +43,7 @@ from jchatmind_tui.agent.user_hooks.turns import AnswerHooks, SessionHooks
 from jchatmind_tui.changes.recorder import ChangeRecorder
 from jchatmind_tui.changes.snapshot import Snapshotter
 from jchatmind_tui.core.events import Entry
-from jchatmind_tui.core.proposals import Approver
+from jchatmind_tui.core.proposals import Answer, Approver, Question
 from jchatmind_tui.diagnostics.pool import LanguageServers
 from jchatmind_tui.knowledge.project_context import ProjectContext
 from jchatmind_tui.knowledge.retrieval import Retriever
@@ -128,10 +128,16 @@ class AgentFactory:
         """An agent's hooks, in the order in which the loop calls them."""
         log, history, model = agent.log, agent.history, agent.context.model
         check_command = self.services.settings.check_command
-        plan_mode = PlanModeHook(policy=self.policy, approve=self.approve, history=history, inbox=agent.inbox, log=log)
+
+        async def approve(question: Question) -> Answer:
+            session_hooks.announce_question()
+            return await self.approve(question)
+
+        plan_mode = PlanModeHook(policy=self.policy, approve=approve, history=history, inbox=agent.inbox, log=log)
+        budget = BudgetHook(self.services.budget, approve, agent.inbox, log)
 
         yield LoopDetectionHook(log, history)
-        yield BudgetHook(self.services.budget, self.approve, agent.inbox, log)
+        yield budget
         yield session_hooks
         yield RepeatedReadHook(history)
         yield WriteGuardHook(model, workspace)
@@ -166,7 +172,9 @@ class AgentFactory:
             )
         yield InstructionsHook(self.project_context, limits, log, history)
         if not log.is_subagent:
-            yield FixTestsHook(model=model, executor=agent.executor, inbox=inbox, check_command=check_command, log=log)
+            yield FixTestsHook(
+                model=model, executor=agent.executor, inbox=inbox, budget=budget, check_command=check_command, log=log
+            )
         yield AnswerHooks(session_hooks.runner, role.name)
         yield AnswerWarningsHook(agent.executor.registry, log)
 

@@ -143,7 +143,9 @@ class Runtime:
         else:
             await services.extend(launch)
         runtime._launch_settings = after._launch_settings if after else services.settings
-        await runtime._restore_model(launch)
+        # A conversation that stays open shares the model, and must keep it.
+        if is_replacement or not after:
+            await runtime._restore_model(launch)
         return runtime
 
     @property
@@ -234,9 +236,7 @@ class Runtime:
 
     async def switch(self, settings: Settings) -> None:
         """Go on with another model. History is in no provider's format, so nothing needs converting."""
-        if self._models.is_effort_chosen:
-            settings = replace(settings, effort=self.settings.effort)
-        await self._use(await with_a_model(settings))
+        await self._use(await with_a_model(self._with_chosen_effort(settings)))
         self.log.record(model_switch(self._launch_settings, self.settings, self.model_name))
 
     async def set_effort(self, effort: Effort | None) -> None:
@@ -265,10 +265,14 @@ class Runtime:
         """Go on with the model that the user last chose in this conversation, if that can still be used."""
         try:
             settings = remembered_model(launch, self._launch_settings, self.log.entries)
-            if settings and settings != self.settings:
+            if settings and (settings := self._with_chosen_effort(settings)) != self.settings:
                 await self._use(settings)
         except SetupError as error:
             self.log.record(Noticed("model_not_restored", {"model": self.model_name, "reason": str(error)}))
+
+    def _with_chosen_effort(self, settings: Settings) -> Settings:
+        """The settings with the effort that the user chose for this run, if they chose one."""
+        return replace(settings, effort=self.settings.effort) if self._models.is_effort_chosen else settings
 
     async def _use(self, settings: Settings) -> None:
         await self._models.switch(settings)

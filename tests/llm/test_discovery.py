@@ -124,3 +124,14 @@ async def test_a_server_that_lists_no_model_says_what_to_do(server, page, words)
 
     with pytest.raises(SetupError, match=words):
         await with_a_model(Settings(base_url=server.url))
+
+
+async def test_a_server_that_was_still_loading_is_asked_again(start, server):
+    server.pages["/v1/models"] = fails(503, "Loading model")
+    assistant = start()
+    await assistant.runtime.context.discover()
+
+    server.pages["/v1/models"] = {"data": [{"id": "scripted", "context_length": 12_000}]}
+    await assistant.runtime.context.discover()
+
+    assert assistant.runtime.context.window.size == 12_000

@@ -1,3 +1,4 @@
+from tests.support.assistant import until
 from tests.support.script import says
 
 
@@ -34,3 +35,21 @@ async def test_a_wrong_effort_and_a_model_without_any_are_explained(app):
     async with app(model="gpt-4.1") as user:
         await user.say("/effort high")
         await user.sees("gpt-4.1 has no setting")
+
+
+async def test_a_typed_effort_outlasts_a_fork_of_a_conversation_that_switched_models(app, server):
+    server.will(says("One."), says("Two."), says("Three."))
+    async with app() as user:
+        await user.say("/model other")
+        await user.sees("Now using other")
+        await user.talk(("First", "One."))
+        await user.say("/effort high")
+        await user.sees("other · high")
+        await user.talk(("Second", "Two."))
+        await user.say("/fork")
+        await user.sees("before which message")
+        await user.press("enter")
+        await until(lambda: user.main.composer.text == "Second")
+        await user.talk((", again", "Three."))
+
+    assert server.requests[-1].body["reasoning_effort"] == "high"

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from jchatmind_tui.agent.calls.read_only import ReadOnlyCommands
 from jchatmind_tui.config.permissions import Permissions
 from jchatmind_tui.core.messages import ToolCall
+from jchatmind_tui.core.plan import PLAN_MODE
 from jchatmind_tui.core.proposals import (
     Changes,
     Command,
@@ -38,10 +39,6 @@ from jchatmind_tui.workspace.denied_paths import allows_writing
 from jchatmind_tui.workspace.git import repositories_above
 from jchatmind_tui.workspace.git_hooks import hook_paths
 
-PLAN_MODE = (
-    "Plan mode is on: files cannot be changed, and whatever a command changes is discarded. "
-    "Read what you need, then give your plan with update_plan, and stop."
-)
 DENIED = "The user's deny rule `{}` covers this. Do not try another way to it."
 ASKED = "Your rule `{}` asks about this."
 _ALL_RULES = ("Bash", "Edit", "WebFetch", "tool:*")

@@ -66,7 +66,7 @@ class ActiveModel:
     def needs_discovery(self) -> bool:
         """Whether asking the server about the model could tell anything new."""
         facts = self.window.facts
-        return facts is None or (facts.cuts_long_prompts and facts.window is None)
+        return facts is None or facts.is_server_down or (facts.cuts_long_prompts and facts.window is None)
 
     async def discover(self) -> list[Noticed]:
         """Ask the server about the model. Returns what the user should know about the answer."""

@@ -96,6 +96,7 @@ class Compactor:
             keep_from=keep_from,
             preamble=text,
             summary=summary,
+            tells_of_plan_mode=history.told_of_plan_mode,
             images=_latest_that_fit(history.pictures_of_request(keep_from), budget * _PICTURES),
         )
         return replace(how, keeps_last_step=any(isinstance(i.message, ToolResult) for i in history.items[len(old) :]))

@@ -225,14 +225,21 @@ class History:
                 self.items = [item for item in self.items if item.position not in gone]
                 self.said = [said for said in self.said if said.position not in gone]
             case ContextCompacted() as how:
-                self.items = self.compacted(how)
-                self.summary = how.summary or self.summary
+                self._observe_compaction(how)
             case ReasoningDropped():
                 self.items = [_without_origin(item) for item in self.items]
             case Briefed() | EnvironmentDescribed() | PlanUpdated() | PlanAnswered():
                 self._observe_guidance(entry)
             case _:
-                self._observe_the_user(entry)
+                self._observe_other(entry)
+
+    def _observe_compaction(self, how: ContextCompacted) -> None:
+        self.items = self.compacted(how)
+        self.summary = how.summary or self.summary
+        if how.preamble:
+            # The preamble comes first, at position 0.
+            kept = {position: is_on for position, is_on in self._mode_notes.items() if position}
+            self._mode_notes = {0: how.tells_of_plan_mode} | kept
 
     def _observe_message(self, entry: Entry, message: UserSpoke) -> None:
         text = message.text
@@ -287,8 +294,8 @@ class History:
                 self.plan_awaits_approval = False
                 self._mode_notes.clear()
 
-    def _observe_the_user(self, entry: Entry) -> None:
-        """Handle the user's actions other than messages, and the end of a turn."""
+    def _observe_other(self, entry: Entry) -> None:
+        """Apply a call that the model did not make, a change to files or to the context, or the end of a turn."""
         match entry.event:
             case TurnEnded(outcome="answered") if self._reply_position > (self.said[-1].position if self.said else 0):
                 self.answered_turn = entry.turn

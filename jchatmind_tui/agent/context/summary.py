@@ -4,6 +4,7 @@ import re
 
 from jchatmind_tui.agent.context.history import History, Item, UserInput
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolResult, UserMessage
+from jchatmind_tui.core.plan import PLAN_MODE
 from jchatmind_tui.core.text import listed, one_line
 from jchatmind_tui.core.wording import describe_plan
 from jchatmind_tui.llm.tokens import count_tokens
@@ -56,6 +57,7 @@ def preamble(summary: str, history: History, keep_from: int, room: int) -> str:
             undone, history.undone_files
         ),
         **_skills(history, keep_from, room),
+        "The mode": PLAN_MODE if history.told_of_plan_mode else "",
         "Your plan": describe_plan(history.plan),
         "The user's current request": "\n\n".join(said.text for said in current),
     }

@@ -49,7 +49,7 @@ class CheckCommandHook(Hook):
             elif isinstance(event, CallFinished) and event.call_id in checks and event.outcome != "cancelled":
                 has_failed = event.outcome == "failed"
                 has_changes = False
-            elif isinstance(event, FilesChanged) and event.files and not event.reverts:
+            elif isinstance(event, FilesChanged) and event.files and not (event.reverts or event.is_only_ignored):
                 has_changes = True
         return has_failed, has_changes
 

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from jchatmind_tui.agent.calls.policy import PLAN_MODE, Policy
+from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.hook import Continue, Hook
 from jchatmind_tui.core.events import PlanAnswered, ReplyReceived
+from jchatmind_tui.core.plan import PLAN_MODE
 from jchatmind_tui.core.proposals import Approver, Plan, Question
 from jchatmind_tui.store.conversation import AgentLog
 

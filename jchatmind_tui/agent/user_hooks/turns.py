@@ -77,6 +77,12 @@ class SessionHooks(Hook):
                     task.cancel()
                 await asyncio.gather(*running, return_exceptions=True)
 
+    def announce_question(self) -> None:
+        """Start the `Notification` hooks, since a question is about to wait for the user."""
+        hooks = self.runner.hooks_for("Notification", lambda hook: hook.matches("permission_prompt"))
+        fields = {"message": "jchatmind needs your permission", "notification_type": "permission_prompt"}
+        self.runner.start_in_background(hooks, fields)
+
     def _brief(self, event: HookEvent, texts: list[str]) -> None:
         for text in texts:
             self.runner.log.record(Briefed(f"a {event} hook", text))
@@ -89,9 +95,7 @@ class SessionHooks(Hook):
             case ContextCompacted(method="summary" | "window") if not runner.log.is_subagent:
                 runner.shared.start_source = "compact"
             case ApprovalAsked():
-                hooks = runner.hooks_for("Notification", lambda hook: hook.matches("permission_prompt"))
-                fields = {"message": "jchatmind needs your permission", "notification_type": "permission_prompt"}
-                runner.start_in_background(hooks, fields)
+                self.announce_question()
 
 
 @dataclass

@@ -41,7 +41,7 @@ class ToolCallAdapter:
         """The model's facts, cached briefly. Ollama's are not cached: they change when it loads the model."""
         async with self._discovering:
             facts = self._facts
-            if not facts or facts.cuts_long_prompts or time.monotonic() > self._facts_expire:
+            if not facts or facts.is_server_down or facts.cuts_long_prompts or time.monotonic() > self._facts_expire:
                 facts = self._facts = await self._inner.discover()
                 self._facts_expire = time.monotonic() + _FACTS_KEEP_SECONDS
         if self._protocol == "auto" and not facts.takes_tools:

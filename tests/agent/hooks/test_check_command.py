@@ -84,3 +84,13 @@ async def test_broken_python_is_flagged_with_its_line_in_a_file_of_any_length(st
     result = await start().use("edit_file", file_path="a.py", old_string="(2)", new_string="(2")
 
     assert f"'(' was never closed (line {lines + 1})" in result.output
+
+
+async def test_a_command_that_writes_only_ignored_files_does_not_start_it(either, start, put):
+    put(".gitignore", "*.log\n")
+    put("test.log", "")
+    assistant = start(check_command=CHECK)
+
+    await assistant.use("execute_command", command="echo ran > test.log")
+
+    assert not assistant.events(CallAdded)

@@ -69,3 +69,15 @@ async def test_a_small_model_is_offered_the_checklist_in_plan_mode_alone(start, 
     await assistant.turn()
 
     assert [b'"name":"update_plan"' in request.raw for request in server.requests] == [False, True]
+
+
+async def test_plan_mode_outlasts_a_summary_and_the_plan_is_still_put_to_the_user(start, server):
+    server.will(says("Looking."), says("A summary."), PLAN, says("My plan."))
+    assistant = start(deny_unattended, mode="plan")
+    await assistant.turn()
+    await assistant.runtime.context.compact_by_hand("")
+
+    await assistant.agent.run_turn()
+
+    assert "Plan mode is on" in server.requests[2].messages[1]["content"]
+    assert [question.proposal for question in assistant.questions] == [Plan(STEPS, "ask")]

@@ -115,3 +115,13 @@ async def test_a_system_message_is_for_the_user_alone(start, server):
 
     assert Noticed("hook_says", {"event": "UserPromptSubmit", "text": "Mind the quota"}) in assistant.events(Noticed)
     assert "quota" not in last_request(server)
+
+
+async def test_the_question_about_a_plan_runs_the_notification_hooks(start, server, tmp_path):
+    server.will(calls("update_plan", steps=["Write it"]), says("My plan."), says("Done."))
+    assistant = start(mode="plan", hooks=(hook("Notification", f"touch {tmp_path}/told"),))
+
+    await assistant.turn()
+
+    await until((tmp_path / "told").exists)
+    assert len(assistant.questions) == 1

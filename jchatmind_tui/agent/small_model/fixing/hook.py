@@ -11,6 +11,7 @@ from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.context.active_model import ActiveModel
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.hook import Continue, Hook, Stop
+from jchatmind_tui.agent.hooks.budget import BudgetHook
 from jchatmind_tui.agent.hooks.inbox import InboxHook
 from jchatmind_tui.agent.report import TurnReport
 from jchatmind_tui.agent.small_model.fixing.attempts import Bug
@@ -55,6 +56,7 @@ class FixTestsHook(Hook):
     model: ActiveModel
     executor: ToolExecutor
     inbox: InboxHook
+    budget: BudgetHook
     check_command: str
     log: AgentLog
     _search: FixSearch | None = None
@@ -153,6 +155,8 @@ class FixTestsHook(Hook):
     async def _run(self, search: FixSearch) -> Stop | None:
         try:
             for attempt in search.attempts():
+                if stop := await self.budget.before_request():
+                    return stop
                 if self.inbox.inbox:
                     return None
                 if isinstance(await search.make(*attempt), RequestFailed):

@@ -261,3 +261,12 @@ async def test_a_wanted_change_that_breaks_a_passing_test_is_not_taken_back(embe
     assert await assistant.turn("Multiply by 4 in maths.py. I will update test_maths.py myself.") == "answered"
 
     assert source.read_text() == CODE.replace("x + 2", "x * 4") and answer_of(assistant) == "Done."
+
+
+async def test_the_attempts_stop_at_the_users_budget(embedded, server, source):
+    server.will(YES, NOTHING)
+    assistant = embedded(deny_unattended, token_budget=1)
+
+    assert await assistant.turn(REQUEST) == "cost_limit"
+
+    assert len(server.requests) == 1 and source.read_text() == CODE
