@@ -30,7 +30,10 @@ async def run(
     trust: bool = False,
     **settings: Any,
 ) -> Result:
-    """Run one turn, as `-p` does. Any setting may be given by its name, such as `model` or `mode`."""
+    """Run one turn, as `-p` does. Any setting may be given by its name, such as `model` or `mode`.
+
+    Unlike with `-p`, `@file` in the prompt attaches nothing.
+    """
     launch = Launch(Path(folder).resolve(), settings, os.environ, trust)
     if not launch.root.is_dir():
         raise SetupError(f"{launch.root} is not a folder. Give the project's as `folder`.")

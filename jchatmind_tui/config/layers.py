@@ -166,7 +166,8 @@ def _with_profile(layer: Layer, profiles: Json) -> Json:
         validated(profiles[name], Settings, f"profile {name}")
         profile = Layer(name, profiles[name]).without(*_USER_ONLY).values
         default_provider = name if name in presets() else ""
-        values = profile | values | {"provider": profiles[name].get("provider", default_provider)}
+        lists = {key: [*profile[key], *values.get(key, ())] for key in _CONCATENATED if key in profile}
+        values = profile | values | lists | {"provider": profiles[name].get("provider", default_provider)}
     if values.get("provider") and values["provider"] not in presets():
         known = ", ".join([*presets(), *profiles])
         raise SetupError(f"{layer.source}: there is no provider {values['provider']!r}. Choose from: {known}.")

@@ -166,7 +166,7 @@ NOTICES = {
 }
 
 ADVICE: dict[FailureKind, str] = {
-    "auth": "Check the API key: the provider's own variable, or JCHAT_API_KEY.",
+    "auth": "Check the API key: the provider's own variable, or JCHAT_API_KEY. /model replaces a saved key.",
     "quota": "Add credit or quota at the provider.",
     "rate_limit": "Wait a moment, or set requests_per_minute.",
     "server": "The error is on the server's side. Wait a moment.",

@@ -1,5 +1,6 @@
 """The slash commands that people bring from other assistants. Our own commands and the user's skills come first."""
 
+from jchatmind_tui.config.folders import config_folder
 from jchatmind_tui.core.language import tr
 
 SYNONYMS: dict[str, tuple[str, str]] = {
@@ -24,7 +25,7 @@ SYNONYMS: dict[str, tuple[str, str]] = {
 """Commands that we have under another name: our action, and the argument to give it."""
 
 _USAGE = "The Tokens pane shows the tokens and the cost; in a narrow window, open it with /trace. See also /context."
-_SETTINGS = "Settings are in ~/.config/jchatmind/config.toml. /model, /mode, /theme and /permissions work from here."
+_SETTINGS = "Settings are in {folder}/config.toml. /model, /mode, /theme and /permissions work from here."
 
 ADVICE = {
     "cost": _USAGE,
@@ -33,7 +34,7 @@ ADVICE = {
     "status": "The status line shows the model, and the message box shows the mode. See also /context and /mcp.",
     "config": _SETTINGS,
     "settings": _SETTINGS,
-    "logout": "There is no account. To forget a saved key, remove it from ~/.config/jchatmind/credentials.toml.",
+    "logout": "There is no account. To forget a saved key, remove it from {folder}/credentials.toml.",
     "doctor": "Run this in a shell: jchatmind-tui doctor",
     "sandbox": "Commands run in a sandbox where one works. To check it, run this in a shell: jchatmind-tui doctor",
     "export": "/copy copies a reply. For a whole conversation, run this in a shell: jchatmind-tui export ID",
@@ -49,8 +50,13 @@ ADVICE = {
 """Commands that we lack, each with what to do instead."""
 
 
+def advice(name: str) -> str:
+    """What to do in place of the command `/name`."""
+    return ADVICE[name].format(folder=config_folder())
+
+
 def descriptions() -> dict[str, str]:
     """Every alias, with its line for the command menu."""
     commands = {name: f"/{action} {argument}".strip() for name, (action, argument) in SYNONYMS.items()}
     same = {name: tr(f"The same as {command}") for name, command in commands.items()}
-    return same | {name: tr(text) for name, text in ADVICE.items()}
+    return same | {name: tr(advice(name)) for name in ADVICE}

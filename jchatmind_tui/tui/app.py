@@ -179,6 +179,9 @@ class ChatApp(BaseApp):
         is_users = bool(command and self.session.runtime and self.runtime.has_slash_command(command[0]))
         is_pending = self.main.approval.is_pending
         if command and command[0] in BY_NAME and not (is_users and gives_way(command[0], is_pending)):
+            if command[1]:
+                # The command may refuse, and the words after it must not be lost.
+                self._remember(event.text)
             self.action_run(*command)
             return
         # An unknown name with a dot in it is a file's, as in "/notes.txt is missing".
@@ -220,8 +223,6 @@ class ChatApp(BaseApp):
     async def _start(self) -> None:
         launch = self.launch
         try:
-            for warning in filter(None, [launch.folder_warning(), *launch.rule_warnings(), *self._warnings]):
-                self.main.conversation.remark(warning)
             self.main.composer.sent = self._drafts.sent()
             self.main.composer.put_back(self._drafts.take_drafts())
             message = self._images.attach(self._first_images, self._first_prompt)
@@ -245,6 +246,8 @@ class ChatApp(BaseApp):
                 picked = await pick_conversation(self, self.database, "Resume")
                 self._choice = ConversationChoice(id=picked.id) if picked else self._choice
             await self.open_conversation(self._choice)
+            for warning in filter(None, [launch.folder_warning(), *launch.rule_warnings(), *self._warnings]):
+                self.main.conversation.warn(warning)
         except SetupError as error:
             self.exit(error, return_code=2)
 
@@ -283,7 +286,7 @@ class ChatApp(BaseApp):
             if fixed_argument and argument:
                 self.post_message(Composer.Submitted(argument))
         elif name in aliases.ADVICE:
-            self.main.conversation.remark(aliases.ADVICE[name])
+            self.main.conversation.remark(aliases.advice(name))
         else:
             self.main.composer.put_back([typed])
             self.main.flash(tr(f"There is no command /{name}. Type / to list them."))

@@ -83,8 +83,8 @@ class BaseApp(App[Exception]):
         return await answered
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """In a dialog, Ctrl+V is left to the text field that has the focus."""
-        return self.screen is self.main or (action, parameters) != ("run", ("image",))
+        """In a dialog, Ctrl+V pastes into a text field, and Shift+Tab goes to the one before."""
+        return self.screen is self.main or action != "run" or parameters not in (("image",), ("mode",))
 
     def action_run(self, name: str, argument: str = "") -> None:
         """Run the named command. An async command continues in the background."""

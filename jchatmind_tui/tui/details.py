@@ -19,7 +19,7 @@ _REFRESH_SECONDS = 0.5
 class DetailsViewer(Dialog[None]):
     """A dialog that shows one block in full, and steps to the others."""
 
-    DEFAULT_CLASSES = "-reader -details"
+    DEFAULT_CLASSES = "-reader"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("left", "step(-1)"), Binding("right", "step(1)")]
 
     def __init__(self, blocks: Sequence[Openable], first: Openable) -> None:

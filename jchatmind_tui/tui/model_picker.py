@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from jchatmind_tui.config.endpoint import MissingKeyError, clean_base_url, endpoint_from
 from jchatmind_tui.config.extras import require_extra
-from jchatmind_tui.config.keys import save_key
+from jchatmind_tui.config.keys import save_key, saved_keys
 from jchatmind_tui.config.launch import Launch
 from jchatmind_tui.config.presets import presets
 from jchatmind_tui.config.settings import Settings, save_user_settings
@@ -95,12 +95,16 @@ async def _running_servers(settings: Settings) -> dict[str, list[str]]:
         with suppress(SetupError, TimeoutError):
             async with asyncio.timeout(_SECONDS_TO_ANSWER):
                 # With fresh settings, so that no key of the user's goes to whatever listens there.
-                return sorted(filter(is_chat_model, await listed_models(Settings(provider=name))))
+                return await _chat_models(Settings(provider=name))
         return []
 
     names = [name for name in USUAL_SERVERS if name not in settings.profiles]
     found = await asyncio.gather(*map(models_of, names))
     return {name: models for name, models in zip(names, found, strict=True) if models}
+
+
+async def _chat_models(settings: Settings) -> list[str]:
+    return sorted(filter(is_chat_model, await listed_models(settings)))
 
 
 async def _choose_among(app: BaseApp, provider: str, models: list[str]) -> Json | None:
@@ -117,9 +121,11 @@ async def pick_model(app: BaseApp, launch: Launch, current: Settings, typed: str
         if typed or (settings.local and settings is not current):
             return settings
         try:
-            names = [] if settings.local else sorted(await listed_models(settings))
+            names = [] if settings.local else await _chat_models(settings)
             problem = ""
         except SetupError as error:
+            if await _has_replaced_key(app, settings, error):
+                continue
             names = []
             problem = f"{tr(str(error))}\n{tr('/model NAME still works.')}"
         options = [
@@ -142,15 +148,27 @@ async def _has_key(app: BaseApp, settings: Settings) -> bool:
     try:
         return settings.local or bool(endpoint_from(settings))
     except MissingKeyError as missing:
-        provider = missing.provider
-        base_url = missing.base_url
+        return await _ask_for_key(app, settings, missing.provider, missing.base_url)
+
+
+async def _has_replaced_key(app: BaseApp, settings: Settings, error: SetupError) -> bool:
+    """If the server refused a saved key, ask the user for another. Returns whether they gave one."""
+    if not (isinstance(error, ListingError) and error.failure.kind == "auth"):
+        return False
+    endpoint = endpoint_from(settings)
+    is_saved = saved_keys().get(endpoint.base_url) == endpoint.api_key
+    return is_saved and await _ask_for_key(app, settings, tr("The saved key was refused"), endpoint.base_url)
+
+
+async def _ask_for_key(app: BaseApp, settings: Settings, title: str, base_url: str) -> bool:
+    """Ask for a server's key and save it. Returns False if the user cancels."""
 
     async def keep(entered: list[str]) -> bool:
         endpoint_from(replace(settings, api_key=entered[0]))
         save_key(base_url, entered[0])
         return True
 
-    return bool(await app.ask(Form(provider, [_key_field()], keep)))
+    return bool(await app.ask(Form(title, [_key_field()], keep)))
 
 
 async def _set_up(app: BaseApp, launch: Launch, name: str) -> Json | None:
@@ -196,7 +214,7 @@ async def _set_up(app: BaseApp, launch: Launch, name: str) -> Json | None:
 async def _choose_listed_model(app: BaseApp, settings: Settings, fields: _ServerFields) -> str:
     """Let the user choose one of the server's models. Raises `FieldError` if none is chosen."""
     try:
-        names = sorted(await listed_models(settings))
+        names = await _chat_models(settings)
     except ListingError as error:
         raise FieldError(str(error), fields.at_fault(error.failure)) from error
     if not names:

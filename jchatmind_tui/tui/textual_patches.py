@@ -9,7 +9,9 @@ from typing import IO, Any, cast
 
 import rich._wrap
 import textual._wrap
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual.drivers import linux_driver
+from textual.keys import Keys
 from textual.widget import Widget
 
 from jchatmind_tui.core.streams import discard_output
@@ -35,6 +37,8 @@ def _split_for_wrapping(split_at_spaces: Callable[[str], Iterable[_Word]], text:
 vars(textual._wrap)["chunks"] = partial(_split_for_wrapping, textual._wrap.chunks)
 vars(rich._wrap)["words"] = partial(_split_for_wrapping, rich._wrap.words)
 vars(linux_driver)["XTermParser"] = PasteAwareParser
+# Without the Kitty protocol, Alt+Enter arrives as these bytes, which Textual takes for plain Enter.
+ANSI_SEQUENCES_KEYS["\x1b\r"] = (Keys.ControlJ,)  # type: ignore[index]
 # Textual's own decoder is strict, so that one stray byte would end the app.
 vars(linux_driver)["getincrementaldecoder"] = lambda name: partial(codecs.getincrementaldecoder(name), "replace")
 

@@ -164,3 +164,12 @@ def test_a_saved_key_is_private_and_goes_only_to_its_own_server():
 
     assert [endpoint_from(Settings(base_url=f"http://localhost:{port}/v1/")).api_key for port in (1, 2)] == ["sk-1", ""]
     assert user_config().with_name("credentials.toml").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("from_flag", [[], ["rm"]])
+def test_a_profiles_deny_rules_add_to_those_of_the_flags(project, from_flag):
+    save_user_settings({"profiles": {"work": {"model": "m", "deny": ["git push"]}}})
+
+    settings = Launch(project, {"provider": "work", "deny": from_flag}, {}).settings()
+
+    assert settings.deny == ("git push", *from_flag)

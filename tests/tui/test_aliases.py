@@ -83,3 +83,9 @@ def test_full_width_marks_work_where_they_cannot_be_prose():
     assert parse_shell_command("！git status") == "git status"
     assert parse_shell_command("！git push 之前先问我") == ""
     assert mentions("看看＠a.py吧", {"a.py"}.__contains__) == [Mention("a.py")]
+
+
+async def test_config_names_the_real_settings_file(app, home):
+    async with app(size=(300, 30)) as user:
+        await user.say("/config")
+        await user.sees(f"{home}/config/jchatmind/config.toml")

@@ -162,3 +162,23 @@ async def test_typing_between_two_presses_of_ctrl_c_keeps_the_app_open(app):
         await user.press("a", "ctrl+c", "b", "ctrl+c", "c")
 
         assert user.app.is_running and user.main.composer.text == "c"
+
+
+async def test_a_draft_typed_over_a_recalled_message_survives_the_arrow_keys(app, server):
+    server.will(says("One."), says("Two."))
+    async with app() as user:
+        await user.talk(("First", "One."), ("Second", "Two."))
+        await user.press("up", "ctrl+u", *"new", "down")
+        assert user.main.composer.text == "new"
+
+        await user.press("up", "down")
+        assert user.main.composer.text == "new"
+
+
+async def test_the_words_after_a_command_that_refuses_can_be_recalled(app):
+    async with app() as user:
+        await user.say("/fix the failing test")
+        await user.sees("Nothing is waiting")
+        await user.press("up")
+
+        assert user.main.composer.text == "/fix the failing test"

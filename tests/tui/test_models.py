@@ -1,3 +1,4 @@
+from jchatmind_tui.config.keys import save_key
 from jchatmind_tui.config.settings import save_user_settings
 from tests.support.assistant import until
 from tests.support.script import fails, says
@@ -78,3 +79,21 @@ async def test_a_message_that_cannot_fit_stays_in_the_composer(app, server):
         await user.finishes()
 
         assert user.main.composer.whole_text == ("lengthy " * 3000).strip() and not server.requests
+
+
+async def test_model_replaces_a_saved_key_that_is_refused_and_lists_no_embedding_model(app, server):
+    listing = {"data": [{"id": "alpha"}, {"id": "text-embedding-3"}]}
+    server.pages["/v1/models"] = lambda sent: listing if "sk-new" in sent["Authorization"] else fails(401, "Bad key")
+    save_key(server.url, "sk-expired")
+    server.will(says("Hello."))
+    async with app() as user:
+        await user.say("/model")
+        await user.sees("The saved key was refused")
+        await user.press(*"sk-new", "enter")
+        await user.sees("alpha")
+        assert "embedding" not in user.text
+        await user.press("enter")
+        await user.sees("Now using alpha")
+        await user.talk(("Hi", "Hello."))
+
+    assert server.requests[0].headers["authorization"] == "Bearer sk-new"

@@ -142,3 +142,25 @@ async def test_the_first_screen_offers_a_server_that_is_running(server, project,
         await user.sees("Hello there.")
 
     assert 'provider = "lmstudio"' in user_config().read_text()
+
+
+async def test_a_warning_stays_after_the_first_message_and_shows_on_resuming(app, server, project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project))
+    server.will(says("Hello."))
+    async with app(size=(200, 36)) as user:
+        await user.talk(("Hi", "Hello."))
+        assert "The project folder is" in user.text
+        choice = ConversationChoice(id=user.app.runtime.log.id)
+    async with app(size=(200, 36), choice=choice) as user:
+        await user.sees("The project folder is")
+        assert "Hello." in user.text
+
+
+async def test_shift_tab_goes_back_a_field_in_the_first_form(project):
+    async with running(project, {}) as user:
+        await user.sees("Any server")
+        await user.press("enter")
+        await user.sees("Base URL")
+        await user.press("tab", "shift+tab", *"here")
+
+        assert user.app.screen.query("Input").first().value == "here"

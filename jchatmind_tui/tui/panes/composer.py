@@ -6,8 +6,6 @@ import re
 from typing import TYPE_CHECKING
 
 from textual import events, work
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
-from textual.keys import Keys
 from textual.message import Message
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
@@ -30,9 +28,6 @@ if TYPE_CHECKING:
 NEW_LINE_KEYS = ("ctrl+j", "shift+enter", "alt+enter")
 _LARGE_LINES = 12
 _LARGE_CHARACTERS = 1500
-
-# Without the Kitty protocol, Alt+Enter arrives as these bytes, which Textual takes for plain Enter.
-ANSI_SEQUENCES_KEYS["\x1b\r"] = (Keys.ControlJ,)  # type: ignore[index]
 
 
 class Composer(TextArea):
@@ -65,6 +60,7 @@ class Composer(TextArea):
         self.sent: list[str] = []
         """The messages sent earlier, latest first."""
         self._recalled = -1
+        self._recalled_text = ""
         self._set_aside = ""
         self._pastes: dict[str, str] = {}
         self._settled_text = ""
@@ -207,12 +203,16 @@ class Composer(TextArea):
 
     def _recall(self, step: int) -> None:
         """Show an older (1) or newer (-1) sent message. The draft is set aside and comes back after the newest."""
+        if self.text != self._recalled_text:
+            # A recalled message that the user has changed is the draft now.
+            self._recalled = -1
         index = self._recalled + step
         if -1 <= index < len(self.sent):
             if self._recalled < 0:
                 self._set_aside = self.text
             self._recalled = index
             self.set_text(self._folded(self.sent[index]) if index >= 0 else self._set_aside)
+            self._recalled_text = self.text
 
     async def _labels_for(self, pictures: list[Image]) -> str:
         assert self.images

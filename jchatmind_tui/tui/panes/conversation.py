@@ -110,6 +110,7 @@ class ConversationPane(LineView):
     def _begin(self) -> None:
         self.blocks = list(self._welcome)
         self._welcoming = True
+        self._warnings: list[str] = []
         self._reply: _OpenReply | None = None
         self._failure: RequestFailed | None = None
         self._work = WorkLog(self.changed)
@@ -186,6 +187,11 @@ class ConversationPane(LineView):
         """Add a notice from the app."""
         self._add(asides.remark(text))
 
+    def warn(self, text: str) -> None:
+        """Add a notice that stays when the first message replaces the welcome text."""
+        self._warnings.append(text)
+        self.remark(text)
+
     def draw_frame(self) -> None:
         if self._reply:
             self._reply.catch_up()
@@ -229,6 +235,8 @@ class ConversationPane(LineView):
         if self._welcoming:
             self.blocks = []
             self._welcoming = False
+            for warning in self._warnings:
+                self.remark(warning)
 
     def _cut_back(self, position: int) -> None:
         del self.blocks[self._starts.get(position, len(self.blocks)) :]
