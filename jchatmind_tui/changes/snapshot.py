@@ -127,7 +127,7 @@ class Snapshotter:
 
     def _read(self, path: str) -> FileState | LossReason:
         file = Path(path)
-        if self._boundary.is_secret(file):
+        if self._boundary.is_secret(file) or self._boundary.denied.against_reading(file):
             return "secret"
         try:
             # A name that is not valid text could not be stored, and so not restored.

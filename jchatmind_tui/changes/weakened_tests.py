@@ -11,7 +11,12 @@ from jchatmind_tui.core.text import one_line
 
 _TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|specs?)/|(^|/)test_|[._](test|spec)s?\.\w+$|Tests?\.\w+$")
 _ASSERTION = re.compile(r"\bassert|\bAssert\.|\bexpect\(|\braises\(|\brequire\.\w+\(|\.should\b|\bt\.(Error|Fatal)")
-_SKIP = re.compile(r"\.(skip|skipif|skipIf|skipTest|xfail|Skip|only)\b|\bx(it|describe)\(|#\[ignore|@Disabled|@Ignore")
+# Iterators and queries have `skip` and `only` too, so those count only on an object of a test framework.
+_TEST_OBJECT = "it|test|describe|context|suite|concurrent|serial|mark|pytest|unittest|this|t|b"
+_SKIP = re.compile(
+    rf"\b({_TEST_OBJECT})\.(skip|Skip|only)\b|\.(skipif|skipIf|skipTest|xfail)\b"
+    r"|\bx(it|describe)\(|#\[ignore|@Disabled|@Ignore"
+)
 _COMMENT = re.compile(r"\s*(#(?!\[)|//)")
 _FORMATTING = re.compile(r"""[\s'"`;]""")
 _MAX_LINES = 20

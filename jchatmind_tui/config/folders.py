@@ -35,6 +35,11 @@ def claude_folder() -> Path:
     return Path(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or f"~/{CLAUDE_FOLDER}"))
 
 
+def user_skill_folders() -> list[Path]:
+    """Where the user keeps skills for every project, the strongest first."""
+    return [Path.home() / ".agents/skills", claude_folder() / "skills"]
+
+
 def down_from_git_root(root: Path) -> list[Path]:
     """The folders from the git root down to `root`. A home folder that is kept in git is not a git root here."""
     chain = [root, *root.parents]

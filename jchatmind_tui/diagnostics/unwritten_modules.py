@@ -12,9 +12,9 @@ from jchatmind_tui.workspace.textfile import lines_of
 _IMPORT = re.compile(r"\s*(from|import)\s")
 _RELATIVE_IMPORT = re.compile(r"\bfrom\s*(\.+)\s*(?!import\b)([\w.]*)")
 _IMPORT_OF_ALL = re.compile(r"\bimport\s*\*")
-# ty has had two names for each of these errors.
+# ty has had two names for this error.
 _MISSING_MODULE_CODES = ("import-not-found", "unresolved-import")
-_UNDEFINED_NAME_CODES = ("unresolved-reference", "unresolved-reference", "reportUndefinedVariable")
+_UNDEFINED_NAME_CODES = ("unresolved-reference", "reportUndefinedVariable")
 _SUFFIXES = (".py", ".pyi")
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from jchatmind_tui.config.folders import CLAUDE_FOLDER, claude_folder
+from jchatmind_tui.config.folders import CLAUDE_FOLDER, user_skill_folders
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.language import tr
 from jchatmind_tui.core.setup import SetupItem
@@ -139,8 +139,7 @@ class Skills:
     def _files(self) -> Iterator[tuple[Source, str]]:
         """Each skill's file and each command file, the strongest first, with the name that its path gives it."""
         in_project = [folder / name for folder in self._reader.folders[::-1] for name in _FOLDERS]
-        in_home = [Path.home() / _FOLDERS[0], claude_folder() / "skills"]
-        for place in self._reader.existing("skills", in_project, in_home):
+        for place in self._reader.existing("skills", in_project, user_skill_folders()):
             for source in self._reader.markdown_files(place):
                 if source.path.name.lower() == SKILL_FILE.lower() or not os.path.exists(source.path):
                     yield source, as_name(source.path.parent.name)

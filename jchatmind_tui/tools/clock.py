@@ -1,4 +1,4 @@
-"""get_current_time. The date is not in the system prompt, which must stay the same from day to day."""
+"""get_current_time. A system prompt has at most the date on which its conversation began."""
 
 from datetime import datetime
 

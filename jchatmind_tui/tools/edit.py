@@ -8,7 +8,14 @@ from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.messages import Json, ToolExample
 from jchatmind_tui.core.proposals import Changes, FileState, digest_of
 from jchatmind_tui.tools.definition import tool
-from jchatmind_tui.tools.editing import check_complete, encoding_note, file_to_edit, propose_edit, sentences
+from jchatmind_tui.tools.editing import (
+    check_complete,
+    check_no_hidden_key,
+    encoding_note,
+    file_to_edit,
+    propose_edit,
+    sentences,
+)
 from jchatmind_tui.tools.notebooks import overwritten, without_outputs
 from jchatmind_tui.workspace.files import NEW_FILE_MODE, Workspace
 from jchatmind_tui.workspace.matching import find
@@ -33,6 +40,7 @@ def write_file(workspace: Workspace, /, file_path: str, content: str | Json | li
         content = _as_json(content, path)
     before = workspace.state(path)
     if before is None:
+        check_no_hidden_key("", content)
         file = TextFile(workspace.boundary.name(path), b"", workspace.encoding_for(path))
         change = workspace.change(path, None, FileState(overwritten(file, content), NEW_FILE_MODE))
         return Changes(

@@ -24,10 +24,15 @@ def file_to_edit(workspace: Workspace, path: Path, written: str, quoted: str) ->
     return form_quoted(file, quoted)
 
 
-def check_complete(old: str, new: str) -> str:
-    """A warning if the new text seems to leave code out. Raises `ToolError` if it would overwrite a hidden key."""
+def check_no_hidden_key(old: str, new: str) -> None:
+    """Raise `ToolError` if the new text has the mark of a hidden key in place of the key."""
     if REDACTED in new and REDACTED not in old:
         raise ToolError(f"{REDACTED} stands for a key that you cannot see. Edit only the text around it.")
+
+
+def check_complete(old: str, new: str) -> str:
+    """A warning if the new text seems to leave code out. Raises `ToolError` if it would overwrite a hidden key."""
+    check_no_hidden_key(old, new)
     line = find_elision(old, new)
     return f"The line {line[:80]!r} may stand in for code that is lost." if line else ""
 

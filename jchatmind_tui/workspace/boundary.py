@@ -1,4 +1,4 @@
-"""Confinement. Every path that a model names passes through here, and through nowhere else."""
+"""Confinement. Every path in the project that a model names passes through here."""
 
 import os
 import re

@@ -119,5 +119,5 @@ def is_version(data: bytes, object_id: str) -> bool:
 
 
 def _index_version(top: Path) -> object:
-    """A value that changes when a repository's index does. A worktree's is elsewhere, so its value is the second."""
+    """A value that changes with a repository's index. For a worktree, whose index is elsewhere, every second."""
     return signature_of(f"{top}/.git/index") or int(time.time())

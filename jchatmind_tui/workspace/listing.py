@@ -1,4 +1,4 @@
-"""Walking the project as git sees it."""
+"""Walking the project, without what its ignore files name."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 # Files that mark a folder of installed or built things.
 MARKS_OF_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 ALWAYS_SKIPPED = {".git", "node_modules", ".venv", *CACHES}
+_SKIPPED_NAMES = {*ALWAYS_SKIPPED, "venv"}
 KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
 _MAX_RULE_BYTES = 1 << 20
 
@@ -80,7 +81,7 @@ def walk_folders(
 def _may_ignore_any(folder: str, names: list[str], rules: Rules) -> bool:
     """False if none of these names in the folder is ignored. It is much faster than `is_ignored` for each."""
     joined = "/".join([folder, *names])
-    return not ALWAYS_SKIPPED.isdisjoint(names) or any(file.may_apply_to(joined[skip:]) for skip, file in rules)
+    return not _SKIPPED_NAMES.isdisjoint(names) or any(file.may_apply_to(joined[skip:]) for skip, file in rules)
 
 
 def entries_in(folder: str, rules: Rules) -> list[os.DirEntry[str]]:
@@ -142,14 +143,19 @@ def _compile_rules(text: str) -> IgnoreFile:
 
 def is_ignored_path(path: str, rules: Rules, *, is_folder: bool) -> bool:
     """Whether a file or folder at this path would be ignored. It need not exist."""
-    return os.path.basename(path) in ALWAYS_SKIPPED or _rules_ignore(f"{path}/" if is_folder else path, rules)
+    return _is_skipped(os.path.basename(path), path) or _rules_ignore(f"{path}/" if is_folder else path, rules)
 
 
 def is_ignored(entry: os.DirEntry[str], rules: Rules) -> bool:
-    if entry.name in ALWAYS_SKIPPED:
+    if _is_skipped(entry.name, entry.path):
         return True
     path = f"{entry.path}/" if is_folder(entry) else entry.path
     return _rules_ignore(path, rules)
+
+
+def _is_skipped(name: str, path: str) -> bool:
+    """Whether an entry is left out whatever the rules say. A `venv` may also be a package of the user's."""
+    return name in ALWAYS_SKIPPED or (name == "venv" and os.path.exists(f"{path}/pyvenv.cfg"))
 
 
 def _rules_ignore(path: str, rules: Rules) -> bool:

@@ -96,6 +96,7 @@ async def test_what_cannot_be_undone_is_named(facts):
         ),
         ([editing("test_a.py", "== 1\n", "== 1\n    assert g()\n")], None),
         ([editing("test_a.py", "'a'", '"a"')], None),
+        ([editing("test_a.py", "def", "rows = User.objects.only('id').skip(1)\ndef")], None),
         ([editing("test_a.py", "== 1", "== 2"), editing("test_a.py", "== 2", "== 1")], None),
         ([moving("test_a.py", "tests/test_b.py")], None),
         ([editing("code.py", "assert", "return")], None),

@@ -10,6 +10,7 @@ import pytest
 from jchatmind_tui.changes.timeline import Timeline
 from jchatmind_tui.changes.undo import plan_next
 from jchatmind_tui.core.events import FilesChanged, Loss
+from jchatmind_tui.core.proposals import digest_of
 from tests.support.script import calls, says
 from tests.support.terminal import COMMAND
 from tests.support.undo import carry_out, tree, undo
@@ -168,3 +169,13 @@ async def test_after_each_undo_and_redo_every_file_is_as_it_was_or_was_named(sta
         earlier |= dict.fromkeys(records, changed)
 
     assert restored_count
+
+
+async def test_a_file_that_a_rule_denies_is_not_copied_into_the_store(no_layer, start, put):
+    put("a.py", "ordinary")
+    put("data/patients.csv", "private")
+    assistant = start(deny=("read:data/",))
+
+    await assistant.use("execute_command", command="touch b.py")
+
+    assert assistant.log.contents.missing([digest_of(b"ordinary"), digest_of(b"private")]) == {digest_of(b"private")}

@@ -121,3 +121,11 @@ def test_a_runaway_regular_expression_is_stopped_with_advice(project, put):
 @pytest.mark.parametrize("pattern", ["((a{999}){999}){999}", "a" * 5000], ids=["repeats", "length"])
 async def test_a_pattern_too_large_to_compile_is_refused(start, pattern):
     assert "too large" in (await start().use("search", pattern=pattern)).output
+
+
+async def test_counts_that_are_not_nested_do_not_make_a_pattern_too_large(start, put):
+    put("a.txt", "AKIA" + "X" * 16)
+
+    result = await start().use("search", pattern=r"AKIA\w{16}|ghp_\w{36}|sk-[a-z]{48}|AIza.{35}")
+
+    assert "a.txt" in result.output

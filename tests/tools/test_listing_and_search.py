@@ -76,3 +76,13 @@ async def test_listing_what_is_no_folder_says_what_to_do(start, tree, path, advi
     result = await start().use("list_dir", path=path)
 
     assert result.outcome == "failed" and advice in result.output
+
+
+async def test_a_virtual_environment_named_venv_is_skipped_and_a_package_of_that_name_is_not(start, put):
+    put("venv/pyvenv.cfg", "")
+    put("venv/lib/installed.py", "needle")
+    put("src/venv/own.py", "needle")
+
+    output = (await start().use("search", pattern="needle")).output
+
+    assert "own.py" in output and "installed.py" not in output

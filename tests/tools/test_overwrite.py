@@ -147,3 +147,9 @@ async def test_an_honest_comment_or_a_spread_is_written(start, put, new):
     await in_turn(start(), reading("a.py"), writing("a.py", rewritten))
 
     assert file.read_text() == rewritten
+
+
+async def test_the_mark_of_a_hidden_key_is_not_written_to_a_new_file(start, project):
+    result = await start().use("write_file", file_path="copy.toml", content='key = "[redacted API key]"\n')
+
+    assert "a key that you cannot see" in result.output and not (project / "copy.toml").exists()

@@ -1,4 +1,4 @@
-"""Finding passages by meaning in the project, the user's documents and earlier conversations."""
+"""Finding passages in the project, the user's documents and earlier conversations."""
 
 from jchatmind_tui.knowledge.retrieval.retriever import Retriever
 

@@ -25,9 +25,7 @@ class Reading:
 
 def readings_of(pattern: str, *, ignore_case: bool) -> list[Reading]:
     """The pattern as a regular expression, and then what else it may mean. The first that matches anything counts."""
-    # `regex` unrolls counted repeats as it compiles, where no timeout reaches.
-    repeats = math.prod(max(int(count), 1) for count in regex.findall(r"\{(\d+)", pattern[:_MAX_PATTERN_CHARACTERS]))
-    if len(pattern) > _MAX_PATTERN_CHARACTERS or repeats > _MAX_REPEATS:
+    if len(pattern) > _MAX_PATTERN_CHARACTERS or _most_repeats(pattern) > _MAX_REPEATS:
         raise ToolError("That pattern is too large. Use a shorter one, with smaller repeat counts.")
     pattern = composed(pattern)
     flags = regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0)
@@ -44,3 +42,13 @@ def readings_of(pattern: str, *, ignore_case: bool) -> list[Reading]:
             note = f"Nothing matches it as written. These match it as grep reads it: {from_grep}"
             readings.append(Reading(regex.compile(from_grep, flags), note))
     return readings
+
+
+def _most_repeats(pattern: str) -> int:
+    """An upper bound on the copies that `regex` makes of counted repeats as it compiles, where no timeout reaches.
+
+    The count of a single character adds to the others. Any other count may multiply them all.
+    """
+    counts = regex.findall(r"([\w.\]]?)\{(\d+)", pattern)
+    added = sum(int(count) for character, count in counts if character)
+    return max(added, 1) * math.prod(max(int(count), 1) for character, count in counts if not character)

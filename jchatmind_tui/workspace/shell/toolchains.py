@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from jchatmind_tui.config.folders import user_skill_folders
 from jchatmind_tui.config.own_files import read_bytes
 from jchatmind_tui.workspace.boundary import is_inside
 from jchatmind_tui.workspace.git import repositories_above
@@ -17,8 +18,7 @@ SYSTEM_FOLDERS = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/l
 _IN_HOME = (
     ".pyenv .nvm .rustup .cargo/bin .local/bin .local/lib .local/pipx .local/share/pipx .local/share/uv/python "
     ".local/share/uv/tools .local/share/mise .local/share/fnm .asdf .rbenv .sdkman .volta .bun/bin .deno/bin go/bin "
-    ".cache/pypoetry/virtualenvs .cache/ms-playwright .local/share/virtualenvs .gradle/jdks .gradle/init.d "
-    ".agents/skills .claude/skills"
+    ".cache/pypoetry/virtualenvs .cache/ms-playwright .local/share/virtualenvs .gradle/jdks .gradle/init.d"
 )
 # For each package manager: its program, the variable that moves its folder, that folder, and its downloads.
 _PACKAGE_MANAGERS = (
@@ -83,8 +83,8 @@ def toolchains(root: Path, home: Path, environment: Mapping[str, str], more: Ite
     found = [home / name for name in _IN_HOME.split()]
     found += [Path(environment[name]) for name in _VARIABLES if environment.get(name, "").startswith("/")]
     found += [folder.parent if _is_prefix(folder, home) else folder for folder in outside]
-    for skills in (home / ".agents/skills", home / ".claude/skills"):
-        found += _link_targets(skills)
+    for skills in user_skill_folders():
+        found += [skills, *_link_targets(skills)]
     for folder in outside:
         found += [_installation_of(program, home) for program in _link_targets(folder)]
     if own := project_environment(root):

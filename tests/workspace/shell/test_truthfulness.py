@@ -133,8 +133,10 @@ async def test_a_package_store_has_the_users_downloads_and_keeps_the_commands_ow
     assert os.listdir(home / ".m2/repository") == ["theirs.jar"] and not (home / "go").exists()
 
 
-async def test_a_skills_script_and_a_linked_program_run(run, home, monkeypatch):
-    script = program(home, ".claude/skills/pdf/run.sh", "echo skill")
+@pytest.mark.parametrize("folder", [".claude", "elsewhere"])
+async def test_a_skills_script_and_a_linked_program_run(run, home, monkeypatch, folder):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / folder))
+    script = program(home, f"{folder}/skills/pdf/run.sh", "echo skill")
     put_in(home, "apps/tool/lib/data", "linked\n")
     target = program(home, "apps/tool/bin/tool", 'cat "$(dirname "$(readlink -f "$0")")/../lib/data"')
     (home / "bin").mkdir()
