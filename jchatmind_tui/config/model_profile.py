@@ -36,7 +36,7 @@ class Repairs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Send the model back to work if it asks the user for a file, or to call a tool."""
 
     rewrite: bool = False
-    """Have the model change a short file by writing all of it as plain text, in a separate request."""
+    """Have the model change a short file or a function by writing it out as plain text, in a separate request."""
 
     fix_tests: bool = False
     """When asked to make a test pass, try short fixes on a layer until one does, and propose only that."""

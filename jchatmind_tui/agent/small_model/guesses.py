@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path, PurePath
 
+from jchatmind_tui.core.events import Delta
 from jchatmind_tui.core.mentions import named_in_passing
 from jchatmind_tui.core.messages import Attachment, Message, ToolCall, ToolResult, UserMessage, parts_of
+from jchatmind_tui.tools.edit import write_file
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tools.search import search
 
 _MAX_NAMED = 3
 _MAX_REQUEST_CHARACTERS = 2000
+_MAX_GUESSED_CHARACTERS = 300
+_FILE_PATH = re.compile(r'"file_path":\s*"([^"\\]+)"')
 # Words in quotes, or a name that only code would have.
 _TERM = re.compile(r"""["“`「](?P<quoted>[^"”`」\n]{3,80})["”`」]|\b(\w+_\w+|[a-z]+[A-Z]\w+)""", re.ASCII)
 
@@ -27,11 +31,36 @@ def files_changed_by(call: ToolCall, root: Path) -> list[str]:
 def guessed_files(call: ToolCall, messages: Sequence[Message], root: Path) -> list[str]:
     """The files that a call changes, although the model has seen nothing of them."""
     old_text = call.text_argument("old_string").strip()
+    return [file for file in files_changed_by(call, root) if not has_seen(file, messages, old_text)]
 
-    def is_unseen(name: str) -> bool:
-        return bool(name) and not any(_shows(message, name, old_text) for message in messages)
 
-    return [file for file in files_changed_by(call, root) if is_unseen(PurePath(file).name)]
+def has_seen(file: str, messages: Sequence[Message], old_text: str = "") -> bool:
+    """Whether the model has read a file, or has seen `old_text` in it, as in a search's results."""
+    name = PurePath(file).name
+    return not name or any(_shows(message, name, old_text) for message in messages)
+
+
+class StreamedChanges:
+    """Follows the arguments of a reply's edits and writes while they arrive."""
+
+    def __init__(self) -> None:
+        self._text = ""
+
+    def add(self, delta: Delta) -> None:
+        if delta.channel == "call" and label_of(ToolCall(delta.tool, "")).kind == "edit":
+            self._text += delta.text
+
+    def long_guesses(self, messages: Sequence[Message], root: Path) -> list[ToolCall]:
+        """If the latest call is long and guesses at a file: an empty write for each such file so far.
+
+        A small model that invents the content of a file often does not stop.
+        """
+        paths = list(_FILE_PATH.finditer(self._text))
+        if not paths or len(self._text) - paths[-1].end() < _MAX_GUESSED_CHARACTERS:
+            return []
+        writes = [write_file.make_call(file_path=path[1], content="") for path in paths]
+        guesses = [write for write in writes if guessed_files(write, messages, root)]
+        return guesses if writes[-1] in guesses else []
 
 
 def search_for_request(calls: Sequence[ToolCall], request: str, root: Path) -> ToolCall | None:

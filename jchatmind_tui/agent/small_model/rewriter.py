@@ -1,4 +1,4 @@
-"""Having a small model change a short file by writing it out again, in a request of its own with no tools.
+"""Having a small model change a short file or a function by writing it out again, in a request with no tools.
 
 It is good at that, and bad at quoting code inside a call's JSON. Its call is taken only as the wish to change the file.
 """
@@ -11,6 +11,8 @@ from msgspec.structs import replace
 
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.small_model.code_blocks import code_in
+from jchatmind_tui.agent.small_model.parts import Part, part_shown
+from jchatmind_tui.agent.small_model.sources import Source
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import (
     CallFinished,
@@ -31,7 +33,6 @@ from jchatmind_tui.tools.edit import write_file
 from jchatmind_tui.workspace.files import Workspace
 from jchatmind_tui.workspace.notebooks.notebook import as_cells
 
-MAX_CHARACTERS = 2000
 _MAX_OTHER_FILES = 2
 _TOKENS_TO_ADD = 600
 _SYSTEM = (
@@ -61,7 +62,7 @@ class Rewriter:
     @property
     def has_work(self) -> bool:
         """Whether a file can be rewritten now."""
-        return any(self._is_due.values()) and any(self._is_due.get(name) for name in self._short_files())
+        return any(self._is_due.values()) and any(self._is_due.get(name) for name in self._parts())
 
     def add(self, names: Iterable[str]) -> None:
         """Note that the model wants to change these files."""
@@ -70,11 +71,12 @@ class Rewriter:
     async def next_write(self, model: Model) -> ReplyReceived | None:
         """A reply whose one call writes the next file. None if no file is due, or if no rewrite was usable."""
         due = [name for name, is_due in self._is_due.items() if is_due]
-        files = self._short_files() if due else {}
-        for name in (name for name in due if name in files):
+        parts = self._parts() if due else {}
+        for name in (name for name in due if name in parts):
             self._is_due[name] = False
-            self._log.record(repair("rewriting", file=name))
-            reply = await ask(partial(_as_a_write, model, name, files[name]), self._prompt(name, files), self._log)
+            part = parts[name]
+            self._log.record(repair("rewriting", file=part.function.name if part.function else name))
+            reply = await ask(partial(_as_a_write, model, part), self._prompt(name, parts), self._log)
             if isinstance(reply, ReplyReceived) and reply.message.calls:
                 return reply
         return None
@@ -83,8 +85,8 @@ class Rewriter:
         if isinstance(item, Entry) and isinstance(item.event, TurnStarted):
             self._is_due = {}
 
-    def _short_files(self) -> dict[str, str]:
-        """The text of each short file that the model first read in this turn, in full, and that is still the same.
+    def _parts(self) -> dict[str, Part]:
+        """For each file, the short part that the model first read in this turn, and that is still the same.
 
         A request about a file from an earlier turn, such as "Yes", may mean nothing without that turn.
         """
@@ -93,48 +95,46 @@ class Rewriter:
         for entry in self._log.entries:
             if isinstance(entry.event, CallFinished) and entry.event.viewed:
                 first_read_in.setdefault(entry.event.viewed, entry.turn)
-        whole = [view for view in first_read_in if view.first == 1 and view.last == view.total]
-        texts = [(view.name, self._text_of(view)) for view in whole if first_read_in[view] == turn]
-        return {name: text for name, text in texts if text and len(text) <= MAX_CHARACTERS and "```" not in text}
+        views = (view for view in first_read_in if first_read_in[view] == turn)
+        return {part.source.name: part for part in map(self._part_in, views) if part}
 
-    def _text_of(self, view: FileView) -> str:
-        """The text that the model saw, without its last line break. Empty if the file has changed since."""
+    def _part_in(self, view: FileView) -> Part | None:
+        """The short part that the model saw. None if the file has changed since."""
         try:
             file = as_cells(self._workspace.text_file(self._workspace.locate(view.name)))
         except ToolError:
-            return ""
+            return None
         if digest_of(file.data) != view.digest:
-            return ""
-        text: str = self._log.redactor.clean(file.text)
-        return text.removesuffix("\n")
+            return None
+        return part_shown(view, Source(view.name, self._log.redactor.clean(file.text)))
 
-    def _prompt(self, name: str, files: dict[str, str]) -> Prompt:
+    def _prompt(self, name: str, parts: dict[str, Part]) -> Prompt:
         """The prompt that asks for the file `name` rewritten, showing a few of the other files for context."""
-        others = [other for other in files if other != name and not self._is_due.get(other)][:_MAX_OTHER_FILES]
-        sections = [f"{shown}:\n```\n{files[shown]}\n```" for shown in (*others, name)]
+        others = [other for other in parts if other != name and not self._is_due.get(other)][:_MAX_OTHER_FILES]
+        sections = [f"{shown}:\n```\n{parts[shown].text}\n```" for shown in (*others, name)]
         sections.append(request_in(self._log))
         if others or len(self._is_due) > 1:
             sections.append(f"Reply with {name} only.")
         message = UserMessage("\n\n".join(sections))
-        return Prompt(_SYSTEM, (message,), max_tokens=len(files[name]) + _TOKENS_TO_ADD, stop=(_BLOCK_ENDED,))
+        return Prompt(_SYSTEM, (message,), max_tokens=len(parts[name].text) + _TOKENS_TO_ADD, stop=(_BLOCK_ENDED,))
 
 
-async def _as_a_write(model: Model, name: str, old: str, prompt: Prompt) -> ModelStream:
+async def _as_a_write(model: Model, part: Part, prompt: Prompt) -> ModelStream:
     """The model's stream, with the code block in its reply turned into a call that writes the file."""
     async with aclosing(model.stream(prompt)) as events:
         async for event in events:
             if isinstance(event, Delta) and event.channel == "text":
                 yield Delta("call", event.text, write_file.name)
             elif isinstance(event, ReplyReceived):
-                yield _with_write_call(event, name, old)
+                yield _with_write_call(event, part)
             else:
                 yield event
 
 
-def _with_write_call(reply: ReplyReceived, name: str, old: str) -> ReplyReceived:
-    """The reply as a write of the file. It is discarded if its code is missing, cut off or unchanged."""
-    new = code_in(reply.message.text)
-    if reply.finish_reason == LENGTH or new in ("", old.rstrip("\n")):
+def _with_write_call(reply: ReplyReceived, part: Part) -> ReplyReceived:
+    """The reply as a change to the file. It is discarded if its code is missing, cut off or unchanged."""
+    call = part.call_that_writes(code_in(reply.message.text))
+    if reply.finish_reason == LENGTH or not call:
         return replace(reply, state="discarded")
-    message = AssistantMessage(calls=(write_file.make_call(file_path=name, content=new),), origin=reply.message.origin)
+    message = AssistantMessage(calls=(call,), origin=reply.message.origin)
     return replace(reply, message=message, written=reply.message.text)

@@ -1,5 +1,7 @@
 """The embedded model's short files, with the scripted server in the engine's place."""
 
+import threading
+
 import pytest
 
 from jchatmind_tui.core.events import Noticed
@@ -139,3 +141,72 @@ async def test_a_model_that_asks_the_user_to_make_its_call_is_sent_back(embedded
     await embedded().turn()
 
     assert "Only you can call tools" in server.requests[2].last and source.read_text().startswith("x = 5")
+
+
+PADDING = "".join(f"def helper_{number}():\n    return {number}\n\n\n" for number in range(80))
+CART = PADDING + "class Cart:\n    def total(self):\n        return 1\n\n    def count(self):\n        return 1\n"
+
+
+@pytest.mark.parametrize("opening", [[GUESS], [READ, GUESS]])
+async def test_of_a_long_file_only_the_function_that_the_request_names_is_read_and_rewritten(
+    embedded, server, source, opening
+):
+    source.write_text(CART)
+    server.will(*opening, says("```python\ndef total(self):\n    return 5\n```"), says("Done."))
+
+    await embedded().turn("让a.py的total返回5")
+
+    assert source.read_text() == CART.replace("total(self):\n        return 1", "total(self):\n        return 5")
+    assert not any(b"helper_" in request.raw for request in server.requests)
+
+
+async def test_a_rewrite_that_loses_the_function_is_not_proposed(embedded, server, source):
+    source.write_text(CART)
+    server.will(GUESS, says("```python\nreturn 5\n```"), says("I could not."))
+    assistant = embedded()
+
+    await assistant.turn("Make total in a.py return 5")
+
+    assert not assistant.questions and source.read_text() == CART
+
+
+@pytest.mark.parametrize(
+    ("request_text", "reads"),
+    [("Explain total and count in a.py", [READ]), ("Explain a.py", [READ]), ("Who calls total in a.py?", [READ, READ])],
+)
+async def test_the_rest_of_a_long_file_can_still_be_read(embedded, server, source, request_text, reads):
+    source.write_text(CART)
+    server.will(*reads, says("Here it is."))
+
+    await embedded().turn(request_text)
+
+    assert "helper_0" in server.requests[-1].last
+
+
+async def test_a_short_file_that_a_search_found_is_read_and_rewritten(embedded, server, source):
+    server.will(calls("search", pattern="x = 1"), EDIT, REWRITTEN, says("Done."))
+
+    await embedded().turn("Make x 5")
+
+    assert source.read_text() == TEXT.replace("1", "5")
+
+
+async def test_a_long_write_of_an_unseen_file_is_not_waited_for(embedded, server, source):
+    never_ends = step(call("write_file", file_path="a.py", content="GUESSED\n" * 100), gate=threading.Event())
+    server.will(never_ends, REWRITTEN, says("Done."))
+
+    try:
+        assert await embedded().turn("Make x 5") == "answered"
+    finally:
+        never_ends.gate.set()
+
+    assert source.read_text() == TEXT.replace("1", "5")
+    assert b"GUESSED" not in server.requests[-1].raw
+
+
+async def test_a_long_write_of_a_new_file_is_heard_to_its_end(embedded, server, project):
+    server.will(calls("write_file", file_path="new.py", content="n = 1\n" * 100), says("Done."))
+
+    await embedded().turn("Create new.py")
+
+    assert (project / "new.py").read_text() == "n = 1\n" * 100

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import msgspec
 
 from jchatmind_tui.agent.small_model.code_blocks import code_in
-from jchatmind_tui.agent.small_model.fixing.sources import Source
 from jchatmind_tui.agent.small_model.fixing.suspects import Excerpt, Suspect
+from jchatmind_tui.agent.small_model.sources import Source
 from jchatmind_tui.core.messages import Prompt, UserMessage
 
 _SYSTEM = "You fix bugs in code."

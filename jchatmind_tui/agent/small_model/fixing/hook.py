@@ -18,10 +18,10 @@ from jchatmind_tui.agent.small_model.fixing.attempts import Bug
 from jchatmind_tui.agent.small_model.fixing.failure import shortest_failure
 from jchatmind_tui.agent.small_model.fixing.runners import command_for
 from jchatmind_tui.agent.small_model.fixing.search import Fix, FixSearch
-from jchatmind_tui.agent.small_model.fixing.sources import read_source
 from jchatmind_tui.agent.small_model.fixing.suspects import Evidence, Excerpt
 from jchatmind_tui.agent.small_model.guesses import files_named_in
 from jchatmind_tui.agent.small_model.rewriter import request_in
+from jchatmind_tui.agent.small_model.sources import read_source
 from jchatmind_tui.changes.timeline import Record
 from jchatmind_tui.changes.undo import Restoration
 from jchatmind_tui.changes.weakened_tests import is_test_file

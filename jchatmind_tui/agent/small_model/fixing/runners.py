@@ -5,7 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
-from jchatmind_tui.agent.small_model.fixing.sources import Source
+from jchatmind_tui.agent.small_model.sources import Source
 
 _PYTEST = "-m pytest -x -q --tb=short"
 _UNITTEST = "-m unittest -f"

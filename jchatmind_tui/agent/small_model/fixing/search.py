@@ -13,8 +13,8 @@ from jchatmind_tui.agent.calls.executor import ToolExecutor
 from jchatmind_tui.agent.context.request import ask
 from jchatmind_tui.agent.small_model.fixing.attempts import Attempt, Bug
 from jchatmind_tui.agent.small_model.fixing.failure import shortest_failure
-from jchatmind_tui.agent.small_model.fixing.sources import Source
 from jchatmind_tui.agent.small_model.fixing.suspects import Excerpt, Suspect
+from jchatmind_tui.agent.small_model.sources import Source
 from jchatmind_tui.changes.weakened_tests import edits_to_tests
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import Delta, Noticed, ProposalChecked, ReplyReceived, RequestFailed, repair

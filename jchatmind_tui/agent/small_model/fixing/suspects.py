@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from jchatmind_tui.agent.small_model.fixing.failure import Place, places_in, shortest_failure
-from jchatmind_tui.agent.small_model.fixing.sources import Function, Source
+from jchatmind_tui.agent.small_model.sources import Function, Source
 from jchatmind_tui.changes.weakened_tests import is_test_file
 
 _MAX_SUSPECTS = 3

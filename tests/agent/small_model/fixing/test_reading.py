@@ -4,8 +4,8 @@ import pytest
 
 from jchatmind_tui.agent.small_model.fixing.failure import shortest_failure
 from jchatmind_tui.agent.small_model.fixing.runners import command_for
-from jchatmind_tui.agent.small_model.fixing.sources import Source
 from jchatmind_tui.agent.small_model.fixing.suspects import Evidence
+from jchatmind_tui.agent.small_model.sources import Source
 from tests.knowledge.test_instructions import save
 
 PYTEST = """F                                                    [100%]

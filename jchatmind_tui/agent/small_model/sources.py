@@ -58,8 +58,8 @@ class Source:
 
     def replacing(self, lines: range, code: str) -> "Source":
         """A copy with `code` in place of these lines, indented as the first of them is."""
-        indented = _indented(code, like=self.lines[lines.start])
-        return Source(self.name, "\n".join([*self.lines[: lines.start], indented, *self.lines[lines.stop :]]))
+        new = indented(code, like=self.lines[lines.start])
+        return Source(self.name, "\n".join([*self.lines[: lines.start], new, *self.lines[lines.stop :]]))
 
     def merged(self, code: str, shown: range) -> "Source":
         """A copy with the functions of `code` in place of their namesakes in the lines that were `shown`.
@@ -81,7 +81,7 @@ class Source:
         if own or not docstring or own.start >= function.lines.stop:
             return self.part(function.lines)
         signature, body = range(function.lines.start, own.start), range(own.start, function.lines.stop)
-        return "\n".join([self.part(signature), _indented(docstring, like=self.lines[own.start]), self.part(body)])
+        return "\n".join([self.part(signature), indented(docstring, like=self.lines[own.start]), self.part(body)])
 
     def _importing(self, imports: list[str]) -> "Source":
         """A copy that has those of the imports that it lacks and uses."""
@@ -134,7 +134,8 @@ def _end_of_block(lines: list[str], start: int) -> int:
     return end
 
 
-def _indented(code: str, like: str) -> str:
+def indented(code: str, like: str) -> str:
+    """The code, moved to the indentation with which `like` begins."""
     return textwrap.indent(textwrap.dedent(code), like[: _indent_of(like)])
 
 
