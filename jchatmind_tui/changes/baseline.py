@@ -13,6 +13,7 @@ from jchatmind_tui.changes.snapshot import Copy, Snapshot, Snapshotter
 from jchatmind_tui.core.threads import ignore_progress
 from jchatmind_tui.store.contents import Contents
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.denied_paths import DeniedPaths
 from jchatmind_tui.workspace.listing import Rules, rules_above, rules_in
 from jchatmind_tui.workspace.signatures import CLOCK_LAG_NS, Signature, signature_of
 
@@ -37,6 +38,7 @@ class _Saved(msgspec.Struct):
     unwatched: list[bytes]
     ignored: dict[bytes, _SavedTree]
     began_ns: int
+    deny: list[str] = []
 
 
 class CrashedCommand(NamedTuple):
@@ -64,6 +66,7 @@ class Baseline:
             unwatched=[os.fsencode(folder) for folder in scan.unwatched],
             ignored={os.fsencode(top): _save_tree(tree) for top, tree in scan.ignored.items()},
             began_ns=scan.began_ns,
+            deny=boundary.denied.rules,
         )
         self._path.write_bytes(msgspec.msgpack.encode(saved))
 
@@ -91,7 +94,7 @@ class Baseline:
         def changed_while_it_ran(signature: Signature | None) -> bool:
             return signature is not None and saved.began_ns - CLOCK_LAG_NS <= signature.changed_ns <= ended_ns
 
-        boundary = Boundary(root, tuple(added))
+        boundary = Boundary(root, tuple(added), denied=DeniedPaths(root, saved.deny))
         before = _load(saved, boundary)
         now = Snapshotter(boundary, contents).after(before, ignore_progress)
         after = Snapshot(now.scan._replace(files={}, folders={}), {})

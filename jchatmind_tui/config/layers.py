@@ -33,7 +33,7 @@ ABOUT_ONE_MODEL = (
 _ABOUT_ONE_SERVER = ("provider", "local", "base_url", *ABOUT_ONE_MODEL)
 _CONCATENATED = ("add_dirs", "document_dirs", "allow", "ask", "deny", "hooks", "sandbox_read", "sandbox_write")
 _RESTRICTIONS = ("ask", "deny")
-_USER_ONLY = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
+USER_ONLY = ("allow", "sandbox_network", "sandbox_read", "sandbox_write", "projects", "keys")
 
 
 class Layer(Struct, frozen=True):
@@ -146,7 +146,7 @@ def claude_layers(files: list[ClaudeSettings], *, with_project: bool) -> list[La
 
 
 def _read_project_config(path: Path) -> Json:
-    values = {name: value for name, value in read_toml(path).items() if name not in _USER_ONLY}
+    values = {name: value for name, value in read_toml(path).items() if name not in USER_ONLY}
     validated(values, Settings, path)
     return values
 
@@ -164,7 +164,7 @@ def _with_profile(layer: Layer, profiles: Json) -> Json:
     values = layer.values
     if name in profiles:
         validated(profiles[name], Settings, f"profile {name}")
-        profile = Layer(name, profiles[name]).without(*_USER_ONLY).values
+        profile = Layer(name, profiles[name]).without(*USER_ONLY).values
         default_provider = name if name in presets() else ""
         lists = {key: [*profile[key], *values.get(key, ())] for key in _CONCATENATED if key in profile}
         values = profile | values | lists | {"provider": profiles[name].get("provider", default_provider)}

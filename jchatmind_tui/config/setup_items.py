@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jchatmind_tui.config.claude import RULE_LISTS, claude_settings
+from jchatmind_tui.config.files import read_toml
 from jchatmind_tui.config.folders import CLAUDE_FOLDER, claude_folder, down_from_git_root, shown_path
 from jchatmind_tui.config.launch import Launch
-from jchatmind_tui.config.layers import Layer
+from jchatmind_tui.config.layers import PROJECT_CONFIG, USER_ONLY, Layer
+from jchatmind_tui.core.errors import SetupError
 from jchatmind_tui.core.messages import Json
 from jchatmind_tui.core.setup import NEEDS_TRUST, SetupItem
 
@@ -31,7 +33,7 @@ def setup_items(launch: Launch) -> list[SetupItem]:
         written = _items(file.rules | {"hooks": file.hooks, "add_dirs": file.add_dirs}, file.name)
         items += [item._replace(problem=problem) for item in written if item not in items]
         items += file.ignored
-    return [*items, *_not_read(launch.root)]
+    return [*items, *_user_only(launch.root), *_not_read(launch.root)]
 
 
 def rule_sources(launch: Launch) -> dict[tuple[str, str], str]:
@@ -55,6 +57,17 @@ def _items(values: Json, file: str) -> Iterator[SetupItem]:
     for hook in values.get("hooks", ()):
         name = f"{hook['event']} {hook.get('matcher', '')}".strip()
         yield SetupItem("hooks", name, file, note=f"Runs: {hook['command']}")
+
+
+def _user_only(root: Path) -> list[SetupItem]:
+    """The settings in the project's own file that only the user may set."""
+    try:
+        written = read_toml(root / PROJECT_CONFIG)
+    except SetupError:
+        # The error is reported when the project is trusted.
+        return []
+    reason = "A project cannot set this. Move it to your own settings."
+    return [SetupItem("settings", name, PROJECT_CONFIG, reason) for name in USER_ONLY if name in written]
 
 
 def _not_read(root: Path) -> Iterator[SetupItem]:

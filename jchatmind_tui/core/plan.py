@@ -9,6 +9,8 @@ PLAN_MODE = (
     "Plan mode is on: files cannot be changed, and whatever a command changes is discarded. "
     "Read what you need, then give your plan with update_plan, and stop."
 )
+# Stored conversations hold this text, and are read by it.
+PLAN_MODE_OFF = "Plan mode is off: you may change files."
 
 
 class _Version(NamedTuple):

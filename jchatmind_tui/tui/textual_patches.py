@@ -79,6 +79,11 @@ class TolerantDriver(linux_driver.LinuxDriver):
         self._file = cast(Any, _Output(sys.__stderr__))
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
+    def write(self, data: str) -> None:
+        """Write, unless the app is suspended. Textual's queue has no reader then, and would block once it is full."""
+        if self._writer_thread and self._writer_thread.is_alive():
+            super().write(data)
+
     def run_input_thread(self) -> None:
         """Read input, and exit the app normally if the terminal can no longer be read."""
         try:

@@ -35,6 +35,11 @@ class DeniedPaths:
                 kind = READ if theirs.tool in READING_TOOLS else WRITE
                 self._add(rule, kind, self._choices(root, _as_path(theirs.pattern), is_git_pattern=True))
 
+    @property
+    def rules(self) -> list[str]:
+        """The rules that name paths, as they were written."""
+        return [rule for rule, _, _ in self._patterns]
+
     def __bool__(self) -> bool:
         return bool(self._patterns)
 

@@ -13,6 +13,7 @@ import pytest
 
 from jchatmind_tui import undo
 from jchatmind_tui.core.events import CallFinished, FilesChanged
+from jchatmind_tui.core.proposals import digest_of
 from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.support.assistant import until
 from tests.support.script import call, calls, says, step
@@ -47,12 +48,12 @@ def processes_in(project):
 
 
 @contextlib.contextmanager
-def running(project, *replies):
+def running(project, *replies, flags=()):
     """On a server of its own, whose script need not run out."""
     commands = [json.loads(arguments).get("command") for reply in replies for _, arguments in reply.calls]
     rules = [f"--allow=unconfined:{command}" for command in commands if command]
     with ScriptedServer() as server:
-        command = [*COMMAND, *FLAGS, *rules, "--base-url", server.will(*replies).url, "-p", "Go"]
+        command = [*COMMAND, *FLAGS, *flags, *rules, "--base-url", server.will(*replies).url, "-p", "Go"]
         with subprocess.Popen(command, cwd=project, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as process:
             try:
                 yield process
@@ -114,6 +115,17 @@ async def test_undo_covers_a_command_that_was_cut_short_but_not_what_the_user_di
     assistant = start(choice=ConversationChoice(latest=True))
     assert [event.by for event in assistant.events(FilesChanged)] == ["command", "undo"]
     assert assistant.events(CallFinished)[0].outcome == "unknown"
+
+
+async def test_a_denied_file_that_a_killed_command_wrote_is_not_copied_into_the_store(project, start):
+    command = "echo ordinary > a.txt; echo private > patients.$(echo csv); touch written; sleep 600"
+    with running(project, calls("execute_command", command=command, unconfined=True), flags=["--deny=read:*.csv"]):
+        await until((project / "written").exists)
+    await until(lambda: not processes_in(project))
+
+    contents = start(choice=ConversationChoice(latest=True)).log.contents
+
+    assert contents.missing([digest_of(b"ordinary\n"), digest_of(b"private\n")]) == {digest_of(b"private\n")}
 
 
 async def test_a_command_that_was_cut_short_on_a_layer_has_changed_nothing(layered, project, start):

@@ -1,3 +1,4 @@
+import shlex
 import sys
 import threading
 
@@ -6,7 +7,7 @@ import pytest
 
 from jchatmind_tui.core.mentions import Mention, mentions
 from tests.support.assistant import until
-from tests.support.script import says
+from tests.support.script import call, says, step
 
 BIG = "".join(f"pasted line {n}\n" for n in range(50))
 
@@ -182,3 +183,19 @@ async def test_the_words_after_a_command_that_refuses_can_be_recalled(app):
         await user.press("up")
 
         assert user.main.composer.text == "/fix the failing test"
+
+
+def test_the_turn_goes_on_while_the_editor_is_open(terminal, server, project, monkeypatch):
+    gate = threading.Event()
+    waits_for_the_write = "touch opened; until test -e made.txt; do sleep 0.05; done; echo Edited > $0"
+    monkeypatch.setenv("VISUAL", shlex.join(["sh", "-c", waits_for_the_write]))
+    server.will(step(call("write_file", file_path="made.txt", content="a"), text="Begun.", gate=gate), says("Done."))
+    app = terminal("--mode", "auto", "Make it")
+    app.sees("Begun.")
+
+    app.type("\x07")
+    app.until((project / "opened").exists)
+    gate.set()
+
+    app.sees("Edited")
+    app.sees("Done.")

@@ -1,5 +1,6 @@
 import json
 
+from jchatmind_tui.config.layers import PROJECT_CONFIG
 from tests.support.assistant import until
 from tests.support.claude import hooks_of, python, write_settings
 from tests.support.screen import running
@@ -36,6 +37,17 @@ async def test_what_is_ignored_is_counted_at_the_start_and_explained_by_setup(ap
         assert "Choose a model with /model" in user.text
         assert "✓ deny Read([b]x)  .claude/settings.json" in user.text
         assert "✓ CLAUDE.md" in user.text
+
+
+async def test_a_setting_that_a_project_may_not_set_is_listed_as_ignored(app, put):
+    put(PROJECT_CONFIG, "sandbox_network = true\n")
+
+    async with app() as user:
+        await user.sees("your set-up: 1 ignored")
+        await user.say("/setup")
+
+        await user.sees("! sandbox_network")
+        assert "A project cannot set this" in user.text
 
 
 async def test_permissions_shows_where_each_rule_came_from_and_removes_no_deny_rule(app, project, home):

@@ -28,7 +28,7 @@ from jchatmind_tui.core.events import (
 )
 from jchatmind_tui.core.images import MAX_IN_CONTEXT
 from jchatmind_tui.core.messages import AssistantMessage, Attachment, Image, Message, ToolCall, ToolResult, UserMessage
-from jchatmind_tui.core.plan import PlanState
+from jchatmind_tui.core.plan import PLAN_MODE, PLAN_MODE_OFF, PlanState
 from jchatmind_tui.core.proposals import FileView, PlanItem
 from jchatmind_tui.core.slash_commands import parse_command
 from jchatmind_tui.core.text import listed
@@ -244,8 +244,7 @@ class History:
     def _observe_message(self, entry: Entry, message: UserSpoke) -> None:
         text = message.text
         if message.mode_note:
-            # A note is sent only when the mode differs from what the model was last told.
-            self._mode_notes[entry.id] = not self.told_of_plan_mode
+            self._mode_notes[entry.id] = message.mode_note != PLAN_MODE_OFF
             self.plan_awaits_approval = False
             text += f"\n\n[{message.mode_note}]"
         self.items.append(Item(entry.id, UserMessage(with_labelled_pictures(text, message.images))))
@@ -360,6 +359,9 @@ class History:
         """Results join the messages together and in the order of their calls, however they finished."""
         self._results[result.call_id] = result
         self._views[result.call_id] = result.viewed
+        if result.outcome == "denied" and PLAN_MODE in result.output:
+            # If the mode began in the middle of a turn, a refusal is the first that the model hears of it.
+            self._mode_notes[self._reply_position] = True
         if not self.unanswered:
             for call, end in self.last_results:
                 message = ToolResult(call, with_pictures(end.output, end.images), end.outcome != "ok")

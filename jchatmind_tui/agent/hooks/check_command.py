@@ -39,8 +39,7 @@ class CheckCommandHook(Hook):
         This looks back to the last answer, so that the changes of a turn that was cut short are checked in the next.
         The changes of subagents count too.
         """
-        answers = (entry.id for entry in reversed(self.log.entries) if entry.event == TurnEnded("answered"))
-        last_answer = next(answers, 0)
+        last_answer = self._last_answer()
         checks = set()
         has_failed = has_changes = False
         for event in (entry.event for entry in self.log.conversation.entries if entry.id >= last_answer):
@@ -52,6 +51,12 @@ class CheckCommandHook(Hook):
             elif isinstance(event, FilesChanged) and event.files and not (event.reverts or event.is_only_ignored):
                 has_changes = True
         return has_failed, has_changes
+
+    def _last_answer(self) -> int:
+        """Where the model last ended a turn with an answer. A turn that only ran the user's `!command` has none."""
+        replied_in = {entry.turn for entry in self.log.entries if isinstance(entry.event, ReplyReceived)}
+        endings = (entry for entry in reversed(self.log.entries) if entry.event == TurnEnded("answered"))
+        return next((entry.id for entry in endings if entry.turn in replied_in), 0)
 
 
 def _is_check(event: object) -> bool:

@@ -6,7 +6,7 @@ from jchatmind_tui.agent.calls.policy import Policy
 from jchatmind_tui.agent.context.history import History
 from jchatmind_tui.agent.hook import Continue, Hook
 from jchatmind_tui.core.events import PlanAnswered, ReplyReceived
-from jchatmind_tui.core.plan import PLAN_MODE
+from jchatmind_tui.core.plan import PLAN_MODE, PLAN_MODE_OFF
 from jchatmind_tui.core.proposals import Approver, Plan, Question
 from jchatmind_tui.store.conversation import AgentLog
 
@@ -26,7 +26,7 @@ class PlanModeHook(Hook):
         is_planning = self.policy.mode == "plan"
         if is_planning == self.history.told_of_plan_mode or self.log.is_subagent:
             return ""
-        return PLAN_MODE if is_planning else "Plan mode is off: you may change files."
+        return PLAN_MODE if is_planning else PLAN_MODE_OFF
 
     async def before_answer(self, reply: ReplyReceived) -> Continue | None:
         has_new_plan = self.policy.mode == "plan" and self.history.plan_awaits_approval and self.history.plan

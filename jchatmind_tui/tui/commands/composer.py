@@ -34,10 +34,13 @@ async def history(app: "ChatApp", _: str) -> None:
         app.main.composer.put_back([sent[picked]])
 
 
-def editor(app: "ChatApp", _: str) -> None:
+async def editor(app: "ChatApp", _: str) -> None:
     """Edit the draft message in the user's editor."""
     composer = app.main.composer
-    composer.set_text(edit(app, composer.whole_text, "message.md").removesuffix("\n"))
+    draft = composer.whole_text
+    edited = await edit(app, draft, "message.md")
+    # A turn that ended meanwhile may have put undelivered messages in front of the draft.
+    composer.set_text(composer.whole_text.removesuffix(draft) + edited.removesuffix("\n"))
 
 
 def image(app: "ChatApp", file: str) -> None:

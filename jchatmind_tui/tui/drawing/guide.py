@@ -48,7 +48,7 @@ def welcome(folder: str, keymap: Keymap, loaded: Mapping[str, list[str]], ignore
         Block(),
         Words([Span("jchatmind", "bold accent"), Span(f"  {folder}", "muted")], [Span("◆ ", "accent")]),
         Block(),
-        Words([Span(tr("Ask for a change. You see every step, and approve every write."))], [Span("  ")]),
+        Words([Span(tr("Ask for a change. You see every step, and choose what needs your approval."))], [Span("  ")]),
         Block(),
         hint("approve", tr("approve a change")),
         hint("stop", tr("interrupt")),

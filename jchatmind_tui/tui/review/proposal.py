@@ -88,7 +88,7 @@ class ReviewScreen(CommentingScreen[Answer]):
         try:
             if not file.is_editable:
                 raise SetupError("Only text that is being written can be edited.")
-            text = edit(self.app, file.text, file.change.name, self._bar.hunk.start + 1)
+            text = await edit(self.app, file.text, file.change.name, self._bar.hunk.start + 1)
             await asyncio.to_thread(file.rewrite, text)
             self.state.move_comments()
             self._problem = await asyncio.to_thread(lambda: " ".join(map(syntax_error, file.outcome())))

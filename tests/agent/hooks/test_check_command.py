@@ -63,7 +63,8 @@ async def test_it_runs_only_when_something_has_changed(start, server):
     assert len(assistant.events(CallAdded)) == 1 and assistant.events(Noticed)[-1].code == "check_failed"
 
 
-async def test_a_check_that_was_interrupted_runs_in_the_next_turn(no_layer, start, server, project):
+@pytest.mark.parametrize("own_commands", [[], ["true"]])
+async def test_a_check_that_was_interrupted_runs_in_the_next_turn(no_layer, start, server, project, own_commands):
     server.will(write("bad"), says("Done."), says("Done."))
     assistant = start(check_command="test -e begun || { touch begun; sleep 20; }")
     turn = asyncio.create_task(assistant.turn())
@@ -71,10 +72,13 @@ async def test_a_check_that_was_interrupted_runs_in_the_next_turn(no_layer, star
         await asyncio.sleep(0.01)
     turn.cancel()
     await asyncio.wait([turn])
+    for command in own_commands:
+        await assistant.runtime.run_command(command)
 
     await assistant.turn()
 
-    assert [event.outcome for event in assistant.events(CallFinished)] == ["ok", "cancelled", "ok"]
+    assert [event.by for event in assistant.events(CallAdded)].count("check") == 2
+    assert assistant.events(CallFinished)[-1].outcome == "ok"
 
 
 @pytest.mark.parametrize("lines", [10, 10_000])

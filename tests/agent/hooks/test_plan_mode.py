@@ -81,3 +81,18 @@ async def test_plan_mode_outlasts_a_summary_and_the_plan_is_still_put_to_the_use
 
     assert "Plan mode is on" in server.requests[2].messages[1]["content"]
     assert [question.proposal for question in assistant.questions] == [Plan(STEPS, "ask")]
+
+
+async def test_plan_mode_that_begins_in_the_middle_of_a_turn_still_puts_the_plan_to_the_user(start, server, project):
+    async def switch_to_plan_mode(_question):
+        assistant.runtime.policy.mode = "plan"
+        return Answer("rejected", "Plan it first")
+
+    server.will(WRITE, WRITE, PLAN, says("My plan."), says("Noted."), says("Going on."))
+    assistant = start(switch_to_plan_mode)
+    await assistant.turn()
+    assistant.runtime.policy.mode = "ask"
+    await assistant.turn()
+
+    assert assistant.questions[-1].proposal == Plan(STEPS, "ask")
+    assert "Plan mode is off" in server.requests[-1].last
