@@ -10,6 +10,7 @@ from jchatmind_tui.core.proposals import FileView
 from jchatmind_tui.tools.edit import edit_file, write_file
 
 MAX_CHARACTERS = 2000
+_COMMENT_MARKS = " #/*<!->;:"
 
 
 class Part(NamedTuple):
@@ -28,6 +29,7 @@ class Part(NamedTuple):
     def call_that_writes(self, new: str) -> ToolCall | None:
         """The call that puts `new` in this part's place. None if that changes nothing, or if the function is lost."""
         name = self.source.name
+        new = self._without_label(new)
         if new in ("", self.text.rstrip("\n")):
             return None
         if not self.function:
@@ -36,6 +38,12 @@ class Part(NamedTuple):
             return None
         old = self.source.part(self.function.lines)
         return edit_file.make_call(file_path=name, old_string=old, new_string=indented(new, like=old))
+
+    def _without_label(self, new: str) -> str:
+        """`new` without a first line that only repeats the file's name, such as `// src/app.js`, unless it had one."""
+        first, _, rest = new.partition("\n")
+        is_label = first.strip(_COMMENT_MARKS) == self.source.name.strip(_COMMENT_MARKS)
+        return rest if is_label and not self.text.startswith(first) else new
 
 
 def part_shown(view: FileView, source: Source) -> Part | None:

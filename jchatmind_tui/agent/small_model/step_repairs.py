@@ -115,7 +115,7 @@ class StepRepairer:
     def _files_to_read(self, change: ToolCall, prompt: Prompt) -> list[str]:
         """The files that the model must read before it makes this change.
 
-        A search's lines are enough for a long file. A short one is rewritten, which needs all of it.
+        A search's lines are enough for an edit that fits one place. Otherwise a short file is read, to be rewritten.
         """
         guessed = guessed_files(change, prompt.messages, self._root)
         last = prompt.messages[-1]
@@ -123,7 +123,9 @@ class StepRepairer:
         if guessed or not (follows_a_search and self._model.profile.repairs.rewrite):
             return guessed
         unread = (file for file in files_changed_by(change, self._root) if not has_seen(file, prompt.messages))
-        return [file for file in unread if (source := self._source(file)) and len(source.text) <= MAX_CHARACTERS]
+        texts = {file: source.text for file in unread if (source := self._source(file))}
+        old_text = change.text_argument("old_string")
+        return [file for file, text in texts.items() if len(text) <= MAX_CHARACTERS and text.count(old_text) != 1]
 
     def _narrowed(self, calls: Sequence[ToolCall], prompt: Prompt) -> tuple[ToolCall, ...]:
         """The calls, with each first read of a long file limited to the function that the request names."""

@@ -183,12 +183,31 @@ async def test_the_rest_of_a_long_file_can_still_be_read(embedded, server, sourc
     assert "helper_0" in server.requests[-1].last
 
 
-async def test_a_short_file_that_a_search_found_is_read_and_rewritten(embedded, server, source):
-    server.will(calls("search", pattern="x = 1"), EDIT, REWRITTEN, says("Done."))
+async def test_an_edit_after_a_search_stands_if_it_fits_one_place(embedded, server, source):
+    server.will(calls("search", pattern="x = 1"), EDIT, says("Done."))
+
+    await embedded().turn("Make x 7")
+
+    assert source.read_text() == TEXT.replace("1", "7")
+
+
+async def test_an_edit_after_a_search_becomes_a_rewrite_if_it_fits_several_places(embedded, server, source):
+    unclear = calls("edit_file", file_path="a.py", old_string="=", new_string="= 5")
+    server.will(calls("search", pattern="x = 1"), unclear, REWRITTEN, says("Done."))
 
     await embedded().turn("Make x 5")
 
     assert source.read_text() == TEXT.replace("1", "5")
+
+
+@pytest.mark.parametrize(("had", "label"), [("", "# a.py\n"), ("", "a.py:\n"), ("# a.py\n", "# a.py\n")])
+async def test_a_rewrite_adds_no_line_with_the_name_of_the_file(embedded, server, source, had, label):
+    source.write_text(had + TEXT)
+    server.will(GUESS, says(f"```\n{label}x = 5\ny = 2\nz = 3\n```"), says("Done."))
+
+    await embedded().turn("Make x 5")
+
+    assert source.read_text() == had + TEXT.replace("1", "5")
 
 
 async def test_a_long_write_of_an_unseen_file_is_not_waited_for(embedded, server, source):
