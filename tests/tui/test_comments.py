@@ -152,7 +152,10 @@ async def test_a_quoted_line_attaches_no_file(app, server, put):
 
 
 async def test_a_comment_follows_its_line_through_an_edit(app, server, monkeypatch):
-    monkeypatch.setattr("jchatmind_tui.tui.review.proposal.edit", lambda _app, text, *_: f"zero\n{text}")
+    async def add_a_first_line(_app, text, *_):
+        return f"zero\n{text}"
+
+    monkeypatch.setattr("jchatmind_tui.tui.review.proposal.edit", add_a_first_line)
     server.will(step(writing("a.txt", "one\n")), says("Noted."))
     async with app() as user:
         await open_review(user)
