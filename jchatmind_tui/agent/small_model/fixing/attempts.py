@@ -46,13 +46,17 @@ class Bug:
     def rewrite(self) -> Attempt:
         """Ask for the code again, without its bug."""
         task = "Fix the bug. Reply with only the corrected code, in one code block."
+        if self.suspect.code.source.docstring_of(self.suspect.function):
+            # Copying it would take most of the time. The old one is put back.
+            task += " Leave out the docstring."
         return self._asking_for_code(f"{self._code_and_failure}\n\n{task}", self.suspect.code.lines)
 
     def one_line(self) -> Attempt:
         """Ask for one line in place of another. The server lets the model name only a line that is there."""
         source, shown = self.suspect.code
-        headers = {function.lines.start for function in source.functions if len(function.lines) > 1}
-        numbers = [number for number in shown if source.lines[number].strip() and number not in headers]
+        functions = [function for function in source.functions if len(function.lines) > 1]
+        not_logic = {number for f in functions for number in (f.lines.start, *source.docstring_of(f))}
+        numbers = [number for number in shown if source.lines[number].strip() and number not in not_logic]
         choices = list(dict.fromkeys(source.lines[number].strip() for number in numbers))
         fields = {"wrong_line": {"enum": choices}, "corrected_line": {"type": "string"}}
         schema = {"type": "object", "properties": fields, "required": list(fields)}

@@ -61,7 +61,7 @@ class Evidence:
         places = [*self._places, *(Place(source.name, 0) for source in self.named)]
         for place in (place for place in places if is_test_file(place.path)):
             if source := self.read(place.path):
-                return Excerpt(source, _lines_around(source.lines, place.line))
+                return Excerpt(source, _lines_around(source, place.line))
         return None
 
     def suspects(self, test: Excerpt) -> list[Suspect]:
@@ -100,13 +100,20 @@ def _files_used_by(test: Source) -> Iterator[str]:
         yield from (os.path.normpath(path.parent / match[1]) + ending for ending in _SCRIPT_ENDINGS)
 
 
-def _lines_around(lines: list[str], middle: int) -> range:
-    """As many lines on both sides of one as fit in a short excerpt."""
+def _lines_around(source: Source, middle: int) -> range:
+    """As many lines on both sides of one as fit in a short excerpt.
+
+    In a long file they stay within that line's function, since the tests beside it would point to other code.
+    """
+    lines = source.lines
+    bounds = range(len(lines))
+    if len(source.text) > _WHOLE_FILE_CHARACTERS:
+        bounds = next((function.lines for function in source.functions if middle in function.lines), bounds)
     first = last = middle
     room = _TEST_CHARACTERS - len(lines[middle])
     for distance in range(1, _TEST_CHARACTERS):
         for number in (middle - distance, middle + distance):
-            is_next = number in (first - 1, last + 1) and 0 <= number < len(lines)
+            is_next = number in (first - 1, last + 1) and number in bounds
             if is_next and len(lines[number]) < room:
                 room -= len(lines[number]) + 1
                 first, last = min(first, number), max(last, number)

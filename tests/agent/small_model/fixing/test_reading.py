@@ -2,6 +2,7 @@
 
 import pytest
 
+from jchatmind_tui.agent.small_model.fixing.attempts import Bug
 from jchatmind_tui.agent.small_model.fixing.failure import shortest_failure
 from jchatmind_tui.agent.small_model.fixing.runners import command_for
 from jchatmind_tui.agent.small_model.fixing.suspects import Evidence
@@ -110,3 +111,30 @@ def test_suspects_come_from_the_stack_and_from_what_the_test_imports(output, sus
     evidence = Evidence("Fix the tests", [], output, lambda name: Source(name, files[name]) if name in files else None)
 
     assert [suspect.function.name for suspect in evidence.suspects(evidence.failing_test())] == suspects
+
+
+def bug_in(code, test):
+    files = {"tests/test_cart.py": test, "src/shop/cart.py": code}
+    evidence = Evidence("Fix the tests", [], PYTEST, lambda name: Source(name, files[name]) if name in files else None)
+    [suspect] = evidence.suspects(evidence.failing_test())
+    return Bug(evidence.failing_test(), suspect, "assert 2 == 3")
+
+
+def test_in_a_long_file_the_tests_beside_the_failing_one_are_no_clue():
+    failing = "def test_sum():\n    assert total([1, 2]) == 3"
+    others = "\n\ndef test_count():\n    assert count([]) == 0\n" * 50
+    code = "def count(items):\n    return 0\n\n\ndef total(items):\n    return 2\n"
+
+    bug = bug_in(code, f"from shop.cart import count, total\n\n\n{failing}\n{others}")
+
+    assert (bug.test.text, bug.suspect.function.name) == (failing, "total")
+
+
+@pytest.mark.parametrize("docstring", ["", '    """Adds them.\n\n    >>> total([])\n    0\n    """\n'])
+def test_no_attempt_is_spent_on_a_docstring(docstring):
+    test = "from shop.cart import total\n\n\ndef test_sum():\n    assert total([1, 2]) == 3\n"
+
+    bug = bug_in(f"def total(items):\n{docstring}    return 2\n", test)
+
+    assert bug.one_line().prompt.reply_schema["properties"]["wrong_line"]["enum"] == ["return 2"]
+    assert bug.rewrite().prompt.messages[0].text.endswith("Leave out the docstring.") == bool(docstring)
