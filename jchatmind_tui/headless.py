@@ -99,7 +99,8 @@ async def _run(
     runtime = await Runtime.open(launch, choice, deny_unattended, attaches_files=True)
     runtime.warm_up_sandbox()
     session = Session(runtime)
-    session.subscribe(_ProgressPrinter().observe)
+    progress = _ProgressPrinter()
+    session.subscribe(progress.observe)
     if output_format == "stream-json":
         session.subscribe(lambda item: _print_json(out, flattened(item)) if isinstance(item, Entry) else None)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -111,9 +112,11 @@ async def _run(
         prompt = runtime.log.images.attach(request.images, request.prompt)
         result = await session.submit(MixedMessage(prompt, request.piped)).result()
 
+    # A turn that was stopped has its notice as the answer.
+    is_on_screen = result.answer == progress.last_notice and out.isatty() and sys.stderr.isatty()
     if output_format != "text":
         _print_json(out, msgspec.to_builtins(result))
-    elif result.answer:
+    elif result.answer and not is_on_screen:
         _write(out, visible(result.answer))
     if result.outcome == "needs_approval":
         _print_stderr(
@@ -128,6 +131,7 @@ class _ProgressPrinter:
     """Prints a line of progress on stderr for each event."""
 
     def __init__(self) -> None:
+        self.last_notice = ""
         self._calls: dict[str, str] = {}
         self._progress = ""
 
@@ -153,7 +157,8 @@ class _ProgressPrinter:
             case RequestFailed() as failure:
                 _print_stderr(tr(describe_failure(failure)))
             case Noticed() as notice:
-                _print_stderr(tr(describe_notice(notice)))
+                self.last_notice = describe_notice(notice)
+                _print_stderr(tr(self.last_notice))
             case ContextCompacted() as compaction:
                 _print_stderr(tr(describe_compaction(compaction)))
             case Progress(label=label, fraction=float(fraction)):

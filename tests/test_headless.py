@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from subprocess import PIPE
 
 import pytest
@@ -12,7 +13,7 @@ from jchatmind_tui.core.images import prepare_image
 from jchatmind_tui.core.mentions import image_label
 from tests.support.pictures import picture, sent_in
 from tests.support.script import calls, fails, says
-from tests.support.terminal import COMMAND
+from tests.support.terminal import COMMAND, Terminal
 
 WRITE = calls("write_file", file_path="a.txt", content="one\n")
 JSON = "--output-format", "json"
@@ -201,3 +202,14 @@ def test_a_bad_image_is_an_error_before_any_request(run, server, put, name, caus
     status, _, stderr = run("-p", "See", "--image", name)
 
     assert status == 2 and cause in stderr and not server.requests
+
+
+def test_a_stop_notice_shows_once_in_a_terminal_and_is_the_answer_in_a_pipe(run, server, project):
+    server.will(calls("list_dir"), calls("list_dir"))
+    arguments = ["-p", "Go", "--max-steps", "1"]
+
+    with closing(Terminal(["--base-url", server.url, "-m", "scripted", *arguments], project)) as terminal:
+        terminal.sees("The conversation is saved")
+    _, stdout, _ = run(*arguments)
+
+    assert terminal.text.count("Files changed: none") == stdout.count("Files changed: none") == 1
