@@ -77,7 +77,8 @@ def action_in(text: str, action: Section, following: Section | None) -> FoundCal
             raise UnreadableError("The action names no tool")
         return FoundCall(calls[0], action.start, end)
     name = _NAME.match(text, start, action.end)
-    if not name:
+    tool = name[1].replace("\\", "").rstrip(".") if name else ""
+    if not (name and tool):
         return None
     given = following if following and following.kind == "input" else None
     beside = text[name.end() : action.end]
@@ -89,7 +90,7 @@ def action_in(text: str, action: Section, following: Section | None) -> FoundCal
         arguments, end, exact = _beside_name(text, name, action.end)
         exact = exact and bool(tag)
     certain = bool(tag or given or beside.lstrip().startswith("{") or beside.startswith("("))
-    return FoundCall(RawCall(name[1].replace("\\", "").rstrip("."), arguments, certain), action.start, end, exact)
+    return FoundCall(RawCall(tool, arguments, certain), action.start, end, exact)
 
 
 def _given(text: str, name: str, section: Section) -> Parsed:

@@ -163,3 +163,13 @@ def test_a_label_with_two_colons_and_a_python_dict_is_a_call():
     assert calls(parse_protocol_reply, text) == [
         {"tool": "write_file", "arguments": {"file_path": "a.py", "content": "x = 1"}}
     ]
+
+
+@pytest.mark.parametrize("marks", [".", "...", "\\"])
+def test_punctuation_is_no_tools_name(marks):
+    call = 'Action: read_file\nAction Input: {"file_path": "a.py"}'
+
+    assert calls(parse_protocol_reply, f"Thought: I need an <action>{marks}\n{call}") == [
+        {"tool": "read_file", "arguments": {"file_path": "a.py"}}
+    ]
+    assert calls(parse_protocol_reply, call.replace("read_file", marks)) == []
