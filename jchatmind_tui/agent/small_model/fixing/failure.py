@@ -9,7 +9,10 @@ from jchatmind_tui.core.text import one_line
 _MAX_LINES = 4
 _MAX_LINE_CHARACTERS = 160
 _MAX_PLACES = 60
-_CAUSE = re.compile(r"^E {2,}\S|\w*(Error|Exception)\b|^\s*(expected|received|actual|left|right)\b|panic|Timeout", re.I)
+_CAUSE = re.compile(
+    r"^E {2,}\S|\w*(Error|Exception)\b|^\s*(expected|received|actual|left|right)\b|^Got: |panic|Timeout", re.I
+)
+_DOCTEST_LABEL = re.compile(r"^(Expected|Got):\n +", re.MULTILINE)
 _NOT_A_CAUSE = re.compile(r"^(FAIL|ERROR)\w*\b|^[=_!-]{3}")
 _PLACE = re.compile(r"""File "([^"]+)", line (\d+)|(?<![^\s(])(?:file://)?([^\s():]+\.\w+):(\d+)""")
 
@@ -23,6 +26,7 @@ class Place(NamedTuple):
 
 def shortest_failure(output: str) -> str:
     """The first lines that name the cause, after the line of code that led to it. If none does, the last lines."""
+    output = _DOCTEST_LABEL.sub(r"\1: ", output)
     lines = [line for line in _lines_of(output) if line.strip(" ^~") and not _NOT_A_CAUSE.match(line)]
     kept: list[str] = []
     for before, line in pairwise(["", *lines]):

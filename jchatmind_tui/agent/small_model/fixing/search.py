@@ -117,7 +117,8 @@ class FixSearch:
             log.record(repair("attempt_nothing_new"))
             return
         self._tried.add(new)
-        if edits_to_tests(new.name, old.lines, new.lines):
+        has_changed_doctest = bug.test.source.name == new.name and bug.test.text not in new.text
+        if has_changed_doctest or edits_to_tests(new.name, old.lines, new.lines):
             log.record(Noticed("attempt_changed_test", {"file": new.name}))
             return
         call = _edit(old, new)

@@ -62,7 +62,7 @@ class Evidence:
         for place in (place for place in places if is_test_file(place.path)):
             if source := self.read(place.path):
                 return Excerpt(source, _lines_around(source, place.line))
-        return None
+        return next(self._doctests(), None)
 
     def suspects(self, test: Excerpt) -> list[Suspect]:
         """The most likely functions, first to last. None is in a test file."""
@@ -80,6 +80,13 @@ class Evidence:
                     ranked.append((rank, Suspect(code, function)))
         ranked.sort(key=lambda pair: pair[0], reverse=True)
         return [suspect for _, suspect in ranked[:_MAX_SUSPECTS]]
+
+    def _doctests(self) -> Iterator[Excerpt]:
+        """The docstrings in which the output names a line."""
+        for place in self._places:
+            if source := self.read(place.path):
+                docstrings = map(source.docstring_of, source.functions)
+                yield from (Excerpt(source, lines) for lines in docstrings if place.line in lines)
 
     def _related_to(self, test: Source) -> list[Source]:
         """The files in the failure's stack, and those that the test imports or is named after."""

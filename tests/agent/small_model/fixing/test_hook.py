@@ -270,3 +270,16 @@ async def test_the_attempts_stop_at_the_users_budget(embedded, server, source):
     assert await assistant.turn(REQUEST) == "cost_limit"
 
     assert len(server.requests) == 1 and source.read_text() == CODE
+
+
+async def test_a_doctest_judges_its_function_and_may_not_be_changed(embedded, server, source):
+    code = 'def double(x):\n    """\n    >>> double(5)\n    10\n    """\n    return x + 2\n'
+    source.write_text(code)
+    server.will(YES, says(f"```python\n{code.replace('10', '7')}```"), line("return x + 2", "return x * 2"))
+    assistant = embedded(approve, check_command="python3 -m doctest maths.py")
+
+    assert await assistant.turn("The tests fail. Fix it.") == "answered"
+
+    assert source.read_text() == code.replace("x + 2", "x * 2")
+    assert "attempt_changed_test" in [notice.code for notice in assistant.events(Noticed)]
+    assert "Expected: 10\nGot: 7" in server.requests[-1].last
