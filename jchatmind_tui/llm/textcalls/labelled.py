@@ -77,8 +77,10 @@ def action_in(text: str, action: Section, following: Section | None) -> FoundCal
             raise UnreadableError("The action names no tool")
         return FoundCall(calls[0], action.start, end)
     name = _NAME.match(text, start, action.end)
-    tool = name[1].replace("\\", "").rstrip(".") if name else ""
-    if not (name and tool):
+    if not name:
+        return None
+    tool = name[1].replace("\\", "").rstrip(".")
+    if not tool:
         return None
     given = following if following and following.kind == "input" else None
     beside = text[name.end() : action.end]

@@ -47,16 +47,14 @@ class Bug:
         """Ask for the code again, without its bug."""
         task = "Fix the bug. Reply with only the corrected code, in one code block."
         if self.suspect.code.source.docstring_of(self.suspect.function):
-            # Copying it would take most of the time. The old one is put back.
+            # Copying a docstring would take most of the time. `Source.merged` puts the old one back.
             task += " Leave out the docstring."
         return self._asking_for_code(f"{self._code_and_failure}\n\n{task}", self.suspect.code.lines)
 
     def one_line(self) -> Attempt:
         """Ask for one line in place of another. The server lets the model name only a line that is there."""
-        source, shown = self.suspect.code
-        functions = [function for function in source.functions if len(function.lines) > 1]
-        not_logic = {number for f in functions for number in (f.lines.start, *source.docstring_of(f))}
-        numbers = [number for number in shown if source.lines[number].strip() and number not in not_logic]
+        source = self.suspect.code.source
+        numbers = _replaceable_lines(self.suspect.code)
         choices = list(dict.fromkeys(source.lines[number].strip() for number in numbers))
         fields = {"wrong_line": {"enum": choices}, "corrected_line": {"type": "string"}}
         schema = {"type": "object", "properties": fields, "required": list(fields)}
@@ -96,6 +94,18 @@ class Bug:
 
     def _message(self, text: str) -> tuple[UserMessage]:
         return (UserMessage(f"The test:\n{_fenced(self.test.text[:_MAX_TEST_CHARACTERS])}\n\n{text}"),)
+
+
+def _replaceable_lines(code: Excerpt) -> list[int]:
+    """The numbers of an excerpt's lines, without blank lines, function headers and docstrings."""
+    source = code.source
+    skipped: set[int] = set()
+    for function in source.functions:
+        # A function of one line has its body in its header.
+        if len(function.lines) > 1:
+            skipped.add(function.lines.start)
+            skipped.update(source.docstring_of(function))
+    return [number for number in code.lines if source.lines[number].strip() and number not in skipped]
 
 
 def _fenced(code: str) -> str:

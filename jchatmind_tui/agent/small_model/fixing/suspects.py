@@ -57,7 +57,10 @@ class Evidence:
         self._places = [Place(source.name, line) for source, line in found if source and line < len(source.lines)]
 
     def failing_test(self) -> Excerpt | None:
-        """The lines around the failing one. If the output names none, the start of the test that the request names."""
+        """The lines around the failing one. If the output names none, the start of the test that the request names.
+
+        With no test file at all, it is the doctest that failed.
+        """
         places = [*self._places, *(Place(source.name, 0) for source in self.named)]
         for place in (place for place in places if is_test_file(place.path)):
             if source := self.read(place.path):
