@@ -17,6 +17,8 @@ _SKIP = re.compile(
     rf"\b({_TEST_OBJECT})\.(skip|Skip|only)\b|\.(skipif|skipIf|skipTest|xfail)\b"
     r"|\bx(it|describe)\(|#\[ignore|@Disabled|@Ignore"
 )
+# A prompt, and the lines of its expected output. A blank line, another prompt or the docstring's end comes after them.
+_DOCTEST = re.compile(r"""^[ \t]*>>> .*(?:\n[ \t]*+(?!>>>|"{3}|'{3})\S.*)*""", re.MULTILINE)
 _COMMENT = re.compile(r"\s*(#(?!\[)|//)")
 _FORMATTING = re.compile(r"""[\s'"`;]""")
 _MAX_LINES = 20
@@ -29,16 +31,22 @@ def is_test_file(name: str) -> bool:
 
 
 def edits_to_tests(name: str, old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
-    """The assertions and skip marks that a test file lost or gained, each after its `-` or `+`."""
+    """The assertions, doctests and skip marks that a file lost or gained, each after its `-` or `+`."""
+    before, after = (_doctests(lines) if name.endswith(".py") else [] for lines in (old, new))
     holds_rust_tests = name.endswith(".rs") and any("#[test]" in line for line in old)
-    if not (is_test_file(name) or holds_rust_tests):
-        return ()
-    before, after = _demands(old), _demands(new)
+    if is_test_file(name) or holds_rust_tests:
+        before += _demands(old)
+        after += _demands(new)
     return (*_signed("-", before, after), *_signed("+", after, before))
 
 
+def weakens_tests(name: str, old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether a file lost an assertion or a doctest, or gained a skip mark."""
+    return any(_Edit(name, edit[0], edit[1:]).weakens for edit in edits_to_tests(name, old, new))
+
+
 def weakened_tests(events: Iterable[FilesChanged]) -> dict[str, list[str]]:
-    """The test files that lost an assertion or gained a skip mark in the end, with the lines that show it."""
+    """The files that lost an assertion or gained a skip mark in the end, with the lines that show it."""
     ledger = _Ledger()
     for event in events:
         ledger.apply([_Edit(change.name, edit[0], edit[1:]) for change in event.files for edit in change.test_edits])
@@ -94,6 +102,12 @@ class _Ledger:
 
 def _demands(lines: Sequence[str]) -> list[str]:
     return [line for line in lines if (_ASSERTION.search(line) or _SKIP.search(line)) and not _COMMENT.match(line)]
+
+
+def _doctests(lines: Sequence[str]) -> list[str]:
+    """Each example that has an expected output, as one line."""
+    text = "\n".join(line.rstrip() for line in lines)
+    return [" ".join(example.split()) for example in _DOCTEST.findall(text) if "\n" in example]
 
 
 def _signed(sign: str, lines: list[str], others: list[str]) -> list[str]:

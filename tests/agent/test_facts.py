@@ -9,6 +9,7 @@ from tests.support.actions import deleting, editing, in_turn, moving, writing
 from tests.support.script import call
 
 TEST = "def test_a():\n    assert f('a') == 1\n"
+DOCTEST = 'def double(x):\n    """\n    >>> double(5)\n    10\n    """\n    return x * 2\n'
 
 
 def running(command):
@@ -100,6 +101,9 @@ async def test_what_cannot_be_undone_is_named(facts):
         ([editing("test_a.py", "== 1", "== 2"), editing("test_a.py", "== 2", "== 1")], None),
         ([moving("test_a.py", "tests/test_b.py")], None),
         ([editing("code.py", "assert", "return")], None),
+        ([writing("d.py", DOCTEST), editing("d.py", "10", "7")], ["->>> double(5) 10", "+>>> double(5) 7"]),
+        ([writing("d.py", DOCTEST), editing("d.py", "x * 2", "x + x")], None),
+        ([writing("d.py", DOCTEST), editing("d.py", "10\n", "10\n    >>> double(0)\n    0\n")], None),
     ],
 )
 async def test_a_test_that_may_demand_less_is_quoted_and_no_other_change_is(facts, put, calls, quoted):

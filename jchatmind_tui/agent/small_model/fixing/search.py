@@ -15,7 +15,7 @@ from jchatmind_tui.agent.small_model.fixing.attempts import Attempt, Bug
 from jchatmind_tui.agent.small_model.fixing.failure import shortest_failure
 from jchatmind_tui.agent.small_model.fixing.suspects import Excerpt, Suspect
 from jchatmind_tui.agent.small_model.sources import Source
-from jchatmind_tui.changes.weakened_tests import edits_to_tests
+from jchatmind_tui.changes.weakened_tests import weakens_tests
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import Delta, Noticed, ProposalChecked, ReplyReceived, RequestFailed, repair
 from jchatmind_tui.core.findings import Findings
@@ -117,8 +117,7 @@ class FixSearch:
             log.record(repair("attempt_nothing_new"))
             return
         self._tried.add(new)
-        has_changed_doctest = bug.test.source.name == new.name and bug.test.text not in new.text
-        if has_changed_doctest or edits_to_tests(new.name, old.lines, new.lines):
+        if weakens_tests(new.name, old.lines, new.lines):
             log.record(Noticed("attempt_changed_test", {"file": new.name}))
             return
         call = _edit(old, new)
