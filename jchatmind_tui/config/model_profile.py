@@ -27,7 +27,7 @@ class Repairs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Turn a change to a file that the model has not seen into a read of that file."""
 
     search_first: bool = False
-    """Turn an invented path at the start of a turn into a search for what the request names."""
+    """Turn an invented path at the start of a turn into a search for the real file, or a read of it."""
 
     duplicate_calls: bool = False
     """Run a call only once if a step has it twice."""

@@ -87,7 +87,7 @@ NOTICES = {
     "tools_dropped": "The server's counts show that it dropped the tools; moving to the {protocol} text protocol",
     "tools_not_listed": "The server says that this model takes no tools",
     "read_first": "The model guessed at a file that it has not read; reading it instead: {written}",
-    "search_first": "The model invented a path; searching for what the request names instead: {written}",
+    "search_first": "The model invented a path; looking for the real file instead: {written}",
     "twin_dropped": "The model made the same call twice in one step; running it once",
     "rewriting": "Asking for all of {file} as plain text, which this model does better than an edit",
     "call_recovered": "Recovered a call that was left in the text",

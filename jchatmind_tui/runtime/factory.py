@@ -100,7 +100,7 @@ class AgentFactory:
             log=log,
             history=history,
             context=context,
-            next_reply=StepRepairer(context, workspace).next_reply,
+            next_reply=StepRepairer(context, workspace, self.retriever).next_reply,
             executor=executor,
             policy=self.policy,
             hooks=hooks,

@@ -24,6 +24,8 @@ from jchatmind_tui.workspace.notebooks.outputs import OUTPUT_MARK
 from jchatmind_tui.workspace.textfile import BinaryFileError, TextFile, lines_of
 
 MAX_LINES = 2000
+EXAMPLE_PATH = "main.py"
+"""The path in the sample call. A small model copies it when it has no idea of a file."""
 _SAMPLE_BYTES = 64 << 10
 _MAX_STREAMED_LINE = 1 << 20
 
@@ -35,7 +37,7 @@ _MAX_STREAMED_LINE = 1 << 20
         "view_image read_image"
     ),
     file_argument="file_path",
-    example=ToolExample("I must see the file first.", {"file_path": "main.py"}),
+    example=ToolExample("I must see the file first.", {"file_path": EXAMPLE_PATH}),
 )
 def read_file(
     workspace: Workspace,

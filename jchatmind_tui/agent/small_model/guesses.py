@@ -1,9 +1,8 @@
-"""Telling when a small model has guessed at a file, and making the calls that it should have made."""
+"""Telling when a small model changes a file that it has not seen."""
 
 import os
 import re
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path, PurePath
 
 from jchatmind_tui.core.events import Delta
@@ -11,14 +10,10 @@ from jchatmind_tui.core.mentions import named_in_passing
 from jchatmind_tui.core.messages import Attachment, Message, ToolCall, ToolResult, UserMessage, parts_of
 from jchatmind_tui.tools.edit import write_file
 from jchatmind_tui.tools.labels import label_of
-from jchatmind_tui.tools.search import search
 
 _MAX_NAMED = 3
-_MAX_REQUEST_CHARACTERS = 2000
 _MAX_GUESSED_CHARACTERS = 300
 _FILE_PATH = re.compile(r'"file_path":\s*"([^"\\]+)"')
-# Words in quotes, or a name that only code would have.
-_TERM = re.compile(r"""["“`「](?P<quoted>[^"”`」\n]{3,80})["”`」]|\b(\w+_\w+|[a-z]+[A-Z]\w+)""", re.ASCII)
 
 
 def files_changed_by(call: ToolCall, root: Path) -> list[str]:
@@ -63,15 +58,6 @@ class StreamedChanges:
         return guesses if writes[-1] in guesses else []
 
 
-def search_for_request(calls: Sequence[ToolCall], request: str, root: Path) -> ToolCall | None:
-    """A search for the terms in the user's request, if the calls have nothing but invented paths."""
-    if not calls or files_named_in(request, root) or not all(_has_invented_path(call, request, root) for call in calls):
-        return None
-    matches = islice(_TERM.finditer(request[:_MAX_REQUEST_CHARACTERS]), _MAX_NAMED)
-    terms = [re.escape(match["quoted"] or match[0]).replace("\\ ", " ") for match in matches]
-    return search.make_call(pattern="|".join(terms)) if terms else None
-
-
 def files_named_in(request: str, root: Path) -> list[str]:
     """The first few files of the project that the user's request names."""
     return named_in_passing(request, lambda name: os.path.isfile(root / name))[:_MAX_NAMED]
@@ -88,11 +74,3 @@ def _shows(message: Message, name: str, old_text: str) -> bool:
     if any(PurePath(file).name == name for file in label.files):
         return True
     return bool(old_text) and old_text in message.text and (name in message.text or name in label.subject)
-
-
-def _has_invented_path(call: ToolCall, request: str, root: Path) -> bool:
-    """Whether the call names a path that does not exist, is not in the request, and is not being created."""
-    label = label_of(call)
-    creates_a_file = label.kind == "edit" and not files_changed_by(call, root)
-    path = label.file or call.text_argument("path")
-    return not (creates_a_file or path in request or os.path.exists(root / path))

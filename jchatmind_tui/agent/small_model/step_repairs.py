@@ -17,14 +17,15 @@ from jchatmind_tui.agent.small_model.guesses import (
     files_named_in,
     guessed_files,
     has_seen,
-    search_for_request,
 )
+from jchatmind_tui.agent.small_model.invented_paths import FileFinder
 from jchatmind_tui.agent.small_model.parts import MAX_CHARACTERS, function_named_in
 from jchatmind_tui.agent.small_model.rewriter import Rewriter, request_in
 from jchatmind_tui.agent.small_model.sources import Source, read_source
 from jchatmind_tui.core.events import Delta, ReplyReceived, RequestFailed, repair
 from jchatmind_tui.core.messages import AssistantMessage, Prompt, ToolCall, ToolResult, UserMessage
 from jchatmind_tui.core.model import ModelEvent, ModelStream
+from jchatmind_tui.knowledge.retrieval import Retriever
 from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tools.read import read_file
 from jchatmind_tui.tools.search import search
@@ -34,13 +35,14 @@ from jchatmind_tui.workspace.files import Workspace
 class StepRepairer:
     """Gets each reply for the loop, with the repairs of the model's profile. With none, it passes replies through."""
 
-    def __init__(self, context: ContextManager, workspace: Workspace) -> None:
+    def __init__(self, context: ContextManager, workspace: Workspace, retriever: Retriever) -> None:
         self._context = context
         self._model = context.model
         self._log = context.log
         self._workspace = workspace
         self._root = workspace.boundary.root
         self._rewriter = Rewriter(context.log, workspace)
+        self._finder = FileFinder(boundary=workspace.boundary, retriever=retriever, read=self._source)
 
     async def next_reply(self) -> ReplyReceived | RequestFailed:
         """The next step: the rewrite of a file if one is due, and otherwise the model's own reply."""
@@ -54,11 +56,21 @@ class StepRepairer:
         """Stream the model's events, passing any reply that has tool calls through the repairs."""
         async with aclosing(self._until_a_long_guess(prompt)) as events:
             async for event in events:
-                if isinstance(event, ReplyReceived) and event.message.calls:
+                if not (isinstance(event, ReplyReceived) and event.message.calls):
+                    yield event
+                elif look := await self._look_instead_of(event.message.calls, prompt):
+                    yield _with_only(event, self._narrowed([look], prompt))
+                    yield repair("search_first", written=_as_text(event.message.calls))
+                else:
                     for repaired in self._repair(event, prompt):
                         yield repaired
-                else:
-                    yield event
+
+    async def _look_instead_of(self, calls: Sequence[ToolCall], prompt: Prompt) -> ToolCall | None:
+        """The read or the search to make, if the model has opened the turn with invented paths."""
+        opens_the_turn = isinstance(prompt.messages[-1], UserMessage)
+        if not (self._model.profile.repairs.search_first and opens_the_turn):
+            return None
+        return await self._finder.look_instead_of(calls, request_in(self._log))
 
     async def _until_a_long_guess(self, prompt: Prompt) -> ModelStream:
         """The model's stream. It ends early at a long change to an unseen file, which would be dropped in any case."""
@@ -81,14 +93,6 @@ class StepRepairer:
         if repairs.duplicate_calls:
             # An edit whose new text holds the old text would land twice.
             calls = tuple({(call.name, call.arguments): call for call in calls}.values())
-
-        opens_the_turn = isinstance(prompt.messages[-1], UserMessage)
-        if repairs.search_first and opens_the_turn:
-            instead = search_for_request(calls, request_in(self._log), self._root)
-            if instead:
-                yield _with_only(reply, [instead])
-                yield repair("search_first", written=_as_text(calls))
-                return
 
         changes = [call for call in calls if files_changed_by(call, self._root)]
         if repairs.rewrite:

@@ -104,27 +104,6 @@ async def test_a_secret_that_the_user_withholds_is_not_sent_for_rewriting(embedd
     assert not any(b"hunter2" in request.raw for request in server.requests)
 
 
-@pytest.mark.parametrize(
-    ("request_text", "first_result"),
-    [
-        ('Change "y = 2" to "y = (3)"', "a.py:2: y = 2"),
-        ("把“y = 2”改掉", "a.py:2: y = 2"),
-        ("把some_name改掉", "No matches."),
-        ("Change the timeout", "Error: settings.py does not exist"),
-        ("Change some_name in settings.py", "Error: settings.py does not exist"),
-    ],
-)
-async def test_an_invented_path_becomes_one_search_for_what_the_request_names(
-    embedded, server, source, request_text, first_result
-):
-    server.will(*[calls("read_file", file_path="settings.py")] * 2, says("No idea."))
-
-    await embedded().turn(request_text)
-
-    first, second = server.requests[-1].results
-    assert first.startswith(first_result) and second.startswith("Error")
-
-
 async def test_a_rewrite_that_changes_most_lines_a_little_lands(embedded, server, source):
     source.write_text("from shop import cost\n\ndef bill(items):\n    return round(cost(items), 2)\n")
     renamed = source.read_text().replace("cost", "net_price")

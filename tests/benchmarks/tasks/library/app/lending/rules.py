@@ -1,0 +1,2 @@
+LOAN_DAYS = 14
+MAX_BOOKS = 3

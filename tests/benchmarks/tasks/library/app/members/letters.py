@@ -1,0 +1,6 @@
+def greet(name):
+    return f"Hi, {name}!"
+
+
+def sign(name):
+    return f"Yours, {name}"

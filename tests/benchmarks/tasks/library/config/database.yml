@@ -1,0 +1,3 @@
+host: localhost
+port: 5432
+name: library

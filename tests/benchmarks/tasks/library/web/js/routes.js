@@ -1,0 +1,4 @@
+export const routes = {
+  start: "/home",
+  books: "/books",
+};
