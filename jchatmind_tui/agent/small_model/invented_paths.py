@@ -45,16 +45,19 @@ class FileFinder:
         if not path or files_named_in(request, self.boundary.root):
             return None
         if path in request:
-            return await asyncio.to_thread(self._read_of_namesake, path)
+            # The user may want a new `a.json` beside `a.toml`. Only an edit says that the file should be there.
+            is_edit = any(files_changed_by(call, self.boundary.root) for call in calls)
+            return await asyncio.to_thread(self._read_of_namesake, path, any_extension=is_edit)
         return _search_for_terms(request) or await self._read_of_best_match(request, path)
 
-    def _read_of_namesake(self, path: str) -> ToolCall | None:
-        """A read of the one file that has this path, but for its leading folders or else for its extension too."""
+    def _read_of_namesake(self, path: str, *, any_extension: bool) -> ToolCall | None:
+        """A read of the one file whose path ends with this one. None if there is no such file, or several."""
         files = list(islice(files_under(self.boundary, self.boundary.root), _MAX_FILES_COMPARED))
         ending = f"/{path}".casefold()
-        same = [file for file in files if str(file).casefold().endswith(ending)]
-        stem = os.path.splitext(ending)[0]
-        found = same or [file for file in files if os.path.splitext(file)[0].casefold().endswith(stem)]
+        found = [file for file in files if str(file).casefold().endswith(ending)]
+        if any_extension and not found:
+            stem = os.path.splitext(ending)[0]
+            found = [file for file in files if os.path.splitext(file)[0].casefold().endswith(stem)]
         return read_file.make_call(file_path=self.boundary.name(found[0])) if len(found) == 1 else None
 
     async def _read_of_best_match(self, request: str, path: str) -> ToolCall | None:

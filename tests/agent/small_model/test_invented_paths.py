@@ -55,23 +55,29 @@ async def test_a_name_that_is_copied_from_the_sample_call_finds_nothing(first_re
     assert (await first_results("写一个脚本", "main.py")).startswith("Error: main.py does not exist")
 
 
-@pytest.mark.parametrize("path", ["fines.py", "Fines.py", "fines.js", "app/fines.txt"])
-async def test_a_file_that_the_user_named_without_its_folder_or_extension_is_read(first_results, path):
+@pytest.mark.parametrize("path", ["fines.py", "Fines.py"])
+async def test_a_file_that_the_user_named_without_its_folder_is_read(first_results, path):
     assert await first_results(f"在{path}里改成 25", path) == FINES
 
 
-@pytest.mark.parametrize("path", ["ines.py", "fine.py", "docs/fines.py", "twice.py"])
+@pytest.mark.parametrize(
+    ("path", "text"), [("database.yaml", "port: 5432"), ("config/database.ini", "port: 5432"), ("fines.py", FINES)]
+)
+async def test_an_edit_finds_a_file_with_another_extension_if_none_has_the_name(embedded, server, put, path, text):
+    put("docs/fines.md")
+    server.will(calls("edit_file", file_path=path, old_string="1", new_string="2"), says("Done."))
+
+    await embedded().turn(f"Change {path}")
+
+    assert server.requests[-1].results == [text]
+
+
+@pytest.mark.parametrize("path", ["ines.py", "fine.py", "fines.json", "docs/fines.py", "twice.py"])
 async def test_no_other_file_stands_in_for_one_that_the_user_named(first_results, put, path):
     put("one/twice.py")
     put("two/twice.py")
 
     assert (await first_results(f"What is the fine in {path}?", path)).startswith(f"Error: {path} does not exist")
-
-
-async def test_a_file_with_the_whole_name_wins_over_one_with_another_extension(first_results, put):
-    put("docs/fines.md")
-
-    assert await first_results("Change fines.py", "fines.py") == FINES
 
 
 async def test_of_a_long_file_only_the_passage_that_matches_is_read(first_results, put):
