@@ -32,17 +32,17 @@ def is_test_file(name: str) -> bool:
 
 def edits_to_tests(name: str, old: Sequence[str], new: Sequence[str]) -> tuple[str, ...]:
     """The assertions, doctests and skip marks that a file lost or gained, each after its `-` or `+`."""
-    before, after = (_doctests(lines) if name.endswith(".py") else [] for lines in (old, new))
-    holds_rust_tests = name.endswith(".rs") and any("#[test]" in line for line in old)
-    if is_test_file(name) or holds_rust_tests:
+    before, after = _doctests(name, old), _doctests(name, new)
+    if _has_test_code(name, old):
         before += _demands(old)
         after += _demands(new)
     return (*_signed("-", before, after), *_signed("+", after, before))
 
 
-def weakens_tests(name: str, old: Sequence[str], new: Sequence[str]) -> bool:
-    """Whether a file lost an assertion or a doctest, or gained a skip mark."""
-    return any(_Edit(name, edit[0], edit[1:]).weakens for edit in edits_to_tests(name, old, new))
+def changes_existing_tests(name: str, old: Sequence[str], new: Sequence[str]) -> bool:
+    """Whether a file had tests, and their assertions, doctests or skip marks have changed."""
+    had_tests = _has_test_code(name, old) or _doctests(name, old)
+    return bool(had_tests and edits_to_tests(name, old, new))
 
 
 def weakened_tests(events: Iterable[FilesChanged]) -> dict[str, list[str]]:
@@ -104,10 +104,17 @@ def _demands(lines: Sequence[str]) -> list[str]:
     return [line for line in lines if (_ASSERTION.search(line) or _SKIP.search(line)) and not _COMMENT.match(line)]
 
 
-def _doctests(lines: Sequence[str]) -> list[str]:
-    """Each example that has an expected output, as one line."""
+def _has_test_code(name: str, lines: Sequence[str]) -> bool:
+    """Whether this is a test file, or a Rust file with tests of its own."""
+    return is_test_file(name) or (name.endswith(".rs") and any("#[test]" in line for line in lines))
+
+
+def _doctests(name: str, lines: Sequence[str]) -> list[str]:
+    """Each example in a Python file, with its expected output, as one line."""
+    if not name.endswith(".py"):
+        return []
     text = "\n".join(line.rstrip() for line in lines)
-    return [" ".join(example.split()) for example in _DOCTEST.findall(text) if "\n" in example]
+    return [" ".join(example.split()) for example in _DOCTEST.findall(text)]
 
 
 def _signed(sign: str, lines: list[str], others: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from jchatmind_tui.agent.small_model.fixing.attempts import Attempt, Bug
 from jchatmind_tui.agent.small_model.fixing.failure import shortest_failure
 from jchatmind_tui.agent.small_model.fixing.suspects import Excerpt, Suspect
 from jchatmind_tui.agent.small_model.sources import Source
-from jchatmind_tui.changes.weakened_tests import weakens_tests
+from jchatmind_tui.changes.weakened_tests import changes_existing_tests
 from jchatmind_tui.core.errors import ToolError
 from jchatmind_tui.core.events import Delta, Noticed, ProposalChecked, ReplyReceived, RequestFailed, repair
 from jchatmind_tui.core.findings import Findings
@@ -117,7 +117,7 @@ class FixSearch:
             log.record(repair("attempt_nothing_new"))
             return
         self._tried.add(new)
-        if weakens_tests(new.name, old.lines, new.lines):
+        if changes_existing_tests(new.name, old.lines, new.lines):
             log.record(Noticed("attempt_changed_test", {"file": new.name}))
             return
         call = _edit(old, new)

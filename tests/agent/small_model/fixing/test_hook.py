@@ -283,3 +283,24 @@ async def test_a_doctest_judges_its_function_and_may_not_be_changed(embedded, se
     assert source.read_text() == code.replace("x + 2", "x * 2")
     assert "attempt_changed_test" in [notice.code for notice in assistant.events(Noticed)]
     assert "Expected: 10\nGot: 7" in server.requests[-1].last
+
+
+@pytest.mark.parametrize("setup", [">>> n = 8", ">>> n = 5\n    >>> n = 8"])
+async def test_an_attempt_may_not_change_or_add_to_the_setup_of_a_doctest(embedded, server, source, setup):
+    code = 'def double(x):\n    """\n    >>> n = 5\n    >>> double(n)\n    10\n    """\n    return x + 2\n'
+    source.write_text(code)
+    cheat = says(f"```python\n{code.replace('>>> n = 5', setup)}```")
+    server.will(YES, cheat, line("return x + 2", "return x * 2"))
+
+    await embedded(approve, check_command="python3 -m doctest maths.py").turn("The tests fail. Fix it.")
+
+    assert source.read_text() == code.replace("x + 2", "x * 2")
+
+
+async def test_an_attempt_may_add_a_doctest_to_a_file_that_has_none(embedded, server, source):
+    server.will(
+        YES, says('```python\ndef double(x):\n    """\n    >>> double(1)\n    2\n    """\n    return x * 2\n```')
+    )
+
+    assert await embedded(approve).turn(REQUEST) == "answered"
+    assert ">>> double(1)" in source.read_text()
