@@ -2,7 +2,6 @@
 
 from jchatmind_tui.config.endpoint import endpoint_from
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.core.events import Noticed
 from jchatmind_tui.core.messages import Prompt, ToolSpec, UserMessage
 from jchatmind_tui.llm.client import HttpModel
 
@@ -20,7 +19,3 @@ def sent(provider, path, **settings):
     for name in path.split("."):
         value = value[int(name)] if isinstance(value, list) else (value or {}).get(name)
     return value
-
-
-def codes(assistant):
-    return [notice.code for notice in assistant.events(Noticed)]

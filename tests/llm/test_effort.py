@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.llm.requesting import GEMINI_THINKING, codes, sent
+from tests.llm.requesting import GEMINI_THINKING, sent
 from tests.support import providers
+from tests.support.assistant import codes
 from tests.support.script import fails, says
 
 

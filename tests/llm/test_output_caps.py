@@ -3,8 +3,8 @@
 import pytest
 
 from jchatmind_tui.core.events import RequestFailed
-from tests.llm.requesting import codes
 from tests.support import providers
+from tests.support.assistant import codes
 from tests.support.script import calls, fails, says
 
 

@@ -15,8 +15,9 @@ from jchatmind_tui.llm.errors import error_from, window_in
 from jchatmind_tui.llm.prices import cost_of
 from jchatmind_tui.store.catalogue import ConversationChoice
 from tests.llm.reading import delta, reply_to
-from tests.llm.requesting import GEMINI_THINKING, codes, endpoint, sent
+from tests.llm.requesting import GEMINI_THINKING, endpoint, sent
 from tests.support import providers
+from tests.support.assistant import codes
 from tests.support.script import call, events, fails, says, step
 
 

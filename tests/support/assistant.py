@@ -3,7 +3,7 @@
 import asyncio
 
 from jchatmind_tui.config.settings import Settings
-from jchatmind_tui.core.events import CallFinished
+from jchatmind_tui.core.events import CallFinished, Noticed
 from jchatmind_tui.core.proposals import Answer
 from jchatmind_tui.runtime.runtime import Runtime
 from jchatmind_tui.runtime.services import Services
@@ -54,3 +54,8 @@ class Assistant:
 
     def events(self, kind):
         return [entry.event for entry in self.log.entries if isinstance(entry.event, kind)]
+
+
+def codes(assistant):
+    """The codes of the notices that an assistant has recorded."""
+    return [notice.code for notice in assistant.events(Noticed)]

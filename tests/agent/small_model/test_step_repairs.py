@@ -1,7 +1,7 @@
 import pytest
 
-from jchatmind_tui.core.events import Noticed
 from tests.support.actions import editing, writing
+from tests.support.assistant import codes
 from tests.support.script import call, calls, says, step
 
 EDIT = '{"file_path": "a.py", "old_string": "1", "new_string": "2"}'
@@ -10,10 +10,6 @@ EDIT = '{"file_path": "a.py", "old_string": "1", "new_string": "2"}'
 @pytest.fixture(autouse=True)
 def source(put):
     return put("a.py", "x = 1\ny = 0\n")
-
-
-def codes(assistant):
-    return [notice.code for notice in assistant.events(Noticed)]
 
 
 async def test_a_small_models_edit_of_an_unread_file_becomes_a_reading_of_it(small, server, source):

@@ -4,17 +4,13 @@ import pytest
 
 from jchatmind_tui.core.events import ContextCompacted, HookRan, Noticed, UserSpoke
 from jchatmind_tui.store.catalogue import ConversationChoice
-from tests.support.assistant import until
+from tests.support.assistant import codes, until
 from tests.support.claude import decides, hook, prints, python
 from tests.support.script import calls, says
 
 
 def last_request(server):
     return json.dumps(server.requests[-1].body, ensure_ascii=False)
-
-
-def codes(assistant):
-    return [notice.code for notice in assistant.events(Noticed)]
 
 
 @pytest.mark.parametrize("event", ["UserPromptSubmit", "SessionStart"])

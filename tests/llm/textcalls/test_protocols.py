@@ -2,8 +2,9 @@
 
 import pytest
 
-from jchatmind_tui.core.events import CallFinished, Delta, Noticed, ReplyReceived
+from jchatmind_tui.core.events import CallFinished, Delta, ReplyReceived
 from jchatmind_tui.llm.tokens import count_tokens
+from tests.support.assistant import codes
 from tests.support.script import calls, fails, says, step
 
 EDIT = '{"file_path": "a.py", "old_string": "1", "new_string": "2"}'
@@ -22,10 +23,6 @@ REACT = [says(text) for text in WRITTEN["react"]]
 def source(project):
     (project / "a.py").write_text("x = 1\ny = 0\n")
     return project / "a.py"
-
-
-def codes(assistant):
-    return [notice.code for notice in assistant.events(Noticed)]
 
 
 @pytest.mark.parametrize(
