@@ -22,7 +22,7 @@ from jchatmind_tui.workspace.textfile import TextFile
 
 MAX_FILE_BYTES = 16 << 20
 _MAX_FILES_NAMED = 12
-_FILES_SEARCHED_FOR_A_NAME = 20_000
+FILES_SEARCHED_FOR_A_NAME = 20_000
 _UMASK = os.umask(0o022)
 os.umask(_UMASK)
 NEW_FILE_MODE = stat.S_IFREG | 0o666 & ~_UMASK
@@ -158,7 +158,7 @@ class Workspace:
         return "search finds text in the project's files, and list_dir lists them."
 
     def _suggestion(self, written: str) -> str:
-        entries = islice(walk(self.boundary, self.boundary.root), _FILES_SEARCHED_FOR_A_NAME)
+        entries = islice(walk(self.boundary, self.boundary.root), FILES_SEARCHED_FOR_A_NAME)
         paths = [Path(entry.path) for entry in entries if not entry.is_symlink()]
         wanted = written.replace("\\", "/").rstrip("/").rpartition("/")[2].casefold()
         names = [path.name.casefold() for path in paths]

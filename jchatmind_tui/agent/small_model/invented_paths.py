@@ -1,6 +1,6 @@
 """Finding the real file when a small model opens a turn with a path that does not exist.
 
-The model is not made to choose among the real paths. It then picks a wrong one, and goes on to change that file.
+A grammar of the real paths does worse: a model that knows of no file must still pick one, and then changes it.
 """
 
 import asyncio
@@ -22,11 +22,11 @@ from jchatmind_tui.tools.labels import label_of
 from jchatmind_tui.tools.read import EXAMPLE_PATH, read_file
 from jchatmind_tui.tools.search import search
 from jchatmind_tui.workspace.boundary import Boundary
+from jchatmind_tui.workspace.files import FILES_SEARCHED_FOR_A_NAME
 from jchatmind_tui.workspace.listing import files_under
 
 _MAX_TERMS = 3
 _MAX_REQUEST_CHARACTERS = 2000
-_MAX_FILES_COMPARED = 20_000
 # Words in quotes, or a name that only code would have.
 _TERM = re.compile(r"""["“`「](?P<quoted>[^"”`」\n]{3,80})["”`」]|\b(\w+_\w+|[a-z]+[A-Z]\w+)""", re.ASCII)
 
@@ -39,7 +39,7 @@ class FileFinder:
     retriever: Retriever
     read: Callable[[str], Source | None]
 
-    async def look_instead_of(self, calls: Sequence[ToolCall], request: str) -> ToolCall | None:
+    async def replacement_for(self, calls: Sequence[ToolCall], request: str) -> ToolCall | None:
         """A call that shows the file which the request is likely about. None if the step may stand."""
         path = _invented_path(calls, self.boundary.root)
         if not path or files_named_in(request, self.boundary.root):
@@ -47,12 +47,12 @@ class FileFinder:
         if path in request:
             # The user may want a new `a.json` beside `a.toml`. Only an edit says that the file should be there.
             is_edit = any(files_changed_by(call, self.boundary.root) for call in calls)
-            return await asyncio.to_thread(self._read_of_namesake, path, any_extension=is_edit)
+            return await asyncio.to_thread(self._read_of_same_name, path, any_extension=is_edit)
         return _search_for_terms(request) or await self._read_of_best_match(request, path)
 
-    def _read_of_namesake(self, path: str, *, any_extension: bool) -> ToolCall | None:
+    def _read_of_same_name(self, path: str, *, any_extension: bool) -> ToolCall | None:
         """A read of the one file whose path ends with this one. None if there is no such file, or several."""
-        files = list(islice(files_under(self.boundary, self.boundary.root), _MAX_FILES_COMPARED))
+        files = list(islice(files_under(self.boundary, self.boundary.root), FILES_SEARCHED_FOR_A_NAME))
         ending = f"/{path}".casefold()
         found = [file for file in files if str(file).casefold().endswith(ending)]
         if any_extension and not found:
@@ -72,6 +72,7 @@ class FileFinder:
             source = None if is_message(passage.source) else self.read(passage.source)
             if not source:
                 continue
+            # `StepRepairer` narrows a whole read to the function that the request names.
             if len(source.text) <= MAX_CHARACTERS or function_named_in(request, source):
                 return read_file.make_call(file_path=source.name)
             count = passage.last_line - passage.first_line + 1
@@ -80,7 +81,7 @@ class FileFinder:
 
 
 def _invented_path(calls: Sequence[ToolCall], root: Path) -> str:
-    """The first path that the calls take to exist, although it does not. Empty if any call has another kind of path."""
+    """The first missing path that the calls read, search or edit. Empty unless every call is on such a path."""
     missing = [_path_in(call) for call in calls if not (_creates_a_file(call, root) or _exists(call, root))]
     return missing[0] if missing and all(_path_in(call) in missing for call in calls) else ""
 

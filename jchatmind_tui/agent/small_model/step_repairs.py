@@ -58,19 +58,19 @@ class StepRepairer:
             async for event in events:
                 if not (isinstance(event, ReplyReceived) and event.message.calls):
                     yield event
-                elif look := await self._look_instead_of(event.message.calls, prompt):
-                    yield _with_only(event, self._narrowed([look], prompt))
+                elif replacement := await self._replacement_for(event.message.calls, prompt):
+                    yield _with_only(event, self._narrowed([replacement], prompt))
                     yield repair("search_first", written=_as_text(event.message.calls))
                 else:
                     for repaired in self._repair(event, prompt):
                         yield repaired
 
-    async def _look_instead_of(self, calls: Sequence[ToolCall], prompt: Prompt) -> ToolCall | None:
+    async def _replacement_for(self, calls: Sequence[ToolCall], prompt: Prompt) -> ToolCall | None:
         """The read or the search to make, if the model has opened the turn with invented paths."""
         opens_the_turn = isinstance(prompt.messages[-1], UserMessage)
         if not (self._model.profile.repairs.search_first and opens_the_turn):
             return None
-        return await self._finder.look_instead_of(calls, request_in(self._log))
+        return await self._finder.replacement_for(calls, request_in(self._log))
 
     async def _until_a_long_guess(self, prompt: Prompt) -> ModelStream:
         """The model's stream. It ends early at a long change to an unseen file, which would be dropped in any case."""
